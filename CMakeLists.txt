@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.25)
+project(hlojit VERSION 0.1.0 LANGUAGES C CXX)
+
+option(HLOJIT_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(HLOJIT_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The evaluator and the routines round after each operation, as the source says.
+add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers
+                    -ffp-contract=off $<$<BOOL:${HLOJIT_WERROR}>:-Werror>)
+
+include(third_party/dependencies.cmake)
+
+# Headers are spelt "hlojit/FOLDER/NAME.h" in the tree as they are once installed.
+set(HLOJIT_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${HLOJIT_INCLUDE_DIR}/hlojit)
+foreach(folder hlo passes runtime codegen tools tests)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${HLOJIT_INCLUDE_DIR}/hlojit/${folder} SYMBOLIC)
+endforeach()
+
+# A static library of the sources that match the given patterns.
+function(hlojit_library name)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  if(NOT sources)
+    file(TOUCH ${CMAKE_CURRENT_BINARY_DIR}/empty.cc)
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/empty.cc)
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${HLOJIT_INCLUDE_DIR}>)
+endfunction()
+
+add_subdirectory(hlo)
+add_subdirectory(passes)
+add_subdirectory(runtime)
+add_subdirectory(codegen)
+add_subdirectory(tools)
+if(HLOJIT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,182 @@
+#include "hlojit/hlo/builder.h"
+
+#include <algorithm>
+
+#include "hlojit/hlo/shape_rules.h"
+
+namespace hlojit {
+namespace {
+
+DimsAttrs Dims(DimSpan dims) { return {DimVector(dims.begin(), dims.end())}; }
+
+std::vector<Instruction*> Join(InstructionSpan first, InstructionSpan second) {
+  std::vector<Instruction*> all(first.begin(), first.end());
+  all.insert(all.end(), second.begin(), second.end());
+  return all;
+}
+
+}  // namespace
+
+Builder Builder::NewComputation(std::string name) const {
+  Builder builder(*module().AddComputation(std::move(name)));
+  builder.origin_ = origin_;
+  return builder;
+}
+
+Computation* Builder::Finish(Instruction* root) {
+  computation_->set_root(root);
+  return computation_;
+}
+
+Instruction* Builder::Op(Opcode opcode, InstructionSpan operands, Attrs attrs,
+                         ComputationSpan callees) {
+  Instruction* added = OpWithShape(opcode, operands.empty() ? Shape() : operands[0]->shape(),
+                                   operands, std::move(attrs), callees);
+  if (absl::StatusOr<Shape> shape = InferShape(*added); shape.ok()) {
+    added->set_shape(*std::move(shape));
+  }
+  return added;
+}
+
+Instruction* Builder::OpWithShape(Opcode opcode, Shape shape, InstructionSpan operands, Attrs attrs,
+                                  ComputationSpan callees) {
+  if (std::holds_alternative<NoAttrs>(attrs)) attrs = DefaultAttrs(opcode);
+  Instruction* added =
+      computation_->Add(opcode, std::move(shape), operands, std::move(attrs), callees);
+  added->set_origin(origin_);
+  return added;
+}
+
+Instruction* Builder::Parameter(Shape shape, std::string name) {
+  const ParameterAttrs attrs{static_cast<int64_t>(computation_->parameters().size())};
+  Instruction* parameter = OpWithShape(Opcode::kParameter, std::move(shape), {}, attrs);
+  parameter->set_name(std::move(name));
+  return parameter;
+}
+
+Instruction* Builder::Constant(Literal value) {
+  Shape shape = value.shape();
+  return OpWithShape(Opcode::kConstant, std::move(shape), {}, ConstantAttrs{std::move(value)});
+}
+
+Instruction* Builder::Scalar(ElementType type, long double value) {
+  return Constant(Literal::Scalar(type, value));
+}
+
+Instruction* Builder::Splat(const Shape& shape, long double value) {
+  return Broadcast(Scalar(shape.type(), value), shape.dims());
+}
+
+Instruction* Builder::Iota(const Shape& shape, int64_t dim) {
+  return OpWithShape(Opcode::kIota, shape, {}, IotaAttrs{dim});
+}
+
+Instruction* Builder::Compare(Direction direction, Instruction* x, Instruction* y,
+                              CompareType type) {
+  return Op(Opcode::kCompare, {x, y}, CompareAttrs{direction, type});
+}
+
+Instruction* Builder::ReducePrecision(Instruction* x, int exponent_bits, int mantissa_bits) {
+  return Op(Opcode::kReducePrecision, {x}, ReducePrecisionAttrs{exponent_bits, mantissa_bits});
+}
+
+Instruction* Builder::Convert(Instruction* x, ElementType type) {
+  return x->type() == type ? x : OpWithShape(Opcode::kConvert, x->shape().WithType(type), {x});
+}
+
+Instruction* Builder::BitcastConvert(Instruction* x, ElementType type) {
+  if (x->type() == type) return x;
+  DimVector dims = x->dims();
+  const int from = BitWidth(x->type());
+  const int to = BitWidth(type);
+  if (from > to && to > 0) dims.push_back(from / to);
+  if (from < to && !dims.empty()) dims.pop_back();
+  return OpWithShape(Opcode::kBitcastConvert, Shape(type, dims), {x});
+}
+
+Instruction* Builder::Reshape(Instruction* x, DimSpan dims) {
+  if (DimSpan(x->dims()) == dims) return x;
+  return OpWithShape(Opcode::kReshape, x->shape().WithDims(dims), {x});
+}
+
+Instruction* Builder::Transpose(Instruction* x, DimSpan permutation) {
+  if (DimSpan(Sequence(x->shape().rank())) == permutation) return x;
+  return Op(Opcode::kTranspose, {x}, Dims(permutation));
+}
+
+Instruction* Builder::Broadcast(Instruction* x, DimSpan dims, DimSpan mapping) {
+  if (DimSpan(x->dims()) == dims && DimSpan(Sequence(x->shape().rank())) == mapping) return x;
+  return OpWithShape(Opcode::kBroadcast, x->shape().WithDims(dims), {x}, Dims(mapping));
+}
+
+Instruction* Builder::Reverse(Instruction* x, DimSpan dims) {
+  return Op(Opcode::kReverse, {x}, Dims(dims));
+}
+
+Instruction* Builder::Slice(Instruction* x, std::vector<SliceDim> dims) {
+  return Op(Opcode::kSlice, {x}, SliceAttrs{std::move(dims)});
+}
+
+Instruction* Builder::SliceInDim(Instruction* x, int64_t dim, int64_t start, int64_t limit) {
+  std::vector<SliceDim> dims;
+  for (int64_t size : x->dims()) dims.push_back({0, size});
+  dims.resize(std::max<size_t>(dims.size(), dim + 1));
+  dims[dim] = {start, limit};
+  return Slice(x, std::move(dims));
+}
+
+Instruction* Builder::Pad(Instruction* x, Instruction* value, std::vector<PadDim> dims) {
+  return Op(Opcode::kPad, {x, value}, PadAttrs{std::move(dims)});
+}
+
+Instruction* Builder::Concatenate(InstructionSpan operands, int64_t dim) {
+  return Op(Opcode::kConcatenate, operands, DimsAttrs{{dim}});
+}
+
+Instruction* Builder::DynamicSlice(Instruction* x, InstructionSpan starts, DimSpan sizes) {
+  return Op(Opcode::kDynamicSlice, Join({x}, starts), DynamicSliceAttrs{Dims(sizes).dims});
+}
+
+Instruction* Builder::DynamicUpdateSlice(Instruction* x, Instruction* update,
+                                         InstructionSpan starts) {
+  return Op(Opcode::kDynamicUpdateSlice, Join({x, update}, starts));
+}
+
+Instruction* Builder::Dot(Instruction* lhs, Instruction* rhs, DotAttrs attrs) {
+  return Op(Opcode::kDot, {lhs, rhs}, std::move(attrs));
+}
+
+Instruction* Builder::Reduce(Instruction* x, Instruction* init, DimSpan dims,
+                             Computation* reducer) {
+  return Op(Opcode::kReduce, {x, init}, Dims(dims), {reducer});
+}
+
+Computation* Builder::Reducer(Opcode opcode, ElementType type) const {
+  Builder b = NewComputation(std::string(Name(opcode)));
+  Instruction* x = b.Parameter(Shape(type), "x");
+  Instruction* y = b.Parameter(Shape(type), "y");
+  return b.Finish(b.Op(opcode, {x, y}));
+}
+
+Instruction* Builder::Tuple(InstructionSpan elements) { return Op(Opcode::kTuple, elements); }
+
+Instruction* Builder::GetTupleElement(Instruction* tuple, int64_t index) {
+  if (tuple->is(Opcode::kTuple) && index >= 0 && index < tuple->operand_count()) {
+    return tuple->operand(index);
+  }
+  // Not through Op, which would first copy the whole tuple's shape.
+  const std::vector<Shape>& elements = tuple->shape().elements();
+  const bool in_range = index >= 0 && index < elements.size();
+  return OpWithShape(Opcode::kGetTupleElement, in_range ? elements[index] : Shape(), {tuple},
+                     TupleIndexAttrs{index});
+}
+
+Instruction* Builder::Call(Computation* callee, InstructionSpan arguments) {
+  return Op(Opcode::kCall, arguments, {}, {callee});
+}
+
+Instruction* Builder::While(Computation* condition, Computation* body, Instruction* init) {
+  return Op(Opcode::kWhile, {init}, {}, {body, condition});
+}
+
+}  // namespace hlojit

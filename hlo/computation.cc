@@ -1,0 +1,127 @@
+#include "hlojit/hlo/computation.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace hlojit {
+namespace {
+
+int64_t NumberOf(const Instruction* parameter) { return parameter->attrs<ParameterAttrs>().number; }
+
+}  // namespace
+
+Instruction* Computation::Add(Opcode opcode, Shape shape, InstructionSpan operands, Attrs attrs,
+                              ComputationSpan callees) {
+  std::unique_ptr<Instruction> owned(new Instruction);
+  Instruction* added = owned.get();
+  added->opcode_ = opcode;
+  added->id_ = id_limit();
+  added->parent_ = this;
+  added->shape_ = std::move(shape);
+  added->operands_.assign(operands.begin(), operands.end());
+  added->use_positions_.resize(operands.size());
+  for (int i = 0; i < added->operand_count(); ++i) added->Link(i);
+  added->callees_.assign(callees.begin(), callees.end());
+  added->attrs_ = std::move(attrs);
+  instructions_.push_back(std::move(owned));
+  if (opcode == Opcode::kParameter) {
+    parameters_.insert(std::ranges::upper_bound(parameters_, NumberOf(added), {}, NumberOf), added);
+  }
+  return added;
+}
+
+Instruction* Computation::AddClone(const Instruction& original, InstructionSpan operands) {
+  Instruction* clone =
+      Add(original.opcode(), original.shape(), operands, original.attrs(), original.callees());
+  clone->name_ = original.name_;
+  clone->origin_ = original.origin_;
+  clone->opaque_attrs_ = original.opaque_attrs_;
+  return clone;
+}
+
+Instruction* Computation::AddInlined(const Computation& other, InstructionSpan arguments) {
+  const std::vector<Instruction*> order = other.PostOrder();
+  const std::vector<bool> live = other.FindLive(order);
+  std::vector<Instruction*> copies(other.id_limit());
+  std::vector<Instruction*> operands;
+  for (const Instruction* original : order) {
+    if (!live[original->id()]) continue;
+    operands.clear();
+    for (const Instruction* operand : original->operands())
+      operands.push_back(copies[operand->id()]);
+    copies[original->id()] = original->is(Opcode::kParameter) ? arguments[NumberOf(original)]
+                                                              : AddClone(*original, operands);
+  }
+  return copies[other.root()->id()];
+}
+
+std::vector<Instruction*> Computation::PostOrder() const {
+  std::vector<Instruction*> order;
+  order.reserve(instructions_.size());
+  std::vector<bool> seen(instructions_.size());
+  // An explicit stack, since a chain can be a million instructions long.
+  std::vector<std::pair<Instruction*, int>> stack;
+  const auto push = [&](Instruction* instruction) {
+    if (seen[instruction->id()]) return;
+    seen[instruction->id()] = true;
+    stack.emplace_back(instruction, 0);
+  };
+  for (const auto& start : instructions_) {
+    push(start.get());
+    while (!stack.empty()) {
+      auto& [instruction, next] = stack.back();
+      if (next < instruction->operand_count()) {
+        push(instruction->operand(next++));
+      } else {
+        order.push_back(instruction);
+        stack.pop_back();
+      }
+    }
+  }
+  return order;
+}
+
+std::vector<bool> Computation::FindLive(InstructionSpan post_order) const {
+  std::vector<bool> live(instructions_.size());
+  for (size_t i = post_order.size(); i-- > 0;) {
+    const Instruction* instruction = post_order[i];
+    if (live[instruction->id()] || instruction == root_ || instruction->is(Opcode::kParameter) ||
+        instruction->HasSideEffect()) {
+      live[instruction->id()] = true;
+      for (const Instruction* operand : instruction->operands()) live[operand->id()] = true;
+    }
+  }
+  return live;
+}
+
+bool Computation::RemoveDeadInstructions() {
+  const std::vector<Instruction*> order = PostOrder();
+  const std::vector<bool> live = FindLive(order);
+  std::vector<std::unique_ptr<Instruction>> kept;
+  for (Instruction* instruction : order) {
+    if (live[instruction->id()]) {
+      kept.push_back(std::move(instructions_[instruction->id()]));
+      instruction->id_ = static_cast<int>(kept.size()) - 1;
+    } else {
+      for (int i = 0; i < instruction->operand_count(); ++i) instruction->Unlink(i);
+    }
+  }
+  instructions_ = std::move(kept);
+  return instructions_.size() < order.size();
+}
+
+bool Computation::HasSideEffect() const {
+  // Each callee once: computations that call the next one twice would take exponential time.
+  std::vector<const Computation*> reached = {this};
+  for (size_t i = 0; i < reached.size(); ++i) {
+    for (const auto& instruction : reached[i]->instructions_) {
+      if (instruction->IsSideEffect()) return true;
+      for (const Computation* callee : instruction->callees()) {
+        if (std::ranges::find(reached, callee) == reached.end()) reached.push_back(callee);
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace hlojit

@@ -1,0 +1,74 @@
+#include "hlojit/hlo/instruction.h"
+
+#include <algorithm>
+
+#include "hlojit/hlo/module.h"
+#include "hlojit/hlo/status.h"
+
+namespace hlojit {
+
+void Instruction::Link(int i) {
+  use_positions_[i] = static_cast<int>(operands_[i]->uses_.size());
+  operands_[i]->uses_.push_back({this, i});
+}
+
+void Instruction::Unlink(int i) {
+  auto& uses = operands_[i]->uses_;
+  const Use moved = uses.back();
+  uses[use_positions_[i]] = moved;
+  moved.user->use_positions_[moved.index] = use_positions_[i];
+  uses.pop_back();
+}
+
+void Instruction::set_operand(int i, Instruction* operand) {
+  Unlink(i);
+  operands_[i] = operand;
+  Link(i);
+}
+
+void Instruction::ReplaceUsesWith(Instruction* replacement) {
+  if (replacement == this) return;
+  for (size_t i = uses_.size(); i-- > 0;) {
+    const Use use = uses_[i];
+    if (use.user != replacement) use.user->set_operand(use.index, replacement);
+  }
+  if (parent_->root() == this) parent_->set_root(replacement);
+}
+
+const Literal* Instruction::literal() const {
+  const auto* constant = std::get_if<ConstantAttrs>(&attrs_);
+  return constant != nullptr && constant->value ? &*constant->value : nullptr;
+}
+
+bool Instruction::IsSideEffect() const {
+  return is(Opcode::kCustomCall) ? attrs<CustomCallAttrs>().has_side_effect : has(kSideEffect);
+}
+
+bool Instruction::HasSideEffect() const {
+  return IsSideEffect() || std::ranges::any_of(callees_, &Computation::HasSideEffect);
+}
+
+absl::Status Instruction::Locate(const absl::Status& error) const {
+  if (error.ok() || IsLocated(error)) return error;
+  const SourceFile& file = parent_->parent().source();
+  if (origin_ != nullptr && origin_->range.line > 0) {
+    return hlojit::Locate(error, file, origin_->range);
+  }
+  const std::string& name = origin_ != nullptr ? origin_->name : name_;
+  const std::string message = absl::StrCat("at ", name.empty() ? Name(opcode_) : name, " in ",
+                                           parent_->name(), ": ", error.message());
+  return hlojit::Locate(absl::Status(error.code(), message), file, {});
+}
+
+Attrs DefaultAttrs(Opcode opcode) {
+  switch (opcode) {
+#define HLOJIT_OP(name, text, arity, attrs, ...) \
+  case Opcode::k##name:                          \
+    return attrs{};
+#include "hlojit/hlo/opcodes.def"
+#undef HLOJIT_OP
+  }
+  HLOJIT_UNREACHABLE();
+}
+
+}  // namespace hlojit

@@ -1,0 +1,57 @@
+#include "hlojit/hlo/source.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/cord.h"
+#include "absl/strings/str_cat.h"
+
+namespace hlojit {
+namespace {
+
+constexpr absl::string_view kLocatedPayload = "hlojit/located";
+
+absl::string_view LineOf(absl::string_view text, int line) {
+  for (; line > 1; --line) text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  return absl::StripTrailingAsciiWhitespace(text.substr(0, text.find('\n')));
+}
+
+bool ContinuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
+
+// The source line, and under it a caret. Of a long line, only the part around the caret.
+std::string Excerpt(absl::string_view line, SourceRange range) {
+  constexpr size_t kContext = 80;
+  const size_t at = std::min<size_t>(std::max(range.column, 1) - 1, line.size());
+  size_t begin = at > kContext ? at - kContext : 0;
+  size_t end = std::min(line.size(), at + kContext);
+  while (begin < at && ContinuesCharacter(line[begin])) ++begin;
+  while (end < line.size() && ContinuesCharacter(line[end])) ++end;
+  std::string shown = absl::StrCat(begin > 0 ? "..." : "", line.substr(begin, end - begin),
+                                   end < line.size() ? "..." : "");
+  // Control characters would be commands to a terminal.
+  std::ranges::replace_if(shown, [](char c) { return absl::ascii_iscntrl(c); }, ' ');
+  const size_t indent = (begin > 0 ? 3 : 0) + at - begin -
+                        std::ranges::count_if(line.substr(begin, at - begin), ContinuesCharacter);
+  const size_t width = std::max<size_t>(std::min<size_t>(range.length, end - at), 1);
+  return absl::StrCat("\n", shown, "\n", std::string(indent, ' '), "^",
+                      std::string(width - 1, '~'));
+}
+
+}  // namespace
+
+absl::Status Locate(const absl::Status& error, const SourceFile& file, SourceRange range) {
+  if (error.ok() || IsLocated(error)) return error;
+  const absl::string_view message = error.message();
+  const size_t notes = std::min(message.find('\n'), message.size());
+  std::string text = file.name;
+  if (range.line > 0) absl::StrAppend(&text, ":", range.line, ":", range.column);
+  absl::StrAppend(&text, ": error: ", message.substr(0, notes));
+  if (range.line > 0 && !file.text.empty()) text += Excerpt(LineOf(file.text, range.line), range);
+  absl::Status located(error.code(), absl::StrCat(text, message.substr(notes)));
+  located.SetPayload(kLocatedPayload, absl::Cord());
+  return located;
+}
+
+bool IsLocated(const absl::Status& error) { return error.GetPayload(kLocatedPayload).has_value(); }
+
+}  // namespace hlojit

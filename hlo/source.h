@@ -1,0 +1,50 @@
+// Where an instruction came from, and errors that point there.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+
+namespace hlojit {
+
+struct SourceFile {
+  std::string name;
+  std::string text;  // Empty for a proto.
+};
+
+// A run of bytes on one line of a SourceFile. Lines and columns count from 1; line 0 is nowhere.
+struct SourceRange {
+  int32_t line = 0;
+  int32_t column = 0;
+  int32_t length = 0;
+};
+
+// What the producer recorded about the user's program.
+struct Metadata {
+  std::string op_type;
+  std::string op_name;
+  std::string source_file;
+  int32_t source_line = 0;
+  bool operator==(const Metadata&) const = default;
+};
+
+// Attributes that change no value, as pairs of a key and the value's text.
+using OpaqueAttrs = std::vector<std::pair<std::string, std::string>>;
+
+// Shared by an instruction and by whatever passes make of it.
+struct Origin {
+  std::string name;  // The instruction's name as it was read.
+  SourceRange range;
+  Metadata metadata;
+};
+
+// Gives `error` its place: "FILE:LINE:COLUMN: error: ", the message's first line, the source line
+// with a caret, and then the message's other lines. An error that has a place keeps it.
+absl::Status Locate(const absl::Status& error, const SourceFile& file, SourceRange range);
+bool IsLocated(const absl::Status& error);
+
+}  // namespace hlojit

@@ -1,0 +1,2 @@
+hlojit_library(hlojit_passes *.cc */*.cc)
+target_link_libraries(hlojit_passes PUBLIC hlojit_hlo)

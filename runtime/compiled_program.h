@@ -1,0 +1,40 @@
+// What the compiler hands to an Executable.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "hlojit/hlo/shape.h"
+#include "hlojit/hlo/source.h"
+#include "hlojit/runtime/routines/abi.h"
+
+namespace hlojit {
+
+// What a profile says about a kernel, beside its time.
+struct KernelDescription {
+  std::string name;
+  int64_t bytes = 0;  // Read and written, in one launch.
+  int64_t flops = 0;  // Of its dots and convolutions, in one launch.
+  std::vector<std::shared_ptr<const Origin>> origins;
+};
+
+struct CompiledProgram {
+  EntryFunction entry = nullptr;
+  std::shared_ptr<const void> code;  // Keeps the machine code and its constants alive.
+
+  std::vector<Shape> argument_shapes;
+  std::vector<std::string> argument_names;
+  std::vector<Shape> result_shapes;
+
+  // Scratch, aligned to 64, is the arena followed by one workspace for each thread.
+  int64_t arena_bytes = 0;
+  int64_t workspace_bytes = 0;
+  bool uses_threads = false;
+  bool flushes_subnormals = false;
+
+  std::vector<KernelDescription> kernels;  // Indexed as RunContext::profile is.
+};
+
+}  // namespace hlojit

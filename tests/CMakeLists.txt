@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+
+# One test program for each folder, linked against no more than that folder needs.
+function(hlojit_tests folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+  target_compile_options(${folder}_tests PRIVATE -O0)
+  add_test(NAME ${folder} COMMAND ${folder}_tests)
+endfunction()
+
+hlojit_tests(hlo hlojit_hlo)
+hlojit_tests(passes hlojit_passes)
+hlojit_tests(runtime hlojit_runtime)
+hlojit_tests(codegen hlojit_codegen)
