@@ -5,20 +5,32 @@
 #include "absl/status/statusor.h"
 #include "hlojit/runtime/routine_plan.h"
 
+namespace llvm {
+class Target;
+}  // namespace llvm
+
 namespace hlojit {
 
 // The processor that code is generated for, and the liberties that the code may take.
 struct Target {
   std::string triple;
   std::string cpu;
-  std::string features;
+  std::string features;  // Set only for this processor; any other has the features of its name.
   VectorUnit unit = VectorUnit::kBaseline;
   int vector_bytes = 16;
+  bool is_x86 = false;
   bool has_fma = false;
+  bool has_f16_conversions = false;
   bool fast_math = false;
 };
 
 // `cpu` is LLVM's name for a processor; empty means this one.
 absl::StatusOr<Target> FindTarget(const std::string& cpu);
+
+// Returns InvalidArgument if this processor lacks instructions that code for `target` may use.
+absl::Status CheckRunsHere(const Target& target);
+
+// LLVM's back end for this architecture, set up on first use.
+const llvm::Target& NativeBackEnd();
 
 }  // namespace hlojit

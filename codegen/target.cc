@@ -1,0 +1,106 @@
+#include "hlojit/codegen/target.h"
+
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "hlojit/hlo/status.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/Triple.h"
+
+namespace hlojit {
+namespace {
+
+// How the names of the features that generated code can use begin. Virtual machines hide many of
+// the others, which must not rule out a processor's own name.
+constexpr const char* kUsedFeatures[] = {"sse",  "ssse", "avx",   "fma",    "f16c",    "gfni",
+                                         "xop",  "bmi",  "lzcnt", "popcnt", "movbe",   "tbm",
+                                         "egpr", "sve",  "neon",  "bf16",   "fullfp16"};
+
+std::unique_ptr<llvm::MCSubtargetInfo> Subtarget(const std::string& cpu,
+                                                 const std::string& features) {
+  const llvm::Triple triple(llvm::sys::getProcessTriple());
+  return std::unique_ptr<llvm::MCSubtargetInfo>(
+      NativeBackEnd().createMCSubtargetInfo(triple, cpu, features));
+}
+
+std::string HostFeatures() {
+  std::vector<std::string> features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  }
+  // Turning a feature off also turns off those that imply it, so the "-" ones go last.
+  std::ranges::sort(features);
+  return absl::StrJoin(features, ",");
+}
+
+absl::Status UnknownProcessor(const std::string& cpu, bool is_x86) {
+  return InvalidArgument(
+      "unknown 64-bit processor '", cpu, "'; use LLVM's name for it, such as ",
+      is_x86 ? "x86-64-v2, x86-64-v3, x86-64-v4 or znver4" : "generic or neoverse-v1");
+}
+
+}  // namespace
+
+const llvm::Target& NativeBackEnd() {
+  static const llvm::Target* const back_end = [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    std::string error;
+    return llvm::TargetRegistry::lookupTarget(llvm::Triple(llvm::sys::getProcessTriple()), error);
+  }();
+  HLOJIT_CHECK(back_end != nullptr);
+  return *back_end;
+}
+
+absl::StatusOr<Target> FindTarget(const std::string& cpu) {
+  Target target{.triple = llvm::sys::getProcessTriple(), .cpu = cpu};
+  target.is_x86 = llvm::Triple(target.triple).isX86();
+  if (cpu.empty()) {
+    target.cpu = llvm::sys::getHostCPUName();
+    target.features = HostFeatures();
+  } else if (!Subtarget("", "")->isCPUStringValid(cpu)) {  // Asking for it would print a warning.
+    return UnknownProcessor(cpu, target.is_x86);
+  }
+  if (!target.is_x86) {
+    target.has_fma = target.has_f16_conversions = true;
+    return target;
+  }
+
+  const auto subtarget = Subtarget(target.cpu, target.features);
+  if (!subtarget->checkFeatures("+64bit")) return UnknownProcessor(target.cpu, target.is_x86);
+  target.has_fma = subtarget->checkFeatures("+fma");
+  target.has_f16_conversions = subtarget->checkFeatures("+f16c");
+  if (subtarget->checkFeatures("+avx512f,+avx512bw,+avx512dq,+avx512vl")) {
+    target.unit = VectorUnit::kAvx512;
+    target.vector_bytes = 64;
+  } else if (subtarget->checkFeatures("+avx2,+fma,+f16c")) {
+    target.unit = VectorUnit::kAvx2;
+    target.vector_bytes = 32;
+  }
+  return target;
+}
+
+absl::Status CheckRunsHere(const Target& target) {
+  if (!target.features.empty()) return absl::OkStatus();
+  const llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
+  std::vector<std::string> missing;
+  for (const auto& feature : Subtarget(target.cpu, "")->getEnabledProcessorFeatures()) {
+    const llvm::StringRef name = feature.Key;
+    const auto has_prefix = [&](const char* prefix) { return name.starts_with(prefix); };
+    if (host.contains(name) && !host.lookup(name) &&
+        std::ranges::any_of(kUsedFeatures, has_prefix)) {
+      missing.push_back(name.str());
+    }
+  }
+  if (missing.empty()) return absl::OkStatus();
+  return InvalidArgument("code for ", target.cpu, " cannot run on this processor, which lacks ",
+                         absl::StrJoin(missing, ", "));
+}
+
+}  // namespace hlojit
