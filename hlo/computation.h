@@ -40,6 +40,7 @@ class Computation {
   std::vector<Instruction*> PostOrder() const;
   // Above every instruction's id, so that a vector can map instructions to facts.
   int id_limit() const { return static_cast<int>(instructions_.size()); }
+  Instruction* instruction(int id) const { return instructions_[id].get(); }
 
   // Destroys the instructions that neither the root nor a side effect needs, parameters aside, and
   // renumbers the rest in post order. Returns whether there were any.

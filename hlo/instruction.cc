@@ -35,6 +35,16 @@ void Instruction::ReplaceUsesWith(Instruction* replacement) {
   if (parent_->root() == this) parent_->set_root(replacement);
 }
 
+void Instruction::Discard() {
+  HLOJIT_CHECK(uses_.empty() && !is(Opcode::kParameter));
+  for (int i = 0; i < operand_count(); ++i) Unlink(i);
+  operands_.clear();
+  callees_.clear();
+  opcode_ = Opcode::kTuple;
+  shape_ = Shape();
+  attrs_ = NoAttrs{};
+}
+
 const Literal* Instruction::literal() const {
   const auto* constant = std::get_if<ConstantAttrs>(&attrs_);
   return constant != nullptr && constant->value ? &*constant->value : nullptr;

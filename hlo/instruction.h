@@ -53,6 +53,9 @@ class Instruction {
   absl::Span<const Use> uses() const { return uses_; }
   // Moves every use, and the root, to `replacement`; a use by `replacement` itself stays.
   void ReplaceUsesWith(Instruction* replacement);
+  // Turns an unused instruction into an empty tuple, so that it holds on to no operand and has no
+  // side effect, and RemoveDeadInstructions destroys it.
+  void Discard();
 
   const Attrs& attrs() const { return attrs_; }
   template <typename T>
