@@ -1,0 +1,71 @@
+#include "hlojit/passes/fusion/sweep.h"
+
+namespace hlojit {
+
+using enum SweepKind;
+
+SweepKind SweepKindOf(const Instruction& root) {
+  if (root.is(Opcode::kScatter)) return kScatter;
+  if (AsPrefix(root)) return kPrefix;
+  if (root.is(Opcode::kDynamicUpdateSlice) && Product(root.dims()) > kSmallArray) return kUpdate;
+  if (root.is(Opcode::kConcatenate) && Product(root.dims()) > kSmallArray) {
+    const DimSpan interleaved = DimSpan(root.dims()).subspan(root.attrs<DimsAttrs>().dims[0]);
+    if (Product(interleaved) > kShortAxis) return kPiece;
+  }
+  return kMap;
+}
+
+int InPlaceOperands(const Instruction& root) {
+  const SweepKind kind = SweepKindOf(root);
+  return kind == kScatter ? root.operand_count() / 2 : kind == kUpdate ? 1 : 0;
+}
+
+std::vector<Sweep> SweepsOf(const Instruction& root) {
+  Sweep sweep{.root = &root, .kind = SweepKindOf(root), .domain = ResultDims(root)};
+  if (sweep.kind == kUpdate) sweep.domain = root.operand(1)->dims();
+  if (sweep.kind == kScatter) sweep.domain = root.operands().back()->dims();
+  if (sweep.kind == kPrefix) sweep.domain[AsPrefix(root)->dim] = 1;
+  if (sweep.kind != kPiece) return {sweep};
+  std::vector<Sweep> sweeps;
+  for (const Instruction* operand : root.operands()) {
+    sweep.domain = operand->dims();
+    if (Product(sweep.domain) > 0) sweeps.push_back(sweep);
+    sweep.piece += 1;
+    sweep.piece_start += sweep.domain[root.attrs<DimsAttrs>().dims[0]];
+  }
+  return sweeps;
+}
+
+SweepStep StepAt(IndexPool& pool, const Sweep& sweep, const Point& point, const Point& tap) {
+  const Instruction& root = *sweep.root;
+  SweepStep step{.destination = point};
+  switch (sweep.kind) {
+    case kMap:
+      step.reads =
+          root.is(Opcode::kTuple) ? ReadsOf(pool, root, point) : std::vector<Read>{{&root, point}};
+      break;
+    case kPiece: {
+      Index& along = step.destination[root.attrs<DimsAttrs>().dims[0]];
+      along = along + sweep.piece_start;
+      step.reads = {{root.operand(sweep.piece), point}};
+      break;
+    }
+    case kUpdate: {
+      const Point start = UpdateStart(pool, root);
+      for (size_t d = 0; d < point.size(); ++d) step.destination[d] = start[d] + point[d];
+      step.reads = {{root.operand(1), point}};
+      for (const Instruction* index : root.operands().subspan(2)) step.reads.push_back({index});
+      break;
+    }
+    case kScatter:
+    case kPrefix:
+      step.reads = ReadsOf(pool, root, point, tap);
+      step.destination = step.reads[0].point;
+      step.guards = step.reads[0].guards;
+      step.reads.erase(step.reads.begin(), step.reads.begin() + InPlaceOperands(root));
+      break;
+  }
+  return step;
+}
+
+}  // namespace hlojit
