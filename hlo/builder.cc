@@ -1,7 +1,5 @@
 #include "hlojit/hlo/builder.h"
 
-#include <algorithm>
-
 #include "hlojit/hlo/shape_rules.h"
 
 namespace hlojit {
@@ -120,8 +118,11 @@ Instruction* Builder::Slice(Instruction* x, std::vector<SliceDim> dims) {
 Instruction* Builder::SliceInDim(Instruction* x, int64_t dim, int64_t start, int64_t limit) {
   std::vector<SliceDim> dims;
   for (int64_t size : x->dims()) dims.push_back({0, size});
-  dims.resize(std::max<size_t>(dims.size(), dim + 1));
-  dims[dim] = {start, limit};
+  if (dim >= 0 && dim < dims.size()) {
+    dims[dim] = {start, limit};
+  } else {
+    dims.push_back({start, limit});  // One too many, which Verify reports.
+  }
   return Slice(x, std::move(dims));
 }
 

@@ -24,7 +24,7 @@ Instruction* Computation::Add(Opcode opcode, Shape shape, InstructionSpan operan
   added->callees_.assign(callees.begin(), callees.end());
   added->attrs_ = std::move(attrs);
   instructions_.push_back(std::move(owned));
-  if (opcode == Opcode::kParameter) {
+  if (opcode == Opcode::kParameter && std::holds_alternative<ParameterAttrs>(added->attrs_)) {
     parameters_.insert(std::ranges::upper_bound(parameters_, NumberOf(added), {}, NumberOf), added);
   }
   return added;
@@ -62,7 +62,8 @@ std::vector<Instruction*> Computation::PostOrder() const {
   // An explicit stack, since a chain can be a million instructions long.
   std::vector<std::pair<Instruction*, int>> stack;
   const auto push = [&](Instruction* instruction) {
-    if (seen[instruction->id()]) return;
+    // An operand from another computation is for the verifier to report.
+    if (instruction->parent_ != this || seen[instruction->id()]) return;
     seen[instruction->id()] = true;
     stack.emplace_back(instruction, 0);
   };

@@ -75,7 +75,9 @@ std::vector<Computation*> CalleesFirst(ComputationSpan roots) {
     } else if (opened.insert(computation).second) {
       stack.emplace_back(computation, true);
       for (const auto& instruction : computation->instructions_) {
-        for (Computation* callee : instruction->callees()) stack.emplace_back(callee, false);
+        for (Computation* callee : instruction->callees()) {
+          if (callee != nullptr) stack.emplace_back(callee, false);  // Verify reports a null one.
+        }
       }
     }
   }
