@@ -1,0 +1,61 @@
+#include "hlojit/runtime/custom_calls.h"
+
+#include <functional>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/escaping.h"
+#include "hlojit/hlo/custom_call_targets.h"
+#include "hlojit/hlo/status.h"
+#include "hlojit/runtime/plans/lapack_plan.h"
+#include "hlojit/runtime/routines/seed.h"
+
+namespace hlojit {
+namespace {
+
+using Planner = std::function<absl::StatusOr<RoutinePlan>(const Instruction&, VectorUnit)>;
+
+absl::StatusOr<RoutinePlan> PlanSeed(const Instruction& call, VectorUnit) {
+  if (call.operand_count() != 0 || call.shape() != Shape(ElementType::kU64)) {
+    return InvalidArgument(kSeedTarget, " takes no operands and gives u64[]");
+  }
+  const RoutineBuffer result{RoutineBuffer::Kind::kResult, 0, /*is_written=*/true};
+  return RoutinePlan{
+      .calls = {{.symbol = "hlojit_seed", .function = hlojit_seed, .buffers = {result}}}};
+}
+
+// Null for an unknown target.
+Planner FindPlanner(absl::string_view target) {
+  if (target == kSeedTarget) return PlanSeed;
+  if (IsLapackTarget(target)) return PlanLapack;
+  return nullptr;
+}
+
+absl::Status UnknownTarget(absl::string_view target) {
+  return Unimplemented("unknown custom-call target \"", absl::Utf8SafeCEscape(target), "\"\n",
+                       "note: docs/ops.md lists the targets; a module exported for another "
+                       "platform than the CPU calls that platform's libraries");
+}
+
+}  // namespace
+
+absl::Status CheckCustomCallTargets(const Module& module) {
+  for (const Computation* computation : module.PostOrder()) {
+    for (const Instruction* call : computation->PostOrder()) {
+      if (!call->is(Opcode::kCustomCall)) continue;
+      const absl::string_view target = call->attrs<CustomCallAttrs>().target;
+      const bool is_lowered =
+          target == kTopKTarget || absl::c_linear_search(kIdentityTargets, target);
+      if (!is_lowered && !FindPlanner(target)) return call->Locate(UnknownTarget(target));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<RoutinePlan> PlanCustomCall(const Instruction& call, VectorUnit unit) {
+  const absl::string_view target = call.attrs<CustomCallAttrs>().target;
+  const Planner planner = FindPlanner(target);
+  if (!planner) return UnknownTarget(target);
+  return planner(call, unit);
+}
+
+}  // namespace hlojit

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "hlojit/hlo/instruction.h"
+#include "hlojit/runtime/routine_plan.h"
+
+namespace hlojit {
+
+// One call for each transformed axis.
+absl::StatusOr<RoutinePlan> PlanFft(const Instruction& fft);
+
+}  // namespace hlojit

@@ -1,0 +1,29 @@
+#include "hlojit/runtime/routine_plan.h"
+
+#include "hlojit/hlo/status.h"
+#include "hlojit/runtime/custom_calls.h"
+#include "hlojit/runtime/plans/fft_plan.h"
+
+namespace hlojit {
+namespace {
+
+absl::StatusOr<RoutinePlan> Dispatch(const Instruction& instruction, VectorUnit unit) {
+  switch (instruction.opcode()) {
+    case Opcode::kCustomCall:
+      return PlanCustomCall(instruction, unit);
+    case Opcode::kFft:
+      return PlanFft(instruction);
+    default:
+      return Unimplemented("no library routine computes ", Name(instruction.opcode()));
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<RoutinePlan> PlanRoutine(const Instruction& instruction, VectorUnit unit) {
+  absl::StatusOr<RoutinePlan> plan = Dispatch(instruction, unit);
+  if (!plan.ok()) return instruction.Locate(plan.status());
+  return plan;
+}
+
+}  // namespace hlojit
