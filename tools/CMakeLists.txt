@@ -1,0 +1,14 @@
+hlojit_library(hlojit_tensors files.cc tensors/*.cc)
+target_link_libraries(hlojit_tensors PUBLIC hlojit_hlo PRIVATE absl::cleanup PkgConfig::libzip)
+hlojit_link_llvm(hlojit_tensors support)
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(hlojit ${sources})
+set_target_properties(hlojit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(hlojit PRIVATE hlojit_codegen hlojit_tensors CLI11::CLI11)
+hlojit_link_llvm(hlojit support)
+# Optimizing CLI11 takes far longer than it could ever save.
+set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_OPTIONS -O0
+                            COMPILE_DEFINITIONS HLOJIT_VERSION="${PROJECT_VERSION}")
+# Each shared library and each relocation adds to every start.
+target_link_options(hlojit PRIVATE LINKER:--gc-sections LINKER:--as-needed)

@@ -1,0 +1,194 @@
+// The flags and their help. This is the only file that includes CLI11, which is slow to compile.
+#include "hlojit/tools/cli/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "hlojit/tools/cli/commands.h"
+#include "hlojit/tools/tensors/tensor_file.h"
+
+namespace hlojit::cli {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+constexpr int kHelpColumn = 28;
+
+CLI::Validator Requires(bool (*holds)(const std::string&), const std::string& wanted) {
+  return {[=](const std::string& text) {
+            return holds(text) ? "" : absl::StrCat("expected ", wanted, ", found '", text, "'");
+          },
+          ""};
+}
+
+bool IsNonNegative(const std::string& text) {
+  double value = 0;
+  return absl::SimpleAtod(text, &value) && std::isfinite(value) && value >= 0;
+}
+
+// A flag that may be repeated, and takes one value each time so that MODULE can follow it.
+CLI::Option* AddList(CLI::App& app, const std::string& name, std::vector<std::string>& values,
+                     const std::string& help) {
+  return app.add_option(name, values, help)->allow_extra_args(false);
+}
+
+void AddModule(CLI::App& app, Options& options) {
+  app.add_option("MODULE", options.module, "HLO text, a proto (.pb), or - for standard input")
+      ->type_name("")
+      ->required();
+}
+
+void AddOutput(CLI::App& app, Options& options) {
+  app.add_option("-o,--output", options.output, "Write to FILE; a module goes to .pb as a proto")
+      ->option_text("FILE");
+}
+
+void AddInputFlags(CLI::App& app, Options& options) {
+  AddList(app, "--input", options.inputs,
+          "A .npy, .npz or .safetensors file, NAME=FILE, or NAME=VALUE for\n"
+          "a scalar. Repeat for each parameter. Default: random inputs")
+      ->option_text("INPUT");
+  // CLI11 would wrap a negative seed, and read one with a leading zero as octal.
+  const auto set_seed = [&options](const CLI::results_t& text) {
+    return absl::SimpleAtoi(text[0], &options.seed);
+  };
+  app.add_option("--seed", set_seed, "For random inputs and the rng op. Default: 0")
+      ->option_text("N");
+}
+
+void AddCheckFlags(CLI::App& app, Options& options, const std::string& help) {
+  CLI::Option* check = app.add_flag("--check", options.check, help);
+  const CLI::Validator tolerance = Requires(IsNonNegative, "a number of at least 0");
+  app.add_option("--rtol", options.rtol, "Relative tolerance of --check. Default: by type")
+      ->check(tolerance)
+      ->needs(check)
+      ->option_text("X");
+  app.add_option("--atol", options.atol, "Absolute tolerance of --check. Default: by type")
+      ->check(tolerance)
+      ->needs(check)
+      ->option_text("X");
+}
+
+void AddCompileFlags(CLI::App& app, Options& options) {
+  app.add_option("--threads", options.threads, "Changes no result. Default: all usable processors")
+      ->check(CLI::Range(0, kMaxThreads))
+      ->option_text("N");
+  app.add_option("--cpu", options.cpu, "LLVM's name for a processor. Default: this one")
+      ->option_text("NAME");
+  AddList(app, "--disable-pass", options.disabled_passes, "Leave out a pass; may be repeated")
+      ->delimiter(',')
+      ->option_text("NAME");
+  app.add_flag("--fast-math", options.fast_math, "Allow FMA, reciprocals and dropped roundings");
+  app.add_flag("--flush-subnormals", options.flush_subnormals,
+               "Treat subnormal numbers as zero, as XLA does");
+}
+
+void DefineRun(CLI::App& app, Options& options) {
+  AddModule(app, options);
+  AddInputFlags(app, options);
+  app.add_option("-o,--output", options.output, "Write the results to a .npz, .safetensors or .npy")
+      ->check(Requires([](const std::string& path) { return HasTensorExtension(path); },
+                       "a name that ends in .npz, .safetensors or .npy"))
+      ->option_text("FILE");
+  app.add_option("--output-dir", options.output_dir, "Write the results to DIR/0.npy, DIR/1.npy...")
+      ->option_text("DIR");
+  app.add_option("--backend", options.backend, "jit (the default) or interpreter")
+      ->check(CLI::IsMember({"jit", "interpreter"}))
+      ->option_text("NAME");
+  AddCheckFlags(app, options, "Also run the reference evaluator, and compare");
+  AddCompileFlags(app, options);
+  app.footer(R"(Examples:
+  hlojit run softmax.hlo --input x.npy
+  hlojit run step.hlo --input weights.safetensors --input lr=0.01 --output new.npz
+  hlojit run model.pb --check --seed 7)");
+}
+
+void DefineBench(CLI::App& app, Options& options) {
+  AddModule(app, options);
+  AddInputFlags(app, options);
+  app.add_option("--seconds", options.seconds, "How long to keep calling. Default: 1")
+      ->check(Requires(IsNonNegative, "a number of at least 0"))
+      ->option_text("S");
+  app.add_flag("--json", options.json, "Print one JSON object");
+  app.add_flag("--profile", options.profile, "Also time each kernel and each stage of compiling");
+  AddCompileFlags(app, options);
+  app.footer(R"(Examples:
+  hlojit bench softmax.hlo --profile
+  hlojit bench model.hlo --input args.npz --threads 1 --json)");
+}
+
+void DefineOpt(CLI::App& app, Options& options) {
+  AddModule(app, options);
+  AddList(app, "--passes", options.passes, "The passes to run, in order. Default: none")
+      ->delimiter(',')
+      ->option_text("A,B");
+  AddOutput(app, options);
+  app.footer(R"(Examples:
+  hlojit opt model.hlo --passes sum-widening,bf16-normalization
+  hlojit opt model.hlo -o model.pb)");
+}
+
+void DefineCompile(CLI::App& app, Options& options) {
+  AddModule(app, options);
+  app.add_option("--emit", options.emit, "hlo (after every pass), buffers, llvm or asm")
+      ->check(CLI::IsMember({"hlo", "buffers", "llvm", "asm"}))
+      ->required()
+      ->option_text("FORM");
+  AddOutput(app, options);
+  AddCompileFlags(app, options);
+  app.footer(R"(Examples:
+  hlojit compile softmax.hlo --emit hlo
+  hlojit compile softmax.hlo --emit asm --cpu skylake-avx512 -o softmax.s)");
+}
+
+struct Command {
+  const char* name;
+  const char* summary;
+  void (*define)(CLI::App&, Options&);
+  absl::Status (*run)(const Options&);
+};
+constexpr Command kCommands[] = {
+    {"run", "Compile a module, run it, and print or save its results", DefineRun, RunCommand},
+    {"bench", "Time the compilation and the calls of a module", DefineBench, BenchCommand},
+    {"opt", "Check a module, run the passes named, and print or convert it", DefineOpt, OptCommand},
+    {"compile", "Show what the compiler makes of a module", DefineCompile, CompileCommand},
+};
+
+}  // namespace
+
+std::variant<Invocation, ExitStatus> ParseCommandLine(int argc, const char* const* argv) {
+  Invocation invocation;
+  CLI::App app("hlojit compiles HLO modules to native code for the CPU.", "hlojit");
+  app.get_formatter()->column_width(kHelpColumn);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.set_version_flag("--version", "hlojit " HLOJIT_VERSION);
+  app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App* top, const CLI::Error& error) {
+    const std::vector<CLI::App*> chosen = top->get_subcommands();
+    return absl::StrCat("hlojit: error: ", error.what(), "\nnote: see 'hlojit ",
+                        chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help'\n");
+  });
+  for (const Command& command : kCommands) {
+    CLI::App* subcommand = app.add_subcommand(command.name, command.summary)->group("Commands");
+    subcommand->callback([&] { invocation.command = command.run; });
+    command.define(*subcommand, invocation.options);
+  }
+  app.footer(R"(Example:
+  hlojit run examples/softmax.hlo
+
+'hlojit COMMAND --help' lists a command's flags.
+Exit status: 0; 1 for bad input or a failed check; 2 for wrong usage.)");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kSuccess : kWrongUsage;
+  }
+  if (invocation.command != nullptr) return invocation;
+  std::cerr << app.help();
+  return kWrongUsage;
+}
+
+}  // namespace hlojit::cli

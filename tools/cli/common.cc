@@ -1,0 +1,67 @@
+#include "hlojit/tools/cli/common.h"
+
+#include <cstdio>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "hlojit/hlo/parser.h"
+#include "hlojit/hlo/printer.h"
+#include "hlojit/hlo/proto.h"
+#include "hlojit/hlo/status.h"
+#include "hlojit/passes/check.h"
+#include "hlojit/tools/files.h"
+#include "hlojit/tools/tensors/arguments.h"
+
+namespace hlojit::cli {
+namespace {
+
+bool IsProtoPath(absl::string_view path) { return absl::EndsWithIgnoreCase(path, ".pb"); }
+
+}  // namespace
+
+void PrintNote(absl::string_view text) { absl::FPrintF(stderr, "note: %s\n", text); }
+
+absl::StatusOr<Module> ReadModule(const std::string& path) {
+  HLOJIT_ASSIGN_OR_RETURN(std::string contents, ReadFile(path));
+  if (IsProtoPath(path)) return ParseModuleProto(contents, path);
+  return ParseModule(std::move(contents), path == "-" ? "<stdin>" : path);
+}
+
+absl::Status WriteModule(const Options& options, const Module& module) {
+  if (!IsProtoPath(options.output)) return WriteOutput(options, ToString(module));
+  HLOJIT_ASSIGN_OR_RETURN(std::string bytes, SerializeModuleProto(module));
+  return WriteOutput(options, std::move(bytes));
+}
+
+absl::Status WriteOutput(const Options& options, std::string contents) {
+  return WriteFile(options.output.empty() ? "-" : options.output, std::move(contents));
+}
+
+absl::StatusOr<std::vector<Literal>> ReadArguments(const Options& options, const Module& module) {
+  const Computation& entry = *module.entry();
+  if (options.inputs.empty() && !entry.parameters().empty()) {
+    PrintNote(absl::StrCat("no --input given; using random inputs with seed ", options.seed));
+    return MakeInputs(module, options.seed, InputKind::kOrdinary);
+  }
+  HLOJIT_ASSIGN_OR_RETURN(BoundArguments arguments, BindArguments(entry, options.inputs));
+  for (const std::string& note : arguments.notes) PrintNote(note);
+  return std::move(arguments.values);
+}
+
+absl::StatusOr<CompileOptions> MakeCompileOptions(const Options& options) {
+  CompileOptions compile;
+  compile.cpu = options.cpu;
+  compile.threads = options.threads;
+  compile.fast_math = options.fast_math;
+  compile.flush_subnormals = options.flush_subnormals;
+  compile.pipeline.disabled_passes = options.disabled_passes;
+  compile.pipeline.fast_math = options.fast_math;
+  return compile;
+}
+
+RunOptions MakeRunOptions(const Options& options) {
+  return {.threads = options.threads, .seed = options.seed};
+}
+
+}  // namespace hlojit::cli

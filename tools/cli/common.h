@@ -1,0 +1,31 @@
+// The steps that several commands take.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "hlojit/codegen/compile.h"
+#include "hlojit/hlo/literal.h"
+#include "hlojit/hlo/module.h"
+#include "hlojit/tools/cli/options.h"
+
+namespace hlojit::cli {
+
+// On standard error.
+void PrintNote(absl::string_view text);
+
+// A proto if the path ends in .pb, and otherwise text.
+absl::StatusOr<Module> ReadModule(const std::string& path);
+absl::Status WriteModule(const Options& options, const Module& module);
+// To the file that -o names, or to standard output.
+absl::Status WriteOutput(const Options& options, std::string contents);
+
+// One value for each parameter: from --input or, with none, from --seed.
+absl::StatusOr<std::vector<Literal>> ReadArguments(const Options& options, const Module& module);
+
+absl::StatusOr<CompileOptions> MakeCompileOptions(const Options& options);
+RunOptions MakeRunOptions(const Options& options);
+
+}  // namespace hlojit::cli

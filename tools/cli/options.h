@@ -1,0 +1,42 @@
+// What the command line says. Each command reads the fields whose flags it has.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace hlojit::cli {
+
+struct Options {
+  std::string module;
+
+  // Compiling.
+  std::string cpu;
+  std::vector<std::string> disabled_passes;
+  bool fast_math = false;
+  bool flush_subnormals = false;
+  int threads = 0;
+
+  // Running.
+  std::vector<std::string> inputs;
+  uint64_t seed = 0;
+  std::string backend = "jit";
+  bool check = false;
+  std::optional<double> rtol;
+  std::optional<double> atol;
+
+  // Writing. With neither, the output goes to the terminal.
+  std::string output;
+  std::string output_dir;
+
+  // bench.
+  double seconds = 1;
+  bool json = false;
+  bool profile = false;
+
+  std::vector<std::string> passes;  // opt.
+  std::string emit;                 // compile.
+};
+
+}  // namespace hlojit::cli

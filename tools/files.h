@@ -1,0 +1,30 @@
+// Whole files in and out, for the tools. "-" is standard input or output.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+
+namespace hlojit {
+
+// `error`, as "PLACE: error: ...". One that has a place keeps it.
+absl::Status ErrorIn(absl::string_view place, const absl::Status& error);
+
+absl::StatusOr<std::string> ReadFile(const std::string& path);
+
+struct OutputFile {
+  std::string path;
+  std::string contents;
+};
+
+// Replaces no file until all are written in full, under temporary names. A pipe or a device is
+// written directly.
+absl::Status WriteFiles(absl::Span<const OutputFile> files);
+absl::Status WriteFile(std::string path, std::string contents);
+
+// With its parents, unless it exists.
+absl::Status CreateFolder(const std::string& path);
+
+}  // namespace hlojit

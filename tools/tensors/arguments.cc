@@ -1,0 +1,200 @@
+#include "hlojit/tools/tensors/arguments.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "hlojit/hlo/status.h"
+#include "hlojit/tools/tensors/parameters.h"
+#include "hlojit/tools/tensors/scalar_text.h"
+#include "hlojit/tools/tensors/tensor_file.h"
+
+namespace hlojit {
+namespace {
+
+struct Input {
+  StoredTensor tensor;
+  std::string source;        // The file, or the NAME=VALUE.
+  bool is_assigned = false;  // By NAME=...
+
+  std::string Describe() const {
+    return tensor.name.empty() ? source : absl::StrCat(Quoted(tensor.name), " in ", source);
+  }
+};
+
+bool Exists(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::exists(path, error);
+}
+
+std::string Listed(absl::Span<const std::string> items) {
+  constexpr size_t kShown = 8;
+  std::string text = absl::StrJoin(items.subspan(0, kShown), ", ");
+  if (items.size() > kShown) absl::StrAppend(&text, " and ", items.size() - kShown, " more");
+  return items.empty() ? "none" : text;
+}
+
+// Keys such as arr_0, arr_1, ... state an order. If they are such, sorts by it and returns true.
+bool SortIfNumbered(std::vector<StoredTensor>& tensors) {
+  for (const StoredTensor& tensor : tensors) {
+    if (WithoutNumber(tensor.name) != WithoutNumber(tensors[0].name)) return false;
+  }
+  std::ranges::sort(tensors, {}, [](const StoredTensor& tensor) {
+    return std::pair<size_t, absl::string_view>(tensor.name.size(), tensor.name);
+  });
+  return true;
+}
+
+class Binder {
+ public:
+  explicit Binder(const Computation& computation)
+      : computation_(computation),
+        arrays_(ParameterArrays(computation)),
+        index_(IndexByName(arrays_)),
+        bound_(arrays_.size()) {}
+
+  absl::Status Add(const std::string& input) {
+    const size_t equals = input.find('=');
+    // A path may hold "=" too.
+    if (equals == std::string::npos || input.find('/') < equals || Exists(input)) {
+      return AddFile(input);
+    }
+    const auto found = index_.find(input.substr(0, equals));
+    if (found == index_.end()) {
+      return InvalidArgument("no parameter is named ", Quoted(input.substr(0, equals)),
+                             ParametersNote());
+    }
+    HLOJIT_ASSIGN_OR_RETURN(StoredTensor tensor,
+                            ReadValue(arrays_[found->second], input.substr(equals + 1)));
+    return Bind(found->second, {std::move(tensor), input, /*is_assigned=*/true});
+  }
+
+  absl::StatusOr<BoundArguments> Finish() {
+    HLOJIT_RETURN_IF_ERROR(BindPositional());
+    std::vector<Literal> values;
+    for (size_t i = 0; i < arrays_.size(); ++i) {
+      absl::StatusOr<Literal> value = InterpretAs(bound_[i]->tensor, arrays_[i].shape);
+      if (!value.ok()) return Mismatch(arrays_[i], bound_[i]->Describe(), value.status());
+      values.push_back(*std::move(value));
+    }
+    if (!unused_.empty()) notes_.push_back(UnusedNote());
+    return BoundArguments{Unflatten(values), std::move(notes_)};
+  }
+
+ private:
+  absl::Status AddFile(const std::string& path) {
+    HLOJIT_ASSIGN_OR_RETURN(std::vector<StoredTensor> tensors, ReadTensorFile(path));
+    const bool by_name = std::ranges::any_of(
+        tensors, [&](const StoredTensor& tensor) { return index_.contains(tensor.name); });
+    if (!by_name && !SortIfNumbered(tensors)) {
+      std::vector<std::string> names;
+      for (const StoredTensor& tensor : tensors) names.push_back(Quoted(tensor.name));
+      notes_.push_back(absl::StrCat("no key of ", path, " names a parameter, so its tensors are ",
+                                    "taken in the order stored: ", Listed(names)));
+    }
+    for (StoredTensor& tensor : tensors) {
+      Input input = {std::move(tensor), path};
+      if (!by_name) {
+        positional_.push_back(std::move(input));
+      } else if (const auto found = index_.find(input.tensor.name); found != index_.end()) {
+        HLOJIT_RETURN_IF_ERROR(Bind(found->second, std::move(input)));
+      } else {
+        unused_.push_back(input.Describe());
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // The right side of NAME=VALUE or NAME=FILE.
+  static absl::StatusOr<StoredTensor> ReadValue(const ParameterArray& array,
+                                                const std::string& text) {
+    absl::StatusOr<Literal> scalar = ParseScalar(text, array.shape.type());
+    if (scalar.ok()) return StoredTensor{.value = *std::move(scalar)};
+    if (!HasTensorExtension(text) && !Exists(text)) {
+      return Mismatch(array, "the value", scalar.status());
+    }
+    HLOJIT_ASSIGN_OR_RETURN(std::vector<StoredTensor> tensors, ReadTensorFile(text));
+    if (tensors.size() == 1) return std::move(tensors[0]);
+    return Mismatch(array, text, InvalidArgument(tensors.size(), " arrays"));
+  }
+
+  absl::Status Bind(int i, Input input) {
+    if (bound_[i] && bound_[i]->is_assigned == input.is_assigned) {
+      return InvalidArgument(arrays_[i].Describe(), " is given twice: by ", bound_[i]->Describe(),
+                             " and by ", input.Describe());
+    }
+    if (!bound_[i] || input.is_assigned) bound_[i] = std::move(input);
+    return absl::OkStatus();
+  }
+
+  absl::Status BindPositional() {
+    const size_t given =
+        positional_.size() + std::ranges::count(bound_, true, &std::optional<Input>::has_value);
+    const std::string counts = absl::StrCat("expected ", arrays_.size(), ", found ", given);
+    auto next = positional_.begin();
+    for (size_t i = 0; i < arrays_.size(); ++i) {
+      if (bound_[i]) continue;
+      if (next == positional_.end()) {
+        return arrays_[i].parameter->Locate(
+            InvalidArgument("too few inputs: ", counts, "; there is none for ",
+                            arrays_[i].Describe(), ", which is ", arrays_[i].shape.ToString(),
+                            unused_.empty() ? "" : "\nnote: " + UnusedNote()));
+      }
+      bound_[i] = std::move(*next++);
+    }
+    if (next == positional_.end()) return absl::OkStatus();
+    return InvalidArgument("too many inputs: ", counts, "; no parameter is left for ",
+                           next->Describe(), ParametersNote());
+  }
+
+  static absl::Status Mismatch(const ParameterArray& array, absl::string_view source,
+                               const absl::Status& found) {
+    return array.parameter->Locate(InvalidArgument(array.Describe(), " is ", array.shape.ToString(),
+                                                   ", but ", source, " is ", found.message()));
+  }
+
+  std::vector<Literal> Unflatten(const std::vector<Literal>& values) const {
+    std::vector<Literal> arguments;
+    auto next = values.begin();
+    for (const Instruction* parameter : computation_.parameters()) {
+      std::vector<Literal> leaves;
+      for (const Shape& leaf : parameter->shape().Leaves()) {
+        leaves.push_back(leaf.is_token() ? Literal(leaf) : *next++);
+      }
+      arguments.push_back(Literal::FromLeaves(parameter->shape(), leaves));
+    }
+    return arguments;
+  }
+
+  std::string UnusedNote() const { return "these tensors name no parameter: " + Listed(unused_); }
+
+  std::string ParametersNote() const {
+    std::vector<std::string> items;
+    for (const ParameterArray& array : arrays_) {
+      items.push_back(absl::StrCat(array.name, ": ", array.shape.ToString()));
+    }
+    return "\nnote: the parameters are " + Listed(items);
+  }
+
+  const Computation& computation_;
+  const std::vector<ParameterArray> arrays_;
+  const absl::flat_hash_map<std::string, int> index_;
+  std::vector<std::optional<Input>> bound_;  // As arrays_.
+  std::vector<Input> positional_;
+  std::vector<std::string> unused_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace
+
+absl::StatusOr<BoundArguments> BindArguments(const Computation& computation,
+                                             absl::Span<const std::string> inputs) {
+  Binder binder(computation);
+  for (const std::string& input : inputs) HLOJIT_RETURN_IF_ERROR(binder.Add(input));
+  return binder.Finish();
+}
+
+}  // namespace hlojit

@@ -1,0 +1,25 @@
+// From the user's --input values to a computation's arguments.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "hlojit/hlo/computation.h"
+#include "hlojit/hlo/literal.h"
+
+namespace hlojit {
+
+struct BoundArguments {
+  std::vector<Literal> values;     // One for each parameter.
+  std::vector<std::string> notes;  // What was left unused or assumed, for the user to see.
+};
+
+// Each input is a tensor file, NAME=FILE or NAME=VALUE. What has a parameter's name goes to that
+// parameter, and the rest fills the other parameters in order, tuples flattened depth first. An
+// archive goes by name if any of its keys is a parameter's, and NAME=... overrides it.
+absl::StatusOr<BoundArguments> BindArguments(const Computation& computation,
+                                             absl::Span<const std::string> inputs);
+
+}  // namespace hlojit

@@ -1,0 +1,29 @@
+// The tensor file formats. Errors give the cause; the caller adds the file's name.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "hlojit/hlo/literal.h"
+#include "hlojit/tools/tensors/stored_tensor.h"
+
+namespace hlojit {
+
+// Reads versions 1 to 3, in either element order and either byte order.
+bool IsNpy(absl::string_view bytes);
+absl::StatusOr<StoredTensor> ParseNpy(absl::string_view bytes);
+std::string SerializeNpy(const Literal& array);
+
+// Archives are read in the order stored, and written with the keys "0", "1", ...
+bool IsNpz(absl::string_view bytes);
+absl::StatusOr<std::vector<StoredTensor>> ParseNpz(absl::string_view bytes);
+absl::StatusOr<std::string> SerializeNpz(absl::Span<const Literal> arrays);
+
+bool IsSafetensors(absl::string_view bytes);
+absl::StatusOr<std::vector<StoredTensor>> ParseSafetensors(absl::string_view bytes);
+absl::StatusOr<std::string> SerializeSafetensors(absl::Span<const Literal> arrays);
+
+}  // namespace hlojit

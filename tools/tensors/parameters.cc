@@ -1,0 +1,70 @@
+#include "hlojit/tools/tensors/parameters.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+
+namespace hlojit {
+namespace {
+
+void AppendArrays(const Instruction& parameter, const std::string& name, const Shape& shape,
+                  std::vector<ParameterArray>& arrays) {
+  if (shape.is_array()) arrays.push_back({&parameter, name, shape});
+  for (size_t i = 0; i < shape.elements().size(); ++i) {
+    AppendArrays(parameter, absl::StrCat(name, ".", i), shape.elements()[i], arrays);
+  }
+}
+
+std::vector<std::string> Aliases(const Instruction& parameter) {
+  std::vector<std::string> aliases;
+  const absl::string_view stem = WithoutNumber(parameter.name());
+  if (absl::EndsWith(stem, ".")) aliases.emplace_back(stem.substr(0, stem.size() - 1));
+  if (parameter.origin() == nullptr) return aliases;
+  // JAX escapes the quotes of a pytree path once more than HLO text needs.
+  const std::string path = absl::StrReplaceAll(parameter.origin()->metadata.op_name, {{"\\", ""}});
+  const std::vector<absl::string_view> keys =
+      absl::StrSplit(path, absl::ByAnyChar("[]'\"."), absl::SkipEmpty());
+  if (!keys.empty()) aliases.insert(aliases.end(), {path, absl::StrJoin(keys, ".")});
+  // A bare number is a position, not a name.
+  if (keys.size() > 2 || (keys.size() == 2 && !WithoutNumber(keys[1]).empty())) {
+    aliases.push_back(absl::StrJoin(keys.begin() + 1, keys.end(), "."));
+  }
+  return aliases;
+}
+
+}  // namespace
+
+std::string ParameterArray::Describe() const {
+  return absl::StrCat("parameter ", parameter->attrs<ParameterAttrs>().number, " (", name, ")");
+}
+
+std::vector<ParameterArray> ParameterArrays(const Computation& computation) {
+  std::vector<ParameterArray> arrays;
+  for (const Instruction* parameter : computation.parameters()) {
+    AppendArrays(*parameter, parameter->name(), parameter->shape(), arrays);
+  }
+  return arrays;
+}
+
+absl::flat_hash_map<std::string, int> IndexByName(const std::vector<ParameterArray>& arrays) {
+  constexpr int kAmbiguous = -1;
+  absl::flat_hash_map<std::string, int> index;
+  for (int i = 0; i < arrays.size(); ++i) {
+    if (arrays[i].parameter->shape().is_tuple()) continue;
+    for (const std::string& alias : Aliases(*arrays[i].parameter)) {
+      int& position = index.try_emplace(alias, i).first->second;
+      if (position != i) position = kAmbiguous;
+    }
+  }
+  for (int i = 0; i < arrays.size(); ++i) index[arrays[i].name] = i;
+  absl::erase_if(index, [](const auto& entry) { return entry.second == kAmbiguous; });
+  return index;
+}
+
+absl::string_view WithoutNumber(absl::string_view name) {
+  return name.substr(0, name.find_last_not_of("0123456789") + 1);
+}
+
+}  // namespace hlojit

@@ -1,0 +1,34 @@
+// The arrays that a computation takes, and the names by which users know them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/string_view.h"
+#include "hlojit/hlo/computation.h"
+
+namespace hlojit {
+
+// A parameter, or one array in a tuple parameter.
+struct ParameterArray {
+  const Instruction* parameter;
+  std::string name;  // `p`, or `p.1.0` within a tuple.
+  Shape shape;
+
+  // "parameter 1 (p.1.0)".
+  std::string Describe() const;
+};
+
+// Depth first, without tokens.
+std::vector<ParameterArray> ParameterArrays(const Computation& computation);
+
+// Maps to positions in `arrays`. Beside its own name, a parameter answers to those of the user's
+// program: `x` for `x.1`; and `params['a']['w']`, `params.a.w` and `a.w` if its metadata has the
+// first. A name that could mean two arrays means neither.
+absl::flat_hash_map<std::string, int> IndexByName(const std::vector<ParameterArray>& arrays);
+
+// `name` without the digits at its end.
+absl::string_view WithoutNumber(absl::string_view name);
+
+}  // namespace hlojit

@@ -1,0 +1,37 @@
+// A tensor as a file holds it, and what the readers of all formats share.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "hlojit/hlo/literal.h"
+#include "hlojit/hlo/shape.h"
+
+namespace hlojit {
+
+struct StoredTensor {
+  std::string name;  // Its key in an archive.
+  Literal value;
+  // NumPy stores the types that it lacks as raw bytes. `value` is then u8 or u16.
+  bool is_raw = false;
+};
+
+// Row-major, little-endian `data` as a literal. Refuses dimensions that no array can have, or that
+// disagree with the size of `data`, before allocating anything.
+absl::StatusOr<Literal> LiteralFromBytes(ElementType type, DimSpan dims, absl::string_view data);
+absl::string_view BytesOf(const Literal& array);
+
+// The tensor as a value of `shape`, with each element in its one valid encoding. Returns
+// InvalidArgument, saying what was found instead, for any other type or dimensions.
+absl::StatusOr<Literal> InterpretAs(const StoredTensor& tensor, const Shape& shape);
+
+// The number in the first `size` bytes, and the reverse.
+uint64_t ReadLittleEndian(absl::string_view bytes, int size);
+std::string LittleEndian(uint64_t value, int size);
+
+// Text from a file, in quotes, and safe to show on a terminal.
+std::string Quoted(absl::string_view text);
+
+}  // namespace hlojit

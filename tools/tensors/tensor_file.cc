@@ -1,0 +1,59 @@
+#include "hlojit/tools/tensors/tensor_file.h"
+
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "hlojit/hlo/status.h"
+#include "hlojit/tools/files.h"
+#include "hlojit/tools/tensors/formats.h"
+
+namespace hlojit {
+namespace {
+
+absl::StatusOr<std::vector<StoredTensor>> Parse(absl::string_view bytes) {
+  if (bytes.empty()) return InvalidArgument("the file is empty");
+  if (IsNpz(bytes)) return ParseNpz(bytes);
+  if (IsSafetensors(bytes)) return ParseSafetensors(bytes);
+  if (!IsNpy(bytes)) return InvalidArgument("not a .npy, .npz or .safetensors file");
+  HLOJIT_ASSIGN_OR_RETURN(StoredTensor tensor, ParseNpy(bytes));
+  return std::vector{std::move(tensor)};
+}
+
+absl::StatusOr<std::string> Serialize(absl::string_view path, absl::Span<const Literal> arrays) {
+  if (absl::EndsWithIgnoreCase(path, ".npz")) return SerializeNpz(arrays);
+  if (absl::EndsWithIgnoreCase(path, ".safetensors")) return SerializeSafetensors(arrays);
+  if (arrays.size() == 1) return SerializeNpy(arrays[0]);
+  return InvalidArgument("a .npy file holds one array, but there are ", arrays.size(),
+                         "; use .npz or .safetensors");
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<StoredTensor>> ReadTensorFile(const std::string& path) {
+  HLOJIT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  absl::StatusOr<std::vector<StoredTensor>> tensors = Parse(bytes);
+  if (!tensors.ok()) return ErrorIn(path, tensors.status());
+  return tensors;
+}
+
+bool HasTensorExtension(absl::string_view path) {
+  return absl::EndsWithIgnoreCase(path, ".npy") || absl::EndsWithIgnoreCase(path, ".npz") ||
+         absl::EndsWithIgnoreCase(path, ".safetensors");
+}
+
+absl::Status WriteTensorFile(const std::string& path, absl::Span<const Literal> arrays) {
+  absl::StatusOr<std::string> bytes = Serialize(path, arrays);
+  if (!bytes.ok()) return ErrorIn(path, bytes.status());
+  return WriteFile(path, *std::move(bytes));
+}
+
+absl::Status WriteNpyFolder(const std::string& folder, absl::Span<const Literal> arrays) {
+  HLOJIT_RETURN_IF_ERROR(CreateFolder(folder));
+  std::vector<OutputFile> files;
+  for (const Literal& array : arrays) {
+    files.push_back({absl::StrCat(folder, "/", files.size(), ".npy"), SerializeNpy(array)});
+  }
+  return WriteFiles(files);
+}
+
+}  // namespace hlojit
