@@ -1,0 +1,131 @@
+#include "hlojit/hlo/text/annotations.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "hlojit/hlo/text/attr_syntax.h"
+#include "hlojit/hlo/text/literal_syntax.h"
+#include "hlojit/hlo/text/shape_syntax.h"
+
+namespace hlojit::text {
+namespace {
+
+constexpr absl::string_view kHints[] = {"algorithm",
+                                        "backend_config",
+                                        "cross_program_prefetch_index",
+                                        "domain",
+                                        "frontend_attributes",
+                                        "indices_are_sorted",
+                                        "inferred_dimension",
+                                        "is_associative",
+                                        "is_composite",
+                                        "operand_precision",
+                                        "origin",
+                                        "output_to_operand_aliasing",
+                                        "parameter_replication",
+                                        "result_accuracy",
+                                        "sharding",
+                                        "statistics",
+                                        "unique_indices"};
+
+// Keys that XLA no longer reads, or that lose their sense here: there is one execution thread, and
+// every topk is stable.
+constexpr absl::string_view kDropped[] = {
+    "all_reduce_id", "async_execution_thread",    "async_group_id",
+    "barrier",       "is_cross_program_prefetch", "is_stable",
+    "opaque",        "outer_dimension_partitions"};
+
+// Calls `read_value` with each key of `{key=value key=value}`; values that it leaves are skipped.
+template <typename F>
+void ReadRecord(Scanner& in, const F& read_value) {
+  in.Expect('{');
+  while (in.ok() && !in.Accept('}')) {
+    const absl::string_view key = in.Word("a key or '}'");
+    in.Expect('=');
+    const size_t remaining = in.rest().size();
+    read_value(key);
+    if (in.rest().size() == remaining) in.RawValue();
+    in.Accept(',');
+  }
+}
+
+template <typename F>
+void ReadTable(Scanner& in, absl::string_view title, const F& read_row) {
+  if (!in.AcceptWord(title)) return;
+  while (absl::ascii_isdigit(in.Peek())) read_row(in.Integer());
+}
+
+int32_t ReadLineNumber(Scanner& in) { return std::clamp<int64_t>(in.Integer(), 0, INT32_MAX); }
+
+}  // namespace
+
+StackFrames ReadFrameTables(Scanner& in) {
+  absl::flat_hash_map<int64_t, std::string> files;
+  StackFrames locations, frames;
+  ReadTable(in, "FileNames", [&](int64_t id) { files[id] = in.String(); });
+  ReadTable(in, "FunctionNames", [&](int64_t) { in.String(); });
+  ReadTable(in, "FileLocations", [&](int64_t id) {
+    ReadRecord(in, [&](absl::string_view key) {
+      if (key == "file_name_id") locations[id].source_file = files[in.Integer()];
+      if (key == "line") locations[id].source_line = ReadLineNumber(in);
+    });
+  });
+  ReadTable(in, "StackFrames", [&](int64_t id) {
+    ReadRecord(in, [&](absl::string_view key) {
+      if (key == "file_location_id") frames[id] = locations[in.Integer()];
+    });
+  });
+  return frames;
+}
+
+Metadata ReadMetadata(Scanner& in, const StackFrames& frames) {
+  Metadata metadata;
+  auto frame = frames.end();
+  ReadRecord(in, [&](absl::string_view key) {
+    if (key == "op_type") metadata.op_type = in.String();
+    if (key == "op_name") metadata.op_name = in.String();
+    if (key == "source_file") metadata.source_file = in.String();
+    if (key == "source_line") metadata.source_line = ReadLineNumber(in);
+    if (key == "stack_frame_id") frame = frames.find(in.Integer());
+  });
+  if (frame != frames.end() && metadata.source_file.empty()) {
+    metadata.source_file = frame->second.source_file;
+    metadata.source_line = frame->second.source_line;
+  }
+  return metadata;
+}
+
+void AppendMetadata(const Metadata& metadata, std::string& out) {
+  std::vector<std::string> fields;
+  const auto add = [&](absl::string_view key, const std::string& value) {
+    if (!value.empty()) fields.push_back(absl::StrCat(key, "=", StringText(value)));
+  };
+  add("op_type", metadata.op_type);
+  add("op_name", metadata.op_name);
+  add("source_file", metadata.source_file);
+  if (metadata.source_line > 0)
+    fields.push_back(absl::StrCat("source_line=", metadata.source_line));
+  if (!fields.empty()) absl::StrAppend(&out, ", metadata={", absl::StrJoin(fields, " "), "}");
+}
+
+absl::Span<const absl::string_view> HintKeys() { return kHints; }
+
+bool ReadOpaqueAttr(Scanner& in, Opcode opcode, absl::string_view key, OpaqueAttrs& attrs) {
+  const bool ends_async = opcode == Opcode::kAsyncUpdate || opcode == Opcode::kAsyncDone;
+  const bool dropped = std::ranges::count(kDropped, key) > 0 || (ends_async && key == "calls");
+  const bool takes_any_key = opcode == Opcode::kCustomCall || Has(opcode, kCollective);
+  if (!dropped && !takes_any_key && std::ranges::count(kHints, key) == 0) return false;
+  const absl::string_view start = in.rest();
+  if (key == "literal") {
+    ReadLiteral(in, ReadShape(in, /*before_literal=*/true));
+  } else {
+    in.RawValue();
+  }
+  const absl::string_view value = in.Since(start);
+  if (!dropped && !(key == "sharding" && value == "{}")) attrs.emplace_back(key, value);
+  return true;
+}
+
+}  // namespace hlojit::text

@@ -1,0 +1,32 @@
+// The parts of the text that change no value: metadata, frame tables and hints.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/string_view.h"
+#include "hlojit/hlo/opcode.h"
+#include "hlojit/hlo/source.h"
+#include "hlojit/hlo/text/scanner.h"
+
+namespace hlojit::text {
+
+// The file and line of each `stack_frame_id`.
+using StackFrames = absl::flat_hash_map<int64_t, Metadata>;
+
+// Reads the tables that may follow the module's first line.
+StackFrames ReadFrameTables(Scanner& in);
+
+Metadata ReadMetadata(Scanner& in, const StackFrames& frames);
+// Appends ", metadata={...}", unless it would be empty.
+void AppendMetadata(const Metadata& metadata, std::string& out);
+
+// The keys that any instruction may carry as opaque attributes.
+absl::Span<const absl::string_view> HintKeys();
+
+// Reads the value of `key`, and keeps it in `attrs` if XLA still knows the key. Returns false,
+// having read nothing, if the op cannot have that key.
+bool ReadOpaqueAttr(Scanner& in, Opcode opcode, absl::string_view key, OpaqueAttrs& attrs);
+
+}  // namespace hlojit::text

@@ -1,0 +1,50 @@
+#include "hlojit/hlo/text/names.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "hlojit/hlo/computation.h"
+#include "hlojit/hlo/text/scanner.h"
+
+namespace hlojit::text {
+
+std::string CleanName(absl::string_view hint) {
+  std::string name(hint);
+  std::ranges::replace_if(name, [](char c) { return !IsNameCharacter(c); }, '_');
+  return IsNameStart(name[0]) ? name : "_" + name;
+}
+
+std::vector<std::string> UniqueNames(absl::Span<const absl::string_view> hints) {
+  std::vector<std::string> names;
+  std::vector<size_t> repeats;
+  absl::flat_hash_map<std::string, int64_t> last_suffix;  // Has every name that is taken.
+  last_suffix.reserve(hints.size());
+  for (absl::string_view hint : hints) {
+    names.push_back(CleanName(hint));
+    if (!last_suffix.emplace(names.back(), 0).second) repeats.push_back(names.size() - 1);
+  }
+  for (size_t i : repeats) {
+    const std::string stem = names[i];
+    do {
+      names[i] = absl::StrCat(stem, ".", ++last_suffix[stem]);
+    } while (!last_suffix.emplace(names[i], 0).second);
+  }
+  return names;
+}
+
+std::vector<std::string> UniqueNames(InstructionSpan instructions) {
+  std::vector<absl::string_view> hints;
+  for (const Instruction* instruction : instructions) {
+    hints.push_back(instruction->name().empty() ? Name(instruction->opcode())
+                                                : instruction->name());
+  }
+  return UniqueNames(hints);
+}
+
+std::vector<std::string> UniqueNames(ComputationSpan computations) {
+  std::vector<absl::string_view> hints;
+  for (const Computation* computation : computations) hints.push_back(computation->name());
+  return UniqueNames(hints);
+}
+
+}  // namespace hlojit::text
