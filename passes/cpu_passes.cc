@@ -1,13 +1,32 @@
 // The pipeline, as one list with its reasons.
 #include "hlojit/passes/cpu_passes.h"
 
+#include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/simplify/simplify.h"
 
 namespace hlojit {
 namespace {
 
+constexpr uint32_t kLowers = kRequired | kForInterpreter;
+
 constexpr Pass kCpuPasses[] = {
     // Lowering: every later pass knows only the core ops.
+    {"bitcasts", LowerBitcasts, "Turns bitcasts into transposes and reshapes, and drops layouts",
+     kLowers},
+    {"collectives", LowerCollectives, "Gives collectives their meaning on one device", kLowers,
+     After("bitcasts", "a bitcast reads the layout of the operand that is written")},
+    {"canonicalize", Canonicalize, "Removes identities, and gives each op one spelling", kLowers,
+     After("bitcasts", "a copy may change the layout")},
+    {"inline", InlineCalls, "Inlines calls and fusions", kLowers,
+     After("canonicalize", "an async pair becomes a call")},
+    {"tokens", RemoveTokens, "Turns tokens into empty tuples", kLowers,
+     After("canonicalize", "removes add-dependency")},
+    {"rng-bits", ExpandRngBitGenerators, "Expands rng-bit-generator into integer arithmetic",
+     kLowers},
+    {"flat-loops", FlattenLoopState, "Makes the state of each loop one tuple of arrays", kLowers,
+     After("tokens", "an empty tuple is not an array")},
+    {"empty-arrays", RemoveEmptyArrays, "Replaces the ops that read or make an empty array",
+     kLowers},
 
     // Precision.
 
