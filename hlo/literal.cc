@@ -1,13 +1,11 @@
 #include "hlojit/hlo/literal.h"
 
-#include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <new>
 #include <utility>
 
 #include "absl/hash/hash.h"
-#include "hlojit/hlo/float_bits.h"
+#include "hlojit/hlo/element.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
@@ -91,25 +89,16 @@ uint64_t Literal::Bits(int64_t i) const {
 
 void Literal::SetBits(int64_t i, uint64_t bits) {
   const ElementType type = ComponentType(shape_.type());
-  bits &= ~uint64_t{0} >> (64 - BitWidth(type));
+  bits = Element::FromBits(type, bits).bits;
   std::memcpy(mutable_data() + i * ByteWidth(type), &bits, ByteWidth(type));
 }
 
 long double Literal::Number(int64_t i) const {
-  const ElementType type = ComponentType(shape_.type());
-  if (IsFloat(type)) return DecodeFloat(type, Bits(i));
-  if (!IsSigned(type)) return Bits(i);
-  const int unused = 64 - BitWidth(type);
-  return static_cast<int64_t>(Bits(i) << unused) >> unused;
+  return Element{ComponentType(shape_.type()), Bits(i)}.Number();
 }
 
 void Literal::SetNumber(int64_t i, long double value) {
-  const ElementType type = ComponentType(shape_.type());
-  if (IsFloat(type)) return SetBits(i, EncodeFloat(type, value));
-  if (type == ElementType::kPred) return SetBits(i, value != 0);
-  const long double limit = std::ldexp(1.0L, BitWidth(type) - (IsSigned(type) ? 1 : 0));
-  value = std::isnan(value) ? 0 : std::clamp(value, IsSigned(type) ? -limit : 0, limit - 1);
-  SetBits(i, value < 0 ? static_cast<int64_t>(value) : static_cast<uint64_t>(value));
+  SetBits(i, Element::FromNumber(ComponentType(shape_.type()), value).bits);
 }
 
 bool Literal::IsSplat() const {

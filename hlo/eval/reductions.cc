@@ -1,0 +1,197 @@
+// The ops that apply a computation to elements, and topk.
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "hlojit/hlo/eval/arrays.h"
+#include "hlojit/hlo/eval/elementwise.h"
+#include "hlojit/hlo/eval/ops.h"
+
+namespace hlojit::eval {
+namespace {
+
+bool IsF32Sum(const Computation& reducer) {
+  const Instruction& root = *reducer.root();
+  const auto is_f32 = [](const Instruction* op) { return op->type() == ElementType::kF32; };
+  return root.is(Opcode::kAdd) && is_f32(&root) && std::ranges::all_of(root.operands(), is_f32) &&
+         std::ranges::is_permutation(root.operands(), reducer.parameters());
+}
+
+// The results of a reduce or a reduce-window, made one element at a time.
+class Folder {
+ public:
+  Folder(const Instruction& op, Operands operands, ElementFunction& reducer)
+      : op_(op),
+        inputs_(operands.first(operands.size() / 2)),
+        initial_(operands.last(inputs_.size())),
+        reducer_(reducer),
+        sum_in_f64_(IsF32Sum(*op.callee())),
+        results_(Literal(op.shape()).Leaves()),
+        arguments_(operands.size()) {}
+
+  void Begin() {
+    for (size_t i = 0; i < inputs_.size(); ++i) arguments_[i] = Get(initial_[i], 0);
+    if (sum_in_f64_) sum_ = AsF32(arguments_[0]);
+  }
+
+  void Add(int64_t input_position) {
+    if (sum_in_f64_) {
+      sum_ += AsF32(Get(inputs_[0], input_position));
+      return;
+    }
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      arguments_[inputs_.size() + i] = Get(inputs_[i], input_position);
+    }
+    std::ranges::copy(reducer_(arguments_), arguments_.begin());
+  }
+
+  void End(int64_t result_position) {
+    if (sum_in_f64_) arguments_[0] = Element::FromNumber(ElementType::kF32, sum_);
+    for (size_t i = 0; i < inputs_.size(); ++i) Set(results_[i], result_position, arguments_[i]);
+  }
+
+  const DimVector& result_dims() const { return results_[0].shape().dims(); }
+  Literal Results() const { return Literal::FromLeaves(op_.shape(), results_); }
+
+ private:
+  static double AsF32(Element x) { return static_cast<double>(x.To(ElementType::kF32).Number()); }
+
+  const Instruction& op_;
+  const Operands inputs_;
+  const Operands initial_;
+  ElementFunction& reducer_;
+  // A sum may take any order, and the wider total is close to that of every good order.
+  const bool sum_in_f64_;
+  double sum_ = 0;
+  std::vector<Literal> results_;
+  std::vector<Element> arguments_;  // The accumulators, then the next values.
+};
+
+// Calls visit(positions) for each line of `shape` along `dim`, in row-major order.
+void ForEachLine(const Shape& shape, int64_t dim, const auto& visit) {
+  if (shape.element_count() == 0) return;
+  const std::vector<int64_t> steps = PositionsAlong(shape, {dim});
+  std::vector<int64_t> line(steps.size());
+  for (int64_t first : PositionsAlong(shape, OtherDims(shape.rank(), {dim}))) {
+    std::ranges::transform(steps, line.begin(), [&](int64_t step) { return first + step; });
+    visit(line);
+  }
+}
+
+}  // namespace
+
+Literal Reduce(const Instruction& op, Operands operands, ElementFunction& reducer) {
+  const Shape& shape = operands[0].shape();
+  const DimVector kept = OtherDims(shape.rank(), op.attrs<DimsAttrs>().dims);
+  const std::vector<int64_t> terms = PositionsAlong(shape, OtherDims(shape.rank(), kept));
+  Folder folder(op, operands, reducer);
+  int64_t position = 0;
+  for (int64_t first : PositionsAlong(shape, kept)) {
+    folder.Begin();
+    for (int64_t term : terms) folder.Add(first + term);
+    folder.End(position++);
+  }
+  return folder.Results();
+}
+
+Literal ReduceWindow(const Instruction& op, Operands operands, ElementFunction& reducer) {
+  const Window& window = op.attrs<WindowAttrs>().window;
+  const DimVector& dims = operands[0].shape().dims();
+  DimVector taps;
+  for (const WindowDim& w : window) taps.push_back(w.size);
+  DimVector from(dims.size());
+  Folder folder(op, operands, reducer);
+  ForEachIndex(folder.result_dims(), [&](DimSpan place, int64_t position) {
+    folder.Begin();
+    ForEachIndex(taps, [&](DimSpan tap, int64_t) {
+      for (size_t d = 0; d < dims.size(); ++d) {
+        const std::optional<int64_t> at = TapIndex(window[d], place[d], tap[d], dims[d]);
+        if (!at) return;
+        from[d] = *at;
+      }
+      folder.Add(PositionOf(from, dims));
+    });
+    folder.End(position);
+  });
+  return folder.Results();
+}
+
+Literal Scatter(const Instruction& op, Operands operands, ElementFunction& combiner) {
+  const size_t count = operands.size() / 2;
+  const Operands updates = operands.last(count);
+  const Shape& shape = operands[0].shape();
+  // Where float types mix, f64 holds both the old values and the combined ones.
+  const std::vector<Shape> combined = op.callee()->root()->shape().Leaves();
+  std::vector<Literal> results;
+  for (size_t i = 0; i < count; ++i) {
+    const ElementType type = operands[i].shape().type();
+    results.push_back(
+        Converted(operands[i], type == combined[i].type() ? type : ElementType::kF64));
+  }
+  WindowLocator locator(op.attrs<ScatterAttrs>().windows, shape, operands[count],
+                        updates[0].shape());
+  DimVector start;
+  DimVector to;
+  std::vector<Element> arguments(2 * count);
+  ForEachIndex(updates[0].shape().dims(), [&](DimSpan index, int64_t position) {
+    locator.Locate(index, start, to);
+    for (int64_t d = 0; d < shape.rank(); ++d) {
+      if (start[d] < 0 || start[d] + locator.sizes()[d] > shape.dim(d)) return;
+      to[d] += start[d];
+    }
+    const int64_t target = PositionOf(to, shape.dims());
+    for (size_t i = 0; i < count; ++i) {
+      arguments[i] = Get(results[i], target);
+      arguments[count + i] = Get(updates[i], position);
+    }
+    const absl::Span<const Element> values = combiner(arguments);
+    for (size_t i = 0; i < count; ++i) Set(results[i], target, values[i]);
+  });
+  const std::vector<Shape> declared = op.shape().Leaves();
+  for (size_t i = 0; i < count; ++i) results[i] = Converted(results[i], declared[i].type());
+  return Literal::FromLeaves(op.shape(), results);
+}
+
+Literal Sort(const Instruction& op, Operands operands, ElementFunction& less) {
+  std::vector<Literal> results = Literal(op.shape()).Leaves();
+  std::vector<Element> arguments(2 * operands.size());
+  const auto precedes = [&](int64_t a, int64_t b) {
+    for (size_t i = 0; i < operands.size(); ++i) {
+      arguments[2 * i] = Get(operands[i], a);
+      arguments[2 * i + 1] = Get(operands[i], b);
+    }
+    return less(arguments)[0].bits != 0 && less.status().ok();
+  };
+  std::vector<int64_t> sorted;
+  ForEachLine(operands[0].shape(), op.attrs<SortAttrs>().dims[0], [&](DimSpan line) {
+    sorted.assign(line.begin(), line.end());
+    std::ranges::stable_sort(sorted, precedes);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      for (size_t k = 0; k < line.size(); ++k)
+        Set(results[i], line[k], Get(operands[i], sorted[k]));
+    }
+  });
+  return Literal::FromLeaves(op.shape(), results);
+}
+
+Literal TopK(const Instruction& op, const Literal& x) {
+  const auto& attrs = op.attrs<TopKAttrs>();
+  std::vector<Literal> results = Literal(op.shape()).Leaves();
+  std::vector<int64_t> sorted;
+  int64_t position = 0;
+  ForEachLine(x.shape(), x.shape().rank() - 1, [&](DimSpan line) {
+    sorted.assign(line.begin(), line.end());
+    std::ranges::stable_sort(sorted, [&](int64_t a, int64_t b) {
+      const std::strong_ordering order = TotalOrder(Get(x, a), Get(x, b));
+      return attrs.largest ? order > 0 : order < 0;
+    });
+    for (int64_t k = 0; k < attrs.k; ++k, ++position) {
+      Set(results[0], position, Get(x, sorted[k]));
+      results[1].SetBits(position, sorted[k] - line[0]);
+    }
+  });
+  return Literal::FromLeaves(op.shape(), results);
+}
+
+}  // namespace hlojit::eval
