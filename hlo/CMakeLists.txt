@@ -4,3 +4,15 @@ target_link_libraries(hlojit_hlo PUBLIC absl::flat_hash_map absl::flat_hash_set 
 hlojit_link_llvm(hlojit_hlo support)
 # Clang blames the caller of std::stable_sort for what libstdc++ 12 uses inside it.
 set_source_files_properties(eval/reductions.cc PROPERTIES COMPILE_OPTIONS -Wno-deprecated-declarations)
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(OUTPUT ${generated}/hlo.pb.cc ${generated}/hlo.pb.h DEPENDS hlo.proto
+                   COMMAND protobuf::protoc --cpp_out=${generated} hlo.proto
+                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+target_sources(hlojit_hlo PRIVATE ${generated}/hlo.pb.cc ${generated}/hlo.pb.h)
+set_source_files_properties(${generated}/hlo.pb.cc PROPERTIES COMPILE_OPTIONS -w)
+target_include_directories(hlojit_hlo SYSTEM PRIVATE ${generated} ${Protobuf_INCLUDE_DIRS})
+set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
+target_link_libraries(hlojit_hlo PRIVATE
+                      $<IF:${is_program},${HLOJIT_PROTOBUF_FOR_PROGRAMS},${Protobuf_LITE_LIBRARY}>)

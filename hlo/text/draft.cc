@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "hlojit/hlo/rules/rules.h"
 #include "hlojit/hlo/shape_rules.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/suggest.h"
@@ -13,8 +14,6 @@
 namespace hlojit::text {
 namespace {
 
-// No address space is larger, and sums of such sizes stay within 64 bits.
-constexpr int64_t kMaxBytes = int64_t{1} << 56;
 constexpr int kMaxTupleDepth = 64;
 // Inferred shapes can double with each instruction.
 constexpr int64_t kMaxTupleMembers = 1 << 20;
@@ -37,34 +36,15 @@ constexpr absl::string_view kUnsupportedOpcodes[] = {
 
 Draft DraftOf(Opcode opcode) { return {.opcode = opcode, .attrs = DefaultAttrs(opcode)}; }
 
-struct ShapeTotals {
-  int64_t members = 0;
-  int64_t bytes = 0;
-};
-
-absl::Status CheckLimits(const Shape& shape, int depth, ShapeTotals& totals) {
+absl::Status CheckTupleLimits(const Shape& shape, int depth, int64_t& members) {
   if (depth > kMaxTupleDepth) {
     return InvalidArgument("tuples are nested more than ", kMaxTupleDepth, " deep");
   }
-  if (++totals.members > kMaxTupleMembers) {
+  if (++members > kMaxTupleMembers) {
     return InvalidArgument("a tuple has more than ", kMaxTupleMembers, " members");
   }
-  if (shape.rank() > kMaxRank) {
-    return InvalidArgument("an array has ", shape.rank(), " dimensions; the limit is ", kMaxRank);
-  }
-  if (shape.is_token() && shape.rank() > 0) return InvalidArgument("a token has no dimensions");
-  int64_t bytes = ByteWidth(shape.type());
-  for (int64_t size : shape.dims()) {
-    if (size < 0) return InvalidArgument(shape.ToString(), " has a negative dimension");
-    // An empty array's strides have to fit as well.
-    if (__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes)) bytes = INT64_MAX;
-  }
-  if (bytes > kMaxBytes - totals.bytes) {
-    return InvalidArgument(shape.ToString(), " is too large: a value takes at most 2^56 bytes");
-  }
-  totals.bytes += bytes;
   for (const Shape& element : shape.elements()) {
-    HLOJIT_RETURN_IF_ERROR(CheckLimits(element, depth + 1, totals));
+    HLOJIT_RETURN_IF_ERROR(CheckTupleLimits(element, depth + 1, members));
   }
   return absl::OkStatus();
 }
@@ -164,7 +144,7 @@ absl::Status InferMissingShape(Instruction& instruction) {
     return InvalidArgument(Name(instruction.opcode()), " needs its result's shape before it");
   }
   HLOJIT_ASSIGN_OR_RETURN(Shape shape, InferShape(instruction));
-  HLOJIT_RETURN_IF_ERROR(text::CheckLimits(shape));
+  HLOJIT_RETURN_IF_ERROR(CheckLimits(shape));
   instruction.set_shape(std::move(shape));
   return absl::OkStatus();
 }
@@ -220,8 +200,9 @@ absl::StatusOr<Instruction*> AddDraft(Draft draft, Computation& computation) {
 }
 
 absl::Status CheckLimits(const Shape& shape) {
-  ShapeTotals totals;
-  return CheckLimits(shape, 0, totals);
+  int64_t members = 0;
+  HLOJIT_RETURN_IF_ERROR(CheckTupleLimits(shape, 0, members));
+  return rules::CheckShape(shape);
 }
 
 absl::Status SetLayout(Shape& shape, DimSpan minor_to_major) {

@@ -1,0 +1,281 @@
+#include <algorithm>
+#include <string>
+#include <type_traits>
+
+#include "absl/strings/str_join.h"
+#include "hlo.pb.h"
+#include "hlojit/hlo/proto/values.h"
+#include "hlojit/hlo/status.h"
+#include "hlojit/hlo/text/attr_syntax.h"
+
+namespace hlojit::proto {
+namespace {
+
+// Copies between `value` and the field `name` of `message`, in the direction of the Copier.
+#define HLOJIT_COPY(message, name, value) \
+  Copy((value), (message).name(), [&](const auto& v) { (message).set_##name(v); })
+
+template <typename List>
+std::string Commas(const List& list) {
+  return absl::StrJoin(list, ",");
+}
+
+// The compact forms of replica groups are spelt as text, so that one reader expands them.
+std::string GroupsText(const IotaGroups& iota) {
+  return absl::StrCat("[", iota.count(), ",", iota.size(), "]<=[", Commas(iota.dims()), "]",
+                      iota.order().empty() ? "" : "T(" + Commas(iota.order()) + ")");
+}
+
+std::string GroupsText(const MeshGroups& groups) {
+  const MeshGroups::Mesh& mesh = groups.mesh();
+  std::vector<std::string> axes, chosen;
+  for (const MeshGroups::Axis& axis : mesh.axes()) {
+    axes.push_back(absl::StrCat("'", axes.size(), "'=", axis.size()));
+  }
+  for (const MeshGroups::GroupAxis& axis : groups.axes()) {
+    const std::string part =
+        absl::StrCat(":(", axis.part().leading_factor(), ")", axis.part().size());
+    chosen.push_back(absl::StrCat("'", axis.index(), "'", axis.has_part() ? part : ""));
+  }
+  std::string devices = Commas(mesh.devices());
+  if (devices.empty() && !mesh.iota().order().empty()) {
+    devices =
+        absl::StrCat("[", Commas(mesh.iota().dims()), "]T(", Commas(mesh.iota().order()), ")");
+  }
+  return absl::StrCat("mesh[", Commas(axes), "]",
+                      devices.empty() ? "" : ", device_ids=(" + devices + ")", " {", Commas(chosen),
+                      "}");
+}
+
+// Pairs each attribute with its field once, for both directions.
+class Copier {
+ public:
+  enum Direction : uint8_t { kRead, kWrite };
+  Copier(Direction direction, Instruction& message) : writing_(direction == kWrite), m_(message) {}
+
+  const absl::Status& status() const { return status_; }
+
+  void operator()(NoAttrs&) {}
+  void operator()(ConstantAttrs&) {}
+  void operator()(ParameterAttrs& a) { HLOJIT_COPY(m_, parameter_number, a.number); }
+  void operator()(DimsAttrs& a) { List(a.dims, m_.mutable_dimensions()); }
+  void operator()(TupleIndexAttrs& a) { HLOJIT_COPY(m_, tuple_index, a.index); }
+  void operator()(SliceAttrs& a) { Messages(a.dims, m_.mutable_slice()); }
+  void operator()(DynamicSliceAttrs& a) { List(a.sizes, m_.mutable_dynamic_slice_sizes()); }
+  void operator()(PadAttrs& a) { Messages(a.dims, m_.mutable_padding()->mutable_dims()); }
+  void operator()(WindowAttrs& a) { Messages(a.window, m_.mutable_window()->mutable_dims()); }
+  void operator()(ScatterAttrs& a) { Message(a.windows, *m_.mutable_scatter()); }
+  void operator()(CholeskyAttrs& a) { HLOJIT_COPY(*m_.mutable_cholesky(), lower, a.lower); }
+  void operator()(RngBitsAttrs& a) { HLOJIT_COPY(m_, rng_algorithm, a.algorithm); }
+  void operator()(RngAttrs& a) { HLOJIT_COPY(m_, distribution, a.distribution); }
+  void operator()(RngStateAttrs& a) { HLOJIT_COPY(m_, delta, a.delta); }
+  void operator()(FusionAttrs& a) { HLOJIT_COPY(m_, fusion_kind, a.kind); }
+
+  void operator()(CompareAttrs& a) {
+    HLOJIT_COPY(m_, comparison_direction, a.direction);
+    HLOJIT_COPY(m_, comparison_type, a.type);
+  }
+
+  void operator()(ReducePrecisionAttrs& a) {
+    HLOJIT_COPY(m_, exponent_bits, a.exponent_bits);
+    HLOJIT_COPY(m_, mantissa_bits, a.mantissa_bits);
+  }
+
+  void operator()(IotaAttrs& a) {
+    DimVector dims = {a.dim};
+    List(dims, m_.mutable_dimensions());
+    if (dims.size() > 1) status_ = InvalidArgument("iota counts along one dimension");
+    if (!dims.empty()) a.dim = dims[0];
+  }
+
+  void operator()(DotAttrs& a) {
+    DotDims& dot = *m_.mutable_dot();
+    List(a.lhs_batch, dot.mutable_lhs_batch());
+    List(a.lhs_contracting, dot.mutable_lhs_contracting());
+    List(a.rhs_batch, dot.mutable_rhs_batch());
+    List(a.rhs_contracting, dot.mutable_rhs_contracting());
+  }
+
+  void operator()(ConvolutionAttrs& a) {
+    Messages(a.window, m_.mutable_window()->mutable_dims());
+    Message(a.dims, *m_.mutable_convolution());
+    if (writing_ || m_.feature_group_count() != 0)
+      HLOJIT_COPY(m_, feature_group_count, a.feature_groups);
+    if (writing_ || m_.batch_group_count() != 0) HLOJIT_COPY(m_, batch_group_count, a.batch_groups);
+  }
+
+  void operator()(GatherAttrs& a) {
+    Message(a.windows, *m_.mutable_gather());
+    List(a.slice_sizes, m_.mutable_gather_slice_sizes());
+  }
+
+  void operator()(SortAttrs& a) {
+    List(a.dims, m_.mutable_dimensions());
+    HLOJIT_COPY(m_, is_stable, a.is_stable);
+  }
+
+  void operator()(TopKAttrs& a) {
+    HLOJIT_COPY(m_, k, a.k);
+    HLOJIT_COPY(m_, largest, a.largest);
+  }
+
+  void operator()(ScanAttrs& a) {
+    List(a.dims, m_.mutable_dimensions());
+    HLOJIT_COPY(m_, num_carries, a.num_carries);
+    HLOJIT_COPY(m_, is_reverse, a.is_reverse);
+  }
+
+  void operator()(FftAttrs& a) {
+    HLOJIT_COPY(m_, fft_type, a.type);
+    List(a.lengths, m_.mutable_fft_length());
+  }
+
+  void operator()(BatchNormAttrs& a) {
+    HLOJIT_COPY(m_, epsilon, a.epsilon);
+    HLOJIT_COPY(m_, feature_index, a.feature_dim);
+  }
+
+  void operator()(TriangularSolveAttrs& a) {
+    TriangularSolve& solve = *m_.mutable_triangular_solve();
+    HLOJIT_COPY(solve, left_side, a.left_side);
+    HLOJIT_COPY(solve, lower, a.lower);
+    HLOJIT_COPY(solve, unit_diagonal, a.unit_diagonal);
+    if (writing_ || solve.transpose_a() != 0) HLOJIT_COPY(solve, transpose_a, a.transpose_a);
+  }
+
+  void operator()(CustomCallAttrs& a) {
+    HLOJIT_COPY(m_, custom_call_target, a.target);
+    HLOJIT_COPY(m_, backend_config, a.backend_config);
+    HLOJIT_COPY(m_, custom_call_has_side_effect, a.has_side_effect);
+  }
+
+  void operator()(CollectiveAttrs& a) {
+    HLOJIT_COPY(m_, channel_id, a.channel_id);
+    HLOJIT_COPY(m_, use_global_device_ids, a.use_global_device_ids);
+    List(a.dims, m_.mutable_dimensions());
+    Messages(a.source_target_pairs, m_.mutable_source_target_pairs());
+    Messages(a.replica_groups, m_.has_listed_groups() ? m_.mutable_listed_groups()->mutable_groups()
+                                                      : m_.mutable_replica_groups());
+    if (!m_.has_iota_groups() && !m_.has_mesh_groups()) return;
+    const std::string text =
+        m_.has_iota_groups() ? GroupsText(m_.iota_groups()) : GroupsText(m_.mesh_groups());
+    text::Scanner in(text);
+    a.replica_groups = text::ReadDeviceGroups(in);
+    status_ = in.error();
+  }
+
+ private:
+  void Message(hlojit::SliceDim& d, SliceDim& m) {
+    HLOJIT_COPY(m, start, d.start);
+    HLOJIT_COPY(m, limit, d.limit);
+    HLOJIT_COPY(m, stride, d.stride);
+  }
+
+  void Message(PadDim& d, Padding::Dim& m) {
+    HLOJIT_COPY(m, low, d.low);
+    HLOJIT_COPY(m, high, d.high);
+    HLOJIT_COPY(m, interior, d.interior);
+  }
+
+  void Message(WindowDim& d, Window::Dim& m) {
+    HLOJIT_COPY(m, size, d.size);
+    HLOJIT_COPY(m, stride, d.stride);
+    HLOJIT_COPY(m, pad_low, d.pad_low);
+    HLOJIT_COPY(m, pad_high, d.pad_high);
+    HLOJIT_COPY(m, base_dilation, d.base_dilation);
+    HLOJIT_COPY(m, window_dilation, d.window_dilation);
+    HLOJIT_COPY(m, reversed, d.reversed);
+  }
+
+  void Message(hlojit::ConvolutionDims& d, ConvolutionDims& m) {
+    HLOJIT_COPY(m, input_batch, d.input_batch);
+    HLOJIT_COPY(m, input_feature, d.input_feature);
+    List(d.input_spatial, m.mutable_input_spatial());
+    HLOJIT_COPY(m, kernel_input, d.kernel_input);
+    HLOJIT_COPY(m, kernel_output, d.kernel_output);
+    List(d.kernel_spatial, m.mutable_kernel_spatial());
+    HLOJIT_COPY(m, output_batch, d.output_batch);
+    HLOJIT_COPY(m, output_feature, d.output_feature);
+    List(d.output_spatial, m.mutable_output_spatial());
+  }
+
+  void Message(hlojit::IndexedWindows& w, IndexedWindows& m) {
+    List(w.window_dims, m.mutable_window_dims());
+    List(w.collapsed_dims, m.mutable_collapsed_dims());
+    List(w.index_map, m.mutable_index_map());
+    List(w.operand_batching, m.mutable_operand_batching());
+    List(w.indices_batching, m.mutable_indices_batching());
+    HLOJIT_COPY(m, index_vector_dim, w.index_vector_dim);
+  }
+
+  void Message(DimVector& group, DeviceGroup& m) { List(group, m.mutable_devices()); }
+
+  void Message(DimVector& pair, DevicePair& m) {
+    pair.resize(2);
+    HLOJIT_COPY(m, source, pair[0]);
+    HLOJIT_COPY(m, target, pair[1]);
+  }
+
+  template <typename T, typename M>
+  void Messages(std::vector<T>& values, google::protobuf::RepeatedPtrField<M>* messages) {
+    if (!writing_) values.resize(messages->size());
+    for (size_t i = 0; i < values.size(); ++i) {
+      Message(values[i], writing_ ? *messages->Add() : (*messages)[i]);
+    }
+  }
+
+  void List(DimVector& values, google::protobuf::RepeatedField<int64_t>* field) const {
+    if (writing_) {
+      field->Assign(values.begin(), values.end());
+    } else {
+      values.assign(field->begin(), field->end());
+    }
+  }
+
+  template <typename T, typename Setter>
+  void Copy(T& value, const T& stored, const Setter& set) {
+    if (writing_) return set(value);
+    value = stored;
+  }
+
+  // A field holds an enumerator either by its name or by its number.
+  template <typename Enum, typename Stored, typename Setter>
+    requires std::is_enum_v<Enum>
+  void Copy(Enum& value, const Stored& stored, const Setter& set) {
+    const absl::Span<const absl::string_view> names = text::NamesOf(value);
+    auto number = static_cast<size_t>(value);
+    if constexpr (std::is_integral_v<Stored>) {
+      if (writing_) return set(static_cast<Stored>(number));
+      number = stored < names.size() && !names[stored].empty() ? stored : names.size();
+    } else {
+      if (writing_) return set(std::string(names[number]));
+      number = std::ranges::find(names, stored) - names.begin();
+    }
+    if (number < names.size()) {
+      value = static_cast<Enum>(number);
+    } else {
+      status_ = InvalidArgument("an attribute has the unknown value ",
+                                text::Quoted(absl::StrCat(stored)));
+    }
+  }
+
+  const bool writing_;
+  Instruction& m_;
+  absl::Status status_;
+};
+
+#undef HLOJIT_COPY
+
+}  // namespace
+
+void WriteAttrs(Attrs attrs, Instruction& message) {
+  std::visit(Copier(Copier::kWrite, message), attrs);
+}
+
+absl::Status ReadAttrs(Instruction& message, Attrs& attrs) {
+  Copier copier(Copier::kRead, message);
+  std::visit(copier, attrs);
+  return copier.status();
+}
+
+}  // namespace hlojit::proto

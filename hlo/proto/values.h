@@ -1,0 +1,25 @@
+// Shapes, literals and attributes, to their messages and back. Readers take any bytes.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "hlojit/hlo/attrs.h"
+#include "hlojit/hlo/literal.h"
+
+namespace hlojit::proto {
+
+class Instruction;
+class Literal;
+class Shape;
+
+void WriteShape(const hlojit::Shape& shape, Shape& message);
+absl::StatusOr<hlojit::Shape> ReadShape(const Shape& message);
+
+// The data goes in the order of the layouts in `shape`, the shape of the constant.
+void WriteLiteral(const hlojit::Literal& literal, const hlojit::Shape& shape, Literal& message);
+absl::StatusOr<hlojit::Literal> ReadLiteral(Literal& message);
+
+// All but a constant's value. `attrs` has the type that the opcode wants.
+void WriteAttrs(Attrs attrs, Instruction& message);
+absl::Status ReadAttrs(Instruction& message, Attrs& attrs);
+
+}  // namespace hlojit::proto
