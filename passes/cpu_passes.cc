@@ -34,6 +34,9 @@ constexpr Pass kCpuPasses[] = {
     {"dce", RemoveDeadCode, "Removes the instructions and computations that nothing needs"},
 
     // Preparation for the back end.
+    {"sort-axes", MoveSortAxesLast, "Makes each sort run along its last dimension", kRequired},
+    {"sort-keys", ExtractSortKeys, "Turns sorts whose comparator orders by keys into radix sorts", 0,
+     After("sort-axes", "the routine sorts rows")},
 
     // Clean-up.
 

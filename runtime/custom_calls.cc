@@ -7,6 +7,7 @@
 #include "hlojit/hlo/custom_call_targets.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/plans/lapack_plan.h"
+#include "hlojit/runtime/plans/sort_plan.h"
 #include "hlojit/runtime/routines/seed.h"
 
 namespace hlojit {
@@ -26,6 +27,7 @@ absl::StatusOr<RoutinePlan> PlanSeed(const Instruction& call, VectorUnit) {
 // Null for an unknown target.
 Planner FindPlanner(absl::string_view target) {
   if (target == kSeedTarget) return PlanSeed;
+  if (target == kSortByKeysTarget) return PlanSortByKeys;
   if (IsLapackTarget(target)) return PlanLapack;
   return nullptr;
 }

@@ -3,6 +3,7 @@
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/custom_calls.h"
 #include "hlojit/runtime/plans/fft_plan.h"
+#include "hlojit/runtime/plans/sort_plan.h"
 
 namespace hlojit {
 namespace {
@@ -13,6 +14,8 @@ absl::StatusOr<RoutinePlan> Dispatch(const Instruction& instruction, VectorUnit 
       return PlanCustomCall(instruction, unit);
     case Opcode::kFft:
       return PlanFft(instruction);
+    case Opcode::kTopK:
+      return PlanTopK(instruction, unit);
     default:
       return Unimplemented("no library routine computes ", Name(instruction.opcode()));
   }

@@ -16,3 +16,8 @@ hlojit_tests(hlo hlojit_hlo)
 hlojit_tests(passes hlojit_passes)
 hlojit_tests(runtime hlojit_runtime)
 hlojit_tests(codegen hlojit_codegen)
+hlojit_link_llvm(codegen_tests core)
+
+add_executable(math_accuracy benchmarks/math_accuracy.cc)
+target_link_libraries(math_accuracy PRIVATE hlojit_codegen)
+hlojit_link_llvm(math_accuracy core)

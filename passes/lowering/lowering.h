@@ -31,4 +31,11 @@ absl::StatusOr<bool> FlattenLoopState(Module& module);
 // Afterwards only constants, custom calls and the ops that pass values on touch an empty array.
 absl::StatusOr<bool> RemoveEmptyArrays(Module& module);
 
+// Transposes around each sort, so that it runs along the last dimension.
+absl::StatusOr<bool> MoveSortAxesLast(Module& module);
+
+// Where the comparator of such a sort orders by keys, computes those beforehand as unsigned
+// integers, and sorts with a custom call.
+absl::StatusOr<bool> ExtractSortKeys(Module& module);
+
 }  // namespace hlojit

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "hlojit/hlo/instruction.h"
+#include "hlojit/runtime/routine_plan.h"
+
+namespace hlojit {
+
+// A custom call of kSortByKeysTarget.
+absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, VectorUnit unit);
+
+RoutinePlan PlanTopK(const Instruction& top_k, VectorUnit unit);
+
+}  // namespace hlojit
