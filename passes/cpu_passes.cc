@@ -2,12 +2,23 @@
 #include "hlojit/passes/cpu_passes.h"
 
 #include "hlojit/passes/lowering/lowering.h"
+#include "hlojit/passes/precision/precision.h"
 #include "hlojit/passes/simplify/simplify.h"
 
 namespace hlojit {
 namespace {
 
 constexpr uint32_t kLowers = kRequired | kForInterpreter;
+
+// These run in two places.
+constexpr Pass kSimplify = {
+    "simplify", Simplify, "Folds algebra, data movement, constants and known branches", kRepeats,
+    After("bf16-mixed-precision-removal", "takes data movement to keep the type")};
+constexpr Pass kCse = {"cse", MergeDuplicates, "Merges equal instructions and equal computations",
+                       kRepeats, After("simplify", "gives equal values one spelling")};
+constexpr Pass kLoopState = {"loop-state", SimplifyLoopState,
+                             "Removes unused, constant and duplicate loop state", kRepeats,
+                             After("cse", "slots are equal only if they start from one value")};
 
 constexpr Pass kCpuPasses[] = {
     // Lowering: every later pass knows only the core ops.
@@ -29,9 +40,26 @@ constexpr Pass kCpuPasses[] = {
      kLowers},
 
     // Precision.
+    {"sum-widening", WidenSums, "Accumulates f16, bf16 and fp8 sums in f32",
+     kChangesValues | kForInterpreter, After("inline", "a call can hide a plain add")},
+    {"bf16-mixed-precision-removal", RemoveMixedPrecision,
+     "Leaves each instruction one float type, whichever were mixed", kRequired,
+     After("sum-widening", "the converts that it adds to a reducer hide a plain add")},
+    {"bf16-normalization", NormalizeBf16, "Does bf16 arithmetic in f32, rounding after each op",
+     kRequired, After("bf16-mixed-precision-removal", "it would undo a narrow dot's f32 result")},
+    {"f16-normalization", NormalizeF16, "Does f16 arithmetic in f32, rounding after each op",
+     kRequired, After("bf16-mixed-precision-removal", "it would undo a narrow dot's f32 result")},
+    {"f8-normalization", NormalizeF8, "Does fp8 and fp4 arithmetic in f32, rounding after each op",
+     kRequired, After("sum-widening", "a normalized sum still rounds at each step")},
 
     // Simplification.
-    {"dce", RemoveDeadCode, "Removes the instructions and computations that nothing needs"},
+    kSimplify,
+    kCse,
+    {"unroll", UnrollLoops, "Unrolls short, light loops (options: max-trips, budget)", kRepeats,
+     After("simplify", "folds the counter's start and bound")},
+    kLoopState,
+    {"fast-math", ApplyFastMath, "Skips 16-bit roundings and multiplies by reciprocals",
+     kChangesValues | kFastMathOnly, After("simplify", "finds the broadcast divisors")},
 
     // Preparation for the back end.
     {"sort-axes", MoveSortAxesLast, "Makes each sort run along its last dimension", kRequired},
@@ -39,6 +67,13 @@ constexpr Pass kCpuPasses[] = {
      After("sort-axes", "the routine sorts rows")},
 
     // Clean-up.
+    kSimplify,
+    kCse,
+    {"hoist", HoistLoopInvariants, "Computes before a loop what is the same on every trip",
+     kRepeats, After("unroll", "what turns constant there need not become loop state")},
+    kLoopState,
+    {"dce", RemoveDeadCode, "Removes the instructions and computations that nothing needs",
+     kRequired},
 
     // Fusion.
 };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "hlojit/hlo/match.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
@@ -69,7 +70,14 @@ class Rewriter {
     // Whatever the rule built on top of `old` goes on using it.
     const std::vector<Use> uses(old.uses().begin(), old.uses().end());
     for (const Use& use : uses) {
-      if (use.user->id() < first_new) use.user->set_operand(use.index, &replacement);
+      if (use.user->id() >= first_new) continue;
+      // A bitcast reads its operand's layout as well as its value.
+      const bool needs_layout =
+          use.user->is(Opcode::kBitcast) && replacement.shape().layout() != old.shape().layout();
+      use.user->set_operand(
+          use.index, needs_layout
+                         ? Builder(old).OpWithShape(Opcode::kCopy, old.shape(), {&replacement})
+                         : &replacement);
     }
     if (old.parent().root() == &old) old.parent().set_root(&replacement);
     if (old.uses().empty() && !old.is(Opcode::kParameter)) old.Discard();
@@ -81,6 +89,11 @@ class Rewriter {
 };
 
 }  // namespace
+
+Instruction* SkipTuple(Instruction& instruction, Builder&) {
+  if (!Match(instruction, m::GetTupleElement(m::Tuple()))) return nullptr;
+  return instruction.operand(0)->operand(instruction.attrs<TupleIndexAttrs>().index);
+}
 
 absl::StatusOr<bool> RewriteOnce(Computation& computation, absl::Span<const Rule> rules) {
   return Rewriter(computation, rules).Sweep(/*revisit=*/false);

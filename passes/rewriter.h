@@ -27,4 +27,7 @@ absl::StatusOr<bool> RewriteOnce(Computation& computation, absl::Span<const Rule
 absl::StatusOr<bool> RewriteToFixedPoint(Module& module, absl::Span<const Rule> rules);
 absl::StatusOr<bool> RewriteToFixedPoint(Computation& computation, absl::Span<const Rule> rules);
 
+// get-tuple-element(tuple(x, y)) => x or y. It tidies up after a rule that returns a new tuple.
+Instruction* SkipTuple(Instruction& instruction, Builder&);
+
 }  // namespace hlojit

@@ -1,0 +1,61 @@
+// The evaluator as an oracle: inputs to try, the comparison of results, and checked pipelines.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "hlojit/hlo/evaluator.h"
+#include "hlojit/hlo/literal.h"
+#include "hlojit/hlo/module.h"
+#include "hlojit/passes/pipeline.h"
+
+namespace hlojit {
+
+// What a verified module means: the interpreter's pipeline on a copy, then the evaluator.
+absl::StatusOr<Literal> Interpret(const Module& module, absl::Span<const Literal> arguments,
+                                  const ExternalOpHandler& handler = nullptr);
+
+enum class InputKind {
+  kOrdinary,  // Floats in [-1, 1), and integers from 0 to 9, which make fair indices and counts.
+  kSpecial,   // Half are NaN, infinities, signed zeros, subnormals, extremes or arbitrary bits.
+};
+
+// One argument for each of the entry's parameters; a seed gives the same ones on every machine.
+std::vector<Literal> MakeInputs(const Module& module, uint64_t seed, InputKind kind);
+
+// Sets of arguments that are likely to show a wrong rewrite: ordinary ones, special ones and, if
+// the module is small, each special value alone.
+std::vector<std::vector<Literal>> MakeTrials(const Module& module, uint64_t seed);
+
+// Where bits are not fixed, |actual - expected| may be up to atol + rtol * |expected|.
+struct Tolerance {
+  // By default 1e-10 for f64, 1e-4 for f32 and 4 ULP for narrower floats, taking the coarsest type
+  // that the inexact value has passed through.
+  std::optional<double> rtol;
+  // By default rtol times the median magnitude in the array, since sums cancel.
+  std::optional<double> atol;
+};
+
+// Compares two results of `module`. An array must have the same bits, except that any NaN equals
+// any NaN, unless it depends on a transcendental or on the order of a float sum. Returns
+// FailedPrecondition, showing the first element that differs.
+absl::Status CompareResults(const Module& module, const Literal& expected, const Literal& actual,
+                            const Tolerance& tolerance = {});
+
+struct CheckOptions {
+  std::optional<std::vector<Literal>> arguments;  // By default, MakeTrials.
+  uint64_t seed = 0;
+  Tolerance tolerance;
+  ExternalOpHandler handler;
+};
+
+// `options`, extended to evaluate `module` after each pass of one run. That run then stops with
+// FailedPrecondition at the first pass that changes a result without being declared
+// kChangesValues, and shows the inputs and both values.
+absl::StatusOr<PipelineOptions> WithChecking(const Module& module, PipelineOptions options,
+                                             const CheckOptions& check = {});
+
+}  // namespace hlojit

@@ -1,0 +1,66 @@
+// The CPU moves and converts every float type, but does no arithmetic below f32.
+#include "hlojit/hlo/status.h"
+#include "hlojit/passes/precision/precision.h"
+
+namespace hlojit {
+namespace {
+
+bool IsProduct(const Instruction& instruction) {
+  return instruction.is(Opcode::kDot) || instruction.is(Opcode::kConvolution);
+}
+
+class CpuSupport : public FloatSupport {
+ public:
+  explicit CpuSupport(ElementType low) : low_(low) {}
+
+  // Packing for a product widens 16-bit operands as it goes, which halves what it reads.
+  bool MayOperandBeLow(const Instruction& instruction, int) const override {
+    return IsProduct(instruction) ? BitWidth(low_) == 16 : MayResultBeLow(instruction);
+  }
+
+  // The computation of a sort or a scatter is normalized like any other.
+  bool MayResultBeLow(const Instruction& instruction) const override {
+    switch (instruction.opcode()) {
+      case Opcode::kIota:
+      case Opcode::kReducePrecision:
+      case Opcode::kScatter:
+      case Opcode::kSelect:
+      case Opcode::kSort:
+      case Opcode::kStochasticConvert:
+        return true;
+      default:
+        return instruction.has(kMovesData);
+    }
+  }
+
+  bool MayMix(const Instruction& instruction) const override { return IsProduct(instruction); }
+
+ private:
+  ElementType low_;
+};
+
+absl::StatusOr<bool> NormalizeForCpu(Module& module, ElementType low) {
+  return NormalizeFloats(module, low, CpuSupport(low));
+}
+
+}  // namespace
+
+absl::StatusOr<bool> NormalizeBf16(Module& module) {
+  return NormalizeForCpu(module, ElementType::kBF16);
+}
+
+absl::StatusOr<bool> NormalizeF16(Module& module) {
+  return NormalizeForCpu(module, ElementType::kF16);
+}
+
+absl::StatusOr<bool> NormalizeF8(Module& module) {
+  bool changed = false;
+  for (const ElementType low : FloatTypesIn(module)) {
+    if (BitWidth(low) > 8) continue;
+    HLOJIT_ASSIGN_OR_RETURN(const bool normalized, NormalizeForCpu(module, low));
+    changed |= normalized;
+  }
+  return changed;
+}
+
+}  // namespace hlojit
