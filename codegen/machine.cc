@@ -21,13 +21,30 @@
 namespace hlojit {
 namespace {
 
-// Back-end passes that find nothing to do in the code that we emit.
+// Back-end passes that we do without, each of which costs time to set up even with nothing to do.
 constexpr llvm::StringLiteral kSkippedPasses[] = {
+    // For constructs that we never emit.
+    "Lower AMX intrinsics",
+    "Lower AMX type for load/store",
+    "Tile Register Pre-configure",
+    "X86 Lower Tile Copy",
     "Merge contiguous icmps into a memcmp",
     "Expand memcmp() to load/stores",
     "Partially inline calls to library functions",
     "Replace intrinsics with calls to vector library",
     "X86 Partial Reduction",
+    "Exception handling preparation",
+    "ObjC ARC contraction",
+    "Fixup Statepoint Caller Saved",
+    "StackMap Liveness Analysis",
+    "X86 Optimize Call Frame",
+    // For hardening, instrumentation and debugging, which we do not ask for.
+    "Safe Stack instrumentation pass",
+    "X86 speculative load hardening",
+    "X86 Load Value Injection (LVI) Load Hardening",
+    "Remove Redundant DEBUG_VALUE analysis",
+    "Live DEBUG_VALUE analysis",
+    "Stack Frame Layout Analysis",
 };
 
 // Leaves out kSkippedPasses. LLVM's own switches for them would affect the whole process.

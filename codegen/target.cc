@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "hlojit/hlo/status.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
@@ -29,9 +30,16 @@ std::unique_ptr<llvm::MCSubtargetInfo> Subtarget(const std::string& cpu,
       NativeBackEnd().createMCSubtargetInfo(triple, cpu, features));
 }
 
-std::string HostFeatures() {
+// Where this processor differs from the model that it is named after. LLVM parses the list several
+// times for each module, so a full one would cost a tenth of a small compilation.
+std::string HostFeatures(const std::string& cpu) {
+  llvm::StringSet<> usual;
+  for (const auto& feature : Subtarget(cpu, "")->getEnabledProcessorFeatures()) {
+    usual.insert(feature.Key);
+  }
   std::vector<std::string> features;
   for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+    if (feature.second == usual.contains(feature.first())) continue;
     features.push_back((feature.second ? "+" : "-") + feature.first().str());
   }
   // Turning a feature off also turns off those that imply it, so the "-" ones go last.
@@ -59,11 +67,11 @@ const llvm::Target& NativeBackEnd() {
 }
 
 absl::StatusOr<Target> FindTarget(const std::string& cpu) {
-  Target target{.triple = llvm::sys::getProcessTriple(), .cpu = cpu};
+  Target target{.triple = llvm::sys::getProcessTriple(), .cpu = cpu, .is_host = cpu.empty()};
   target.is_x86 = llvm::Triple(target.triple).isX86();
-  if (cpu.empty()) {
+  if (target.is_host) {
     target.cpu = llvm::sys::getHostCPUName();
-    target.features = HostFeatures();
+    target.features = HostFeatures(target.cpu);
   } else if (!Subtarget("", "")->isCPUStringValid(cpu)) {  // Asking for it would print a warning.
     return UnknownProcessor(cpu, target.is_x86);
   }
@@ -87,7 +95,7 @@ absl::StatusOr<Target> FindTarget(const std::string& cpu) {
 }
 
 absl::Status CheckRunsHere(const Target& target) {
-  if (!target.features.empty()) return absl::OkStatus();
+  if (target.is_host) return absl::OkStatus();
   const llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
   std::vector<std::string> missing;
   for (const auto& feature : Subtarget(target.cpu, "")->getEnabledProcessorFeatures()) {

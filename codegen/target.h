@@ -15,7 +15,8 @@ namespace hlojit {
 struct Target {
   std::string triple;
   std::string cpu;
-  std::string features;  // Set only for this processor; any other has the features of its name.
+  std::string features;  // Those that differ from what the name implies.
+  bool is_host = false;
   VectorUnit unit = VectorUnit::kBaseline;
   int vector_bytes = 16;
   bool is_x86 = false;

@@ -49,17 +49,21 @@ Lanes IntegerToF32ForNarrowing(Lanes x, bool is_signed, ElementType to) {
 // Whether a NaN result is either the processor's default one or an operand, perhaps made quiet.
 bool PassesNansOn(Opcode opcode, const Target& target) {
   using enum Opcode;
-  constexpr Opcode kPlain[] = {kAbs,    kAdd,   kDivide, kMultiply,
-                               kNegate, kRsqrt, kSqrt,   kSubtract};
+  constexpr Opcode kPlain[] = {kAbs, kAdd, kDivide, kMultiply, kNegate, kRsqrt, kSqrt, kSubtract};
   constexpr Opcode kInline[] = {kExp, kLogistic, kTanh};
   return llvm::is_contained(kPlain, opcode) ||
          (target.has_fma && llvm::is_contained(kInline, opcode));
 }
 
-// The type that an op works in: floats are widened to f32, or to f64 if there is one.
+// The type that an op works in: floats are widened to f32, or to f64 if there is one, unless it is
+// their codes that are compared.
 ElementType WorkingType(const Instruction& instruction) {
   const ElementType type = instruction.operands().back()->type();
   if (!IsFloat(type)) return type;
+  if (instruction.is(Opcode::kCompare) && instruction.operand(0)->type() == type &&
+      instruction.attrs<CompareAttrs>().type == CompareType::kTotalOrder) {
+    return type;
+  }
   const auto is_f64 = [](const Instruction* x) { return x->type() == kF64; };
   return is_f64(&instruction) || std::ranges::any_of(instruction.operands(), is_f64) ? kF64 : kF32;
 }
@@ -109,8 +113,7 @@ Lanes ElementEmitter::RoundToNarrowFloat(Lanes x, ElementType type) {
   if (type == kBF16) has_short_nans_[wide.value()] = true;
   // Equal constants are one object, so what is recorded for one would be found for the others.
   if (!llvm::isa<llvm::Constant>(code.value())) {
-    const bool may_skip_rounding = target_.fast_math && BitWidth(type) == 16;
-    wide_forms_[code.value()] = {type, (may_skip_rounding ? x : wide).value()};
+    wide_forms_[code.value()] = {type, wide.value()};
   }
   return code;
 }
@@ -141,7 +144,8 @@ Lanes ElementEmitter::Select(ElementType type, Lanes condition, Lanes on_true, L
   if (HasShortNans(on_true.value()) && HasShortNans(on_false.value())) {
     has_short_nans_[result.value()] = true;
   }
-  const bool has_wide_form = wide_forms_.count(on_true.value()) + wide_forms_.count(on_false.value()) > 0;
+  const bool has_wide_form =
+      wide_forms_.count(on_true.value()) + wide_forms_.count(on_false.value()) > 0;
   if (IsNarrowFloat(type) && has_wide_form) {
     const Lanes wide_true = WidenNarrowFloat(on_true, type);
     const Lanes wide = Select(kF32, condition, wide_true, WidenNarrowFloat(on_false, type));
@@ -161,7 +165,7 @@ Lanes ElementEmitter::ComputeOp(Opcode opcode, ElementType type, absl::Span<cons
   return result;
 }
 
-// `operands` are f32 or f64, or else integers of exactly the width of `type`. So is the result.
+// `operands` are floats, or else integers of exactly the width of `type`. So is the result.
 Lanes ElementEmitter::Compute(const Instruction& instruction, ElementType type,
                               absl::Span<const Lanes> operands) {
   if (instruction.is(Opcode::kClamp)) {
@@ -170,9 +174,12 @@ Lanes ElementEmitter::Compute(const Instruction& instruction, ElementType type,
   }
   if (!instruction.is(Opcode::kCompare)) return ComputeOp(instruction.opcode(), type, operands);
   const auto [direction, order] = instruction.attrs<CompareAttrs>();
-  if (!IsFloat(type)) return CompareIntegers(direction, operands[0], operands[1], IsSigned(type));
-  if (order != CompareType::kTotalOrder) return CompareFloats(direction, operands[0], operands[1]);
-  return CompareInTotalOrder(direction, operands[0], operands[1]);
+  const Lanes& x = operands[0];
+  const Lanes& y = operands[1];
+  if (!IsFloat(type)) return CompareIntegers(direction, x, y, IsSigned(type));
+  if (order != CompareType::kTotalOrder) return CompareFloats(direction, x, y);
+  const Lanes x_bits = ToBits(x, type);
+  return CompareInTotalOrder(direction, x_bits, ToBits(y, type), type);
 }
 
 llvm::Value* ElementEmitter::Emit(const Instruction& instruction,

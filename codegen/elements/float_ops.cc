@@ -104,15 +104,17 @@ Lanes RoundStochastically(Lanes x, Lanes random) {
   return whole.Unless(random < threshold, whole + 1).WithSignOf(x);
 }
 
-Lanes CompareInTotalOrder(Direction direction, Lanes x, Lanes y) {
+Lanes CompareInTotalOrder(Direction direction, Lanes x, Lanes y, ElementType type) {
+  if (!FormatOf(type).has_sign) return CompareIntegers(direction, x, y, /*is_signed=*/false);
   const auto key = [](Lanes bits) { return bits ^ (bits.ShiftRightSigned(bits.width() - 1) >> 1); };
-  const Lanes x_key = key(x.AsInteger());
-  return CompareIntegers(direction, x_key, key(y.AsInteger()), /*is_signed=*/true);
+  const Lanes x_key = key(x);
+  return CompareIntegers(direction, x_key, key(y), /*is_signed=*/true);
 }
 
 Lanes ReducePrecision(Lanes code, ElementType type, const ReducePrecisionAttrs& attrs) {
   const FloatFormat format = FormatOf(type);
-  const uint64_t magnitude_mask = (uint64_t{1} << (format.exponent_bits + format.mantissa_bits)) - 1;
+  const uint64_t magnitude_mask =
+      (uint64_t{1} << (format.exponent_bits + format.mantissa_bits)) - 1;
   const uint64_t overflow_code = EncodeFloat(type, HUGE_VAL);
   Lanes magnitude = code & magnitude_mask;
   if (attrs.mantissa_bits < format.mantissa_bits) {

@@ -28,6 +28,8 @@ class CpuSupport : public FloatSupport {
       case Opcode::kSort:
       case Opcode::kStochasticConvert:
         return true;
+      case Opcode::kCompare:  // A total order tells NaNs apart, and widening may change them.
+        return instruction.attrs<CompareAttrs>().type == CompareType::kTotalOrder;
       default:
         return instruction.has(kMovesData);
     }

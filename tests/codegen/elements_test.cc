@@ -153,6 +153,19 @@ TEST_P(ElementsTest, PlainOps) {
   }
 }
 
+TEST_P(ElementsTest, TotalOrderTellsEveryCodeApart) {
+  for (ElementType type : {kF16, kF8E4M3FNUZ, kF8E8M0FNU, kF4E2M1FN}) {
+    const Literal codes = EveryCode(type);
+    Literal others = codes;
+    for (int64_t i = 0; i < codes.shape().element_count(); ++i) {
+      others.SetBits(i, (i + 509) & Mask(type));
+    }
+    Check({codes, others}, [](Builder& b, const Instructions& x) {
+      return Instructions{b.Compare(Direction::kLt, x[0], x[1], CompareType::kTotalOrder)};
+    });
+  }
+}
+
 TEST_P(ElementsTest, ConstantOperands) {
   for (ElementType type : {kF32, kS8, kU32, kS64}) {
     Check(Samples({type}), [&](Builder& b, const Instructions& x) {
@@ -239,7 +252,7 @@ TEST(TargetTest, RefusesUnknownProcessors) {
 
 TEST(TargetTest, RefusesToLoadCodeThatCannotRunHere) {
   const Target host = FindTarget("").value();
-  if (!host.is_x86 || host.features.find("+xop") != std::string::npos) GTEST_SKIP();
+  if (!host.is_x86 || host.cpu.starts_with("bdver")) GTEST_SKIP();
   const absl::Status status = LoadObjects({}, {}, "f", FindTarget("bdver2").value()).status();
   EXPECT_NE(status.message().find("xop"), std::string::npos) << status;
 }
