@@ -37,6 +37,12 @@ constexpr absl::string_view kDropped[] = {
     "barrier",       "is_cross_program_prefetch", "is_stable",
     "opaque",        "outer_dimension_partitions"};
 
+// Those that XLA reads. `is_scheduled` is left out, since the instructions' order is not kept.
+constexpr absl::string_view kModuleHints[] = {
+    "alias_passthrough_params", "allow_spmd_sharding_propagation_to_output",
+    "allow_spmd_sharding_propagation_to_parameters", "buffer_donor", "entry_computation_layout",
+    "frontend_attributes", "input_output_alias"};
+
 // Calls `read_value` with each key of `{key=value key=value}`; values that it leaves are skipped.
 template <typename F>
 void ReadRecord(Scanner& in, const F& read_value) {
@@ -126,6 +132,11 @@ bool ReadOpaqueAttr(Scanner& in, Opcode opcode, absl::string_view key, OpaqueAtt
   const absl::string_view value = in.Since(start);
   if (!dropped && !(key == "sharding" && value == "{}")) attrs.emplace_back(key, value);
   return true;
+}
+
+void ReadOpaqueModuleAttr(Scanner& in, absl::string_view key, OpaqueAttrs& attrs) {
+  const absl::string_view value = in.RawValue();
+  if (std::ranges::count(kModuleHints, key) > 0) attrs.emplace_back(key, value);
 }
 
 }  // namespace hlojit::text

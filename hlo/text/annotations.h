@@ -28,5 +28,7 @@ absl::Span<const absl::string_view> HintKeys();
 // Reads the value of `key`, and keeps it in `attrs` if XLA still knows the key. Returns false,
 // having read nothing, if the op cannot have that key.
 bool ReadOpaqueAttr(Scanner& in, Opcode opcode, absl::string_view key, OpaqueAttrs& attrs);
+// The same for a module, which can have any key.
+void ReadOpaqueModuleAttr(Scanner& in, absl::string_view key, OpaqueAttrs& attrs);
 
 }  // namespace hlojit::text

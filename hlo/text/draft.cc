@@ -30,6 +30,11 @@ constexpr std::pair<absl::string_view, Opcode> kAsyncSuffixes[] = {
     {"-start", Opcode::kAsyncStart},
     {"-update", Opcode::kAsyncUpdate},
     {"-done", Opcode::kAsyncDone}};
+// Names in JAX, NumPy and StableHLO for which the nearest spelling would be the wrong suggestion.
+constexpr std::pair<absl::string_view, Opcode> kNamesElsewhere[] = {
+    {"broadcast_in_dim", Opcode::kBroadcast}, {"conv", Opcode::kConvolution}, {"cos", Opcode::kCos}, {"sin", Opcode::kSin}, {"dot_general", Opcode::kDot},
+    {"expm1", Opcode::kExpm1}, {"log1p", Opcode::kLog1p}, {"matmul", Opcode::kDot},
+    {"mul", Opcode::kMultiply}, {"sigmoid", Opcode::kLogistic}, {"where", Opcode::kSelect}};
 constexpr absl::string_view kUnsupportedOpcodes[] = {
     "collective-reduce", "infeed",     "outfeed", "ragged-all-to-all", "ragged-dot", "recv",
     "recv-done",         "scaled-dot", "send",    "send-done",         "shuffle"};
@@ -175,6 +180,10 @@ absl::StatusOr<Draft> DraftNamed(absl::string_view name) {
   }
   if (std::ranges::count(kUnsupportedOpcodes, name) > 0) {
     return Unimplemented("the op ", name, " is not supported");
+  }
+  for (const auto& [other_name, opcode] : kNamesElsewhere) {
+    if (name != other_name) continue;
+    return InvalidArgument("unknown opcode ", Quoted(name), "\nnote: HLO calls it ", Name(opcode));
   }
   std::vector<absl::string_view> names;
   for (Opcode opcode : kAllOpcodes) names.push_back(Name(opcode));

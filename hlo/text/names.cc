@@ -3,15 +3,21 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/match.h"
 #include "hlojit/hlo/computation.h"
 #include "hlojit/hlo/text/scanner.h"
+#include "hlojit/hlo/text/shape_syntax.h"
 
 namespace hlojit::text {
 
 std::string CleanName(absl::string_view hint) {
   std::string name(hint);
   std::ranges::replace_if(name, [](char c) { return !IsNameCharacter(c); }, '_');
-  return IsNameStart(name[0]) ? name : "_" + name;
+  if (!IsNameStart(name[0])) name.insert(0, "_");
+  // XLA keeps these names for itself.
+  if (absl::StartsWith(name, "__") && !absl::StartsWith(name, "__xla_")) name[0] = 'x';
+  const bool is_type = name != "tuple" && (ElementTypeNamed(name) || IsUnsupportedType(name));
+  return is_type ? name + "_" : name;
 }
 
 std::vector<std::string> UniqueNames(absl::Span<const absl::string_view> hints) {

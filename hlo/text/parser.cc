@@ -97,9 +97,8 @@ class Parser {
         int64_t& count = key == "replica_count" ? config.replica_count : config.num_partitions;
         count = in_.Integer();
         if (count < 1 || count > INT32_MAX) in_.Fail(key, key, " has to be 1 to ", INT32_MAX);
-      } else if (const absl::string_view value = in_.RawValue(); key != "is_scheduled") {
-        // The order of the instructions is not kept, so neither is the claim that it is a schedule.
-        config.opaque_attrs.emplace_back(key, value);
+      } else {
+        ReadOpaqueModuleAttr(in_, key, config.opaque_attrs);
       }
     }
   }

@@ -17,36 +17,15 @@ namespace hlojit {
 namespace text {
 namespace {
 
-// What XLA's lexer takes for a keyword or a type, beyond our own types, unless `%` precedes it.
-constexpr absl::string_view kKeywords[] = {"ENTRY",
-                                           "FileLocations",
-                                           "FileNames",
-                                           "FunctionNames",
-                                           "HloModule",
-                                           "ROOT",
-                                           "StackFrames",
-                                           "buffer",
-                                           "f6e2m3fn",
-                                           "f6e3m2fn",
-                                           "false",
-                                           "inf",
-                                           "last_tile_dim_replicate",
-                                           "manual",
-                                           "maximal",
-                                           "nan",
-                                           "opaque",
-                                           "replicated",
-                                           "s1",
-                                           "shard_as",
-                                           "shard_like",
-                                           "true",
-                                           "u1",
-                                           "unknown",
-                                           "unreduced"};
+// What XLA's lexer takes for a keyword, unless `%` precedes it.
+constexpr absl::string_view kKeywords[] = {
+    "ENTRY", "FileLocations", "FileNames", "FunctionNames", "HloModule", "ROOT", "StackFrames",
+    "false", "inf", "last_tile_dim_replicate", "manual", "maximal",
+    "nan", "replicated", "shard_as", "shard_like", "true", "unknown",
+    "unreduced"};
 
 std::string Escaped(const std::string& name) {
-  const bool is_type = ElementTypeNamed(name).value_or(ElementType::kTuple) != ElementType::kTuple;
-  return is_type || std::ranges::count(kKeywords, name) > 0 ? "%" + name : name;
+  return std::ranges::count(kKeywords, name) > 0 ? "%" + name : name;
 }
 
 // `roots` and all that they reach, each after its children, in an order that depends on nothing

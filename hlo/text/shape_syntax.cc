@@ -16,7 +16,7 @@ namespace {
 constexpr absl::string_view kUnsupportedTypes[] = {"s1", "u1", "f6e3m2fn", "f6e2m3fn", "opaque"};
 
 absl::Status UnknownType(absl::string_view word) {
-  if (std::ranges::count(kUnsupportedTypes, word) > 0) {
+  if (IsUnsupportedType(word)) {
     return Unimplemented("the type ", word, " is not supported");
   }
   std::vector<absl::string_view> names;
@@ -86,6 +86,10 @@ Shape ReadArrayShape(Scanner& in, bool before_literal) {
 }
 
 }  // namespace
+
+bool IsUnsupportedType(absl::string_view name) {
+  return std::ranges::count(kUnsupportedTypes, name) > 0;
+}
 
 bool AtShape(const Scanner& in) {
   return in.Peek() == '(' || (IsNameStart(in.Peek()) && in.PeekSecond() == '[');

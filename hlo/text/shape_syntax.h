@@ -7,6 +7,9 @@
 
 namespace hlojit::text {
 
+// Whether XLA has a type of that name, and we have not.
+bool IsUnsupportedType(absl::string_view name);
+
 // Whether a shape, and not a name, starts at the cursor.
 bool AtShape(const Scanner& in);
 
