@@ -2,10 +2,18 @@ hlojit_library(hlojit_tensors files.cc tensors/*.cc)
 target_link_libraries(hlojit_tensors PUBLIC hlojit_hlo PRIVATE absl::cleanup PkgConfig::libzip)
 hlojit_link_llvm(hlojit_tensors support)
 
+hlojit_library(hlojit_inspect inspect/*.cc)
+target_link_libraries(hlojit_inspect PUBLIC hlojit_tensors)
+hlojit_link_llvm(hlojit_inspect support)
+file(READ inspect/page.html page)
+file(CONFIGURE OUTPUT page.html.inc CONTENT "R\"html(@page@)html\"" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS inspect/page.html)
+target_include_directories(hlojit_inspect PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(hlojit ${sources})
 set_target_properties(hlojit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(hlojit PRIVATE hlojit_codegen hlojit_tensors CLI11::CLI11)
+target_link_libraries(hlojit PRIVATE hlojit_codegen hlojit_inspect hlojit_tensors CLI11::CLI11)
 hlojit_link_llvm(hlojit support)
 # Optimizing CLI11 takes far longer than it could ever save.
 set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_OPTIONS -O0

@@ -61,7 +61,10 @@ uint64_t ReadFloat(Scanner& in, ElementType type) {
   const absl::string_view word = in.PeekNumber();
   double value = 0;
   const auto [end, error] = absl::from_chars(word.begin(), word.end(), value);
-  if (word.empty() || end != word.end()) in.Expected(absl::StrCat("a number for ", Name(type)));
+  // Abseil takes hexadecimal in any format.
+  if (word.empty() || end != word.end() || word.find_first_of("xX") != word.npos) {
+    in.Expected(absl::StrCat("a decimal number for ", Name(type)));
+  }
   in.Take(word.size());
   const uint64_t bits = EncodeFloat(type, value);
   if (std::isnan(value)) return in.Accept('(') ? ReadNanPayload(in, type, bits) : bits;

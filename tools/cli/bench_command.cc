@@ -16,6 +16,7 @@
 #include "hlojit/tools/cli/commands.h"
 #include "hlojit/tools/cli/common.h"
 #include "hlojit/tools/cli/measurement.h"
+#include "hlojit/tools/inspect/dump.h"
 
 namespace hlojit::cli {
 namespace {
@@ -179,6 +180,12 @@ absl::Status BenchCommand(const Options& options) {
   if (options.profile) {
     HLOJIT_ASSIGN_OR_RETURN(measurement.kernels,
                             ProfileKernels(options, module, executable, buffers));
+  }
+  if (!options.dump_dir.empty()) {
+    // In a compilation of its own, since dumping takes longer than compiling.
+    HLOJIT_RETURN_IF_ERROR(
+        WithDump(options.dump_dir, module, compile,
+                 [&](const CompileOptions& dumping) { return Compile(module, dumping).status(); }));
   }
   return WriteOutput(options, options.json ? ToJson(measurement) : ToText(measurement));
 }

@@ -72,6 +72,11 @@ void AddCheckFlags(CLI::App& app, Options& options, const std::string& help) {
       ->option_text("X");
 }
 
+void AddDumpFlag(CLI::App& app, Options& options) {
+  app.add_option("--dump-dir", options.dump_dir, "Write each step of compiling, and DIR/index.html")
+      ->option_text("DIR");
+}
+
 void AddCompileFlags(CLI::App& app, Options& options) {
   app.add_option("--threads", options.threads, "Changes no result. Default: all usable processors")
       ->check(CLI::Range(0, kMaxThreads))
@@ -84,6 +89,7 @@ void AddCompileFlags(CLI::App& app, Options& options) {
   app.add_flag("--fast-math", options.fast_math, "Allow FMA, reciprocals and dropped roundings");
   app.add_flag("--flush-subnormals", options.flush_subnormals,
                "Treat subnormal numbers as zero, as XLA does");
+  AddDumpFlag(app, options);
 }
 
 void DefineRun(CLI::App& app, Options& options) {
@@ -125,6 +131,7 @@ void DefineOpt(CLI::App& app, Options& options) {
   AddList(app, "--passes", options.passes, "The passes to run, in order. Default: none")
       ->delimiter(',')
       ->option_text("A,B");
+  AddDumpFlag(app, options);
   AddOutput(app, options);
   app.footer(R"(Examples:
   hlojit opt model.hlo --passes sum-widening,bf16-normalization
@@ -133,14 +140,15 @@ void DefineOpt(CLI::App& app, Options& options) {
 
 void DefineCompile(CLI::App& app, Options& options) {
   AddModule(app, options);
-  app.add_option("--emit", options.emit, "hlo (after every pass), buffers, llvm or asm")
-      ->check(CLI::IsMember({"hlo", "buffers", "llvm", "asm"}))
+  app.add_option("--emit", options.emit, "hlo (after every pass), graph, buffers, llvm or asm")
+      ->check(CLI::IsMember({"hlo", "graph", "buffers", "llvm", "asm"}))
       ->required()
       ->option_text("FORM");
   AddOutput(app, options);
   AddCompileFlags(app, options);
   app.footer(R"(Examples:
   hlojit compile softmax.hlo --emit hlo
+  hlojit compile softmax.hlo --emit graph | dot -Tsvg -o softmax.svg
   hlojit compile softmax.hlo --emit asm --cpu skylake-avx512 -o softmax.s)");
 }
 

@@ -6,22 +6,34 @@
 #include "hlojit/passes/pipeline.h"
 #include "hlojit/tools/cli/commands.h"
 #include "hlojit/tools/cli/common.h"
+#include "hlojit/tools/inspect/dump.h"
+#include "hlojit/tools/inspect/graph.h"
 
 namespace hlojit::cli {
+namespace {
 
-absl::Status CompileCommand(const Options& options) {
-  HLOJIT_ASSIGN_OR_RETURN(CompileOptions compile, MakeCompileOptions(options));
-  HLOJIT_ASSIGN_OR_RETURN(Module module, ReadModule(options.module));
-  if (options.emit == "hlo") {
+absl::Status Emit(const Options& options, Module& module, CompileOptions compile) {
+  if (options.emit == "hlo" || options.emit == "graph") {
     HLOJIT_RETURN_IF_ERROR(RunCpuPipeline(module, compile.pipeline));
-    return WriteModule(options, module);
+    return options.emit == "hlo" ? WriteModule(options, module)
+                                 : WriteOutput(options, ToGraphviz(module));
   }
   std::string emitted;
-  compile.dump = [&](absl::string_view form, const std::string& text) {
+  compile.dump = [&, others = compile.dump](absl::string_view form, const std::string& text) {
     if (form == options.emit) emitted += text;
+    if (others) others(form, text);
   };
   HLOJIT_RETURN_IF_ERROR(Compile(module, compile).status());
   return WriteOutput(options, std::move(emitted));
+}
+
+}  // namespace
+
+absl::Status CompileCommand(const Options& options) {
+  HLOJIT_ASSIGN_OR_RETURN(const CompileOptions compile, MakeCompileOptions(options));
+  HLOJIT_ASSIGN_OR_RETURN(Module module, ReadModule(options.module));
+  return WithDump(options.dump_dir, module, compile,
+                  [&](const CompileOptions& dumping) { return Emit(options, module, dumping); });
 }
 
 }  // namespace hlojit::cli

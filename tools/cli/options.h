@@ -17,6 +17,7 @@ struct Options {
   bool fast_math = false;
   bool flush_subnormals = false;
   int threads = 0;
+  std::string dump_dir;
 
   // Running.
   std::vector<std::string> inputs;

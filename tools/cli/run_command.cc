@@ -11,6 +11,7 @@
 #include "hlojit/runtime/external_ops.h"
 #include "hlojit/tools/cli/commands.h"
 #include "hlojit/tools/cli/common.h"
+#include "hlojit/tools/inspect/dump.h"
 #include "hlojit/tools/tensors/tensor_file.h"
 
 namespace hlojit::cli {
@@ -68,11 +69,8 @@ absl::Status WriteResult(const Options& options, const Literal& result) {
   return WriteOutput(options, std::move(text));
 }
 
-}  // namespace
-
-absl::Status RunCommand(const Options& options) {
-  HLOJIT_ASSIGN_OR_RETURN(const CompileOptions compile, MakeCompileOptions(options));
-  HLOJIT_ASSIGN_OR_RETURN(const Module module, ReadModule(options.module));
+absl::Status RunModule(const Options& options, const Module& module,
+                       const CompileOptions& compile) {
   HLOJIT_ASSIGN_OR_RETURN(const std::vector<Literal> arguments, ReadArguments(options, module));
   HLOJIT_ASSIGN_OR_RETURN(const Literal result,
                           options.backend == "jit"
@@ -80,6 +78,16 @@ absl::Status RunCommand(const Options& options) {
                               : RunOnInterpreter(options, module, compile.pipeline, arguments));
   if (options.check) HLOJIT_RETURN_IF_ERROR(CheckResult(options, module, arguments, result));
   return WriteResult(options, result);
+}
+
+}  // namespace
+
+absl::Status RunCommand(const Options& options) {
+  HLOJIT_ASSIGN_OR_RETURN(const CompileOptions compile, MakeCompileOptions(options));
+  HLOJIT_ASSIGN_OR_RETURN(const Module module, ReadModule(options.module));
+  return WithDump(options.dump_dir, module, compile, [&](const CompileOptions& dumping) {
+    return RunModule(options, module, dumping);
+  });
 }
 
 }  // namespace hlojit::cli
