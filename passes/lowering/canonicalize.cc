@@ -80,7 +80,7 @@ absl::StatusOr<Instruction*> TopKFromCall(Instruction& call, Builder& b) {
                          "last dimension and their s32 indices");
 }
 
-// Before version 0.7, JAX passed trsm a factor for the right-hand side.
+// Older versions of JAX pass trsm a factor for the right-hand side.
 Instruction* ApplyTrsmFactor(Instruction& call, Builder& b) {
   if (call.operand_count() != 3) return nullptr;
   const Expr rhs(b, call.operand(1));

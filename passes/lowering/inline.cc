@@ -1,11 +1,11 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/lowering/values.h"
 #include "hlojit/passes/rewriter.h"
+#include "hlojit/passes/simplify/simplify.h"
 
 namespace hlojit {
 namespace {
@@ -15,20 +15,6 @@ namespace {
 constexpr int64_t kMaxGrowth = 2'000'000;
 
 bool IsCall(const Instruction& op) { return op.is(Opcode::kCall) || op.is(Opcode::kFusion); }
-
-// The computations that are still there afterwards, callees first.
-std::vector<Computation*> Survivors(const Module& module) {
-  std::vector<Computation*> computations = CalleesFirst({module.entry()});
-  absl::flat_hash_set<const Computation*> kept = {module.entry()};
-  for (const Computation* computation : computations) {
-    for (int id = 0; id < computation->id_limit(); ++id) {
-      const Instruction& op = *computation->instruction(id);
-      if (!IsCall(op)) kept.insert(op.callees().begin(), op.callees().end());
-    }
-  }
-  std::erase_if(computations, [&](const Computation* c) { return !kept.contains(c); });
-  return computations;
-}
 
 absl::Status CheckGrowth(const Module& module, ComputationSpan survivors) {
   absl::flat_hash_map<const Computation*, double> sizes;  // A double cannot wrap.
@@ -68,16 +54,17 @@ void InlineInto(Computation& computation) {
 }  // namespace
 
 absl::StatusOr<bool> InlineCalls(Module& module) {
+  HLOJIT_ASSIGN_OR_RETURN(const bool had_dead_code, RemoveDeadCode(module));
   const bool has_calls = lowering::AnyInstruction(module, IsCall);
   if (has_calls) {
-    const std::vector<Computation*> survivors = Survivors(module);
+    const std::vector<Computation*> survivors = lowering::ComputationsBesides(module, IsCall);
     HLOJIT_RETURN_IF_ERROR(CheckGrowth(module, survivors));
     for (Computation* computation : survivors) InlineInto(*computation);
+    module.RemoveDeadComputations();
   }
-  const bool had_unused = module.RemoveDeadComputations();
   HLOJIT_ASSIGN_OR_RETURN(const bool forwarded,
                           RewriteOnce(module, {lowering::ForwardTupleElement}));
-  return has_calls || had_unused || forwarded;
+  return had_dead_code || has_calls || forwarded;
 }
 
 }  // namespace hlojit

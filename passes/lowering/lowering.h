@@ -17,13 +17,32 @@ absl::StatusOr<bool> LowerCollectives(Module& module);
 // a constant whose value was left out of the text.
 absl::StatusOr<bool> Canonicalize(Module& module);
 
-// Inlines every call and fusion. Refuses a module that this would blow up.
+// Inlines every call and fusion. Refuses a module that this would blow up. Leaves no dead code.
 absl::StatusOr<bool> InlineCalls(Module& module);
 
 // Turns tokens into empty tuples.
 absl::StatusOr<bool> RemoveTokens(Module& module);
 
+// Gives each bounded dynamic array its full size, carries the run-time sizes as scalars beside it,
+// and hides what lies past them from the ops that would read it.
+absl::StatusOr<bool> PadDynamicSizes(Module& module);
+
+// Expands batch-norm-*, cholesky, triangular-solve, scan and select-and-scatter.
+absl::StatusOr<bool> ExpandComposites(Module& module);
+
+// Expands `map`. A reduce, reduce-window, scatter or sort becomes a loop unless its computation is
+// scalar elementwise code.
+absl::StatusOr<bool> ExpandElementFunctions(Module& module);
+
+// Turns `rng` and rng-get-and-update-state into pure ops on one Philox state, which starts from the
+// run's seed and passes through loops and branches.
+absl::StatusOr<bool> ThreadRandomState(Module& module);
+
 absl::StatusOr<bool> ExpandRngBitGenerators(Module& module);
+
+// Splits complex arrays into real and imaginary ones. Complex types stay only on the entry's
+// parameters and result, on fft and on custom-call, each behind a bitcast-convert.
+absl::StatusOr<bool> SplitComplexNumbers(Module& module);
 
 // Makes the state of each loop one tuple of arrays.
 absl::StatusOr<bool> FlattenLoopState(Module& module);

@@ -3,6 +3,8 @@
 #include <limits>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
+
 namespace hlojit::lowering {
 namespace {
 
@@ -31,13 +33,26 @@ std::pair<Values, DimVector> SliceAt(Builder& b, Instruction* array, Instruction
 
 }  // namespace
 
-bool AnyInstruction(const Module& module, absl::FunctionRef<bool(const Instruction&)> holds) {
+bool AnyInstruction(const Module& module, InstructionTest holds) {
   for (const Computation* computation : CalleesFirst({module.entry()})) {
     for (int id = 0; id < computation->id_limit(); ++id) {
       if (holds(*computation->instruction(id))) return true;
     }
   }
   return false;
+}
+
+std::vector<Computation*> ComputationsBesides(const Module& module, InstructionTest is_excluded) {
+  std::vector<Computation*> computations = CalleesFirst({module.entry()});
+  absl::flat_hash_set<const Computation*> kept = {module.entry()};
+  for (const Computation* computation : computations) {
+    for (int id = 0; id < computation->id_limit(); ++id) {
+      const Instruction& op = *computation->instruction(id);
+      if (!is_excluded(op)) kept.insert(op.callees().begin(), op.callees().end());
+    }
+  }
+  std::erase_if(computations, [&](const Computation* c) { return !kept.contains(c); });
+  return computations;
 }
 
 std::optional<Shape> MapLeaves(const Shape& shape, LeafMap map) {

@@ -13,8 +13,11 @@ namespace hlojit::lowering {
 
 using Values = std::vector<Instruction*>;
 
+using InstructionTest = absl::FunctionRef<bool(const Instruction&)>;
 // Whether `holds` is true of any instruction that the entry reaches.
-bool AnyInstruction(const Module& module, absl::FunctionRef<bool(const Instruction&)> holds);
+bool AnyInstruction(const Module& module, InstructionTest holds);
+// The entry and what it reaches, callees first, but for those that only excluded instructions call.
+std::vector<Computation*> ComputationsBesides(const Module& module, InstructionTest is_excluded);
 
 // Gives the shape that replaces an array's or a token's, or nothing to keep it.
 using LeafMap = absl::FunctionRef<std::optional<Shape>(const Shape&)>;

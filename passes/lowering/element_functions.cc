@@ -1,0 +1,243 @@
+// Ops that apply a computation to single elements. The emitter inlines scalar elementwise code;
+// any other computation, such as one with a table or a loop, runs in a while loop.
+#include <vector>
+
+#include "hlojit/passes/lowering/lowering.h"
+#include "hlojit/passes/lowering/values.h"
+#include "hlojit/passes/rewriter.h"
+
+namespace hlojit::lowering {
+namespace {
+
+using enum ElementType;
+using enum Opcode;
+
+constexpr int kNowhere = -1;
+
+bool IsScalarCode(const Computation& computation) {
+  for (int id = 0; id < computation.id_limit(); ++id) {
+    const Instruction& op = *computation.instruction(id);
+    if (op.is(kTuple) && &op == computation.root()) continue;
+    const bool is_elementwise = op.has(kElementwise) || op.is(kParameter) || op.is(kConstant) ||
+                                (op.is(kBitcastConvert) && op.operand(0)->shape().is_scalar());
+    if (!is_elementwise || !op.shape().is_scalar()) return false;
+  }
+  return true;
+}
+
+Instruction* Flat(Builder& b, Instruction* array) {
+  return b.Reshape(array, {array->shape().element_count()});
+}
+
+Values Flat(Builder& b, InstructionSpan arrays) {
+  Values flat;
+  for (Instruction* array : arrays) flat.push_back(Flat(b, array));
+  return flat;
+}
+
+// The same instructions, on arrays.
+Instruction* MapScalarCode(Builder& b, const Computation& function, InstructionSpan arrays) {
+  const DimVector& dims = arrays[0]->dims();
+  Values copies(function.id_limit());
+  for (const Instruction* op : function.PostOrder()) {
+    Values operands;
+    for (const Instruction* operand : op->operands()) operands.push_back(copies[operand->id()]);
+    Instruction*& copy = copies[op->id()];
+    if (op->is(kParameter)) {
+      copy = b.Convert(arrays[op->attrs<ParameterAttrs>().number], op->type());
+    } else if (op->is(kConstant)) {
+      copy = b.Broadcast(b.computation().AddClone(*op, {}), dims);
+    } else {
+      copy = b.computation().AddClone(*op, operands);
+      copy->set_shape(op->shape().WithDims(dims));
+    }
+  }
+  return copies[function.root()->id()];
+}
+
+Instruction* Map(Builder& b, const Computation& function, InstructionSpan arrays) {
+  if (IsScalarCode(function)) return MapScalarCode(b, function, arrays);
+  const auto step = [&](Builder& body, Expr i, InstructionSpan inputs, InstructionSpan state) {
+    Values arguments;
+    for (Instruction* input : inputs) arguments.push_back(ReadAt(body, input, i.get()));
+    return Values{WriteAt(body, state[0], Apply(body, function, arguments), i.get())};
+  };
+  const int64_t count = arrays[0]->shape().element_count();
+  Instruction* blank = Zeros(b, Shape(function.root()->type(), {count}));
+  return b.Reshape(ForLoop(b, count, Flat(b, arrays), {blank}, step)[0], arrays[0]->dims());
+}
+
+// What reduce, reduce-window and scatter have in common: in row-major order, each update is
+// combined into the result's element at its target position, unless that is kNowhere. An initial
+// value is a scalar or a whole array.
+Instruction* Accumulate(const Instruction& op, Builder& b, InstructionSpan initial,
+                        InstructionSpan updates, Expr targets) {
+  const std::vector<Shape> shapes = op.shape().Leaves();
+  if (shapes[0].element_count() == 0) return Zeros(b, op.shape());
+  Values results;
+  for (size_t k = 0; k < shapes.size(); ++k) {
+    Instruction* whole =
+        initial[k]->dims().empty() ? b.Broadcast(initial[k], shapes[k].dims()) : initial[k];
+    results.push_back(Flat(b, b.Convert(whole, shapes[k].type())));
+  }
+  const auto step = [&](Builder& body, Expr i, InstructionSpan inputs, InstructionSpan state) {
+    const Expr target(body, ReadAt(body, inputs.back(), i.get()));
+    Values arguments;
+    for (Instruction* result : state) arguments.push_back(ReadAt(body, result, target.get()));
+    for (size_t k = 0; k < state.size(); ++k) arguments.push_back(ReadAt(body, inputs[k], i.get()));
+    Values next = Elements(body, Apply(body, *op.callee(), arguments));
+    for (size_t k = 0; k < state.size(); ++k) {
+      const Expr combined = Expr(body, next[k]).Convert(state[k]->type());
+      const Expr element = Select(target == kNowhere, Expr(body, arguments[k]), combined);
+      next[k] = WriteAt(body, state[k], element.get(), target.get());
+    }
+    return next;
+  };
+  Values inputs = Flat(b, updates);
+  inputs.push_back(Flat(b, targets.get()));
+  results = ForLoop(b, targets->shape().element_count(), inputs, results, step);
+  for (Instruction*& result : results) result = b.Reshape(result, shapes[0].dims());
+  return FromLeaves(b, op.shape(), results);
+}
+
+Instruction* ReduceInLoop(const Instruction& op, Builder& b) {
+  const int count = op.operand_count() / 2;
+  const DimVector& dims = op.operand(0)->dims();
+  const DimVector kept = OtherDims(dims.size(), op.attrs<DimsAttrs>().dims);
+  const Expr targets = Positions(b, Pick(dims, kept), kS64).Broadcast(dims, kept);
+  return Accumulate(op, b, op.operands().last(count), op.operands().first(count), targets);
+}
+
+Instruction* ReduceWindowInLoop(const Instruction& op, Builder& b) {
+  const int count = op.operand_count() / 2;
+  const Window& window = op.attrs<WindowAttrs>().window;
+  const DimVector& dims = op.operand(0)->dims();
+  const DimVector strides = RowMajorStrides(dims);
+  const int64_t rank = dims.size();
+  DimVector taps = op.shape().Leaves()[0].dims();  // The windows, then the taps of each.
+  Expr targets = Positions(b, taps, kS64);
+  for (const WindowDim& dim : window) taps.push_back(dim.size);
+  targets = targets.Broadcast(taps, Sequence(rank));
+  Expr sources = targets.Like(0);
+  for (int64_t d = 0; d < rank; ++d) {
+    const WindowDim& w = window[d];
+    const Expr dilated = Expr(b, b.Iota(targets->shape(), d)) * w.stride +
+                         Expr(b, b.Iota(targets->shape(), rank + d)) * w.window_dilation - w.pad_low;
+    const Expr index = dilated / w.base_dilation;
+    const Expr inside = (dilated >= 0) & (dilated % w.base_dilation == 0) & (index < dims[d]);
+    targets = Select(inside, targets, kNowhere);
+    sources = sources + index * strides[d];
+  }
+  Values updates;
+  for (int k = 0; k < count; ++k) updates.push_back(Take(b, op.operand(k), sources.get()));
+  return Accumulate(op, b, op.operands().last(count), updates, targets);
+}
+
+// For each index vector, whether its window lies wholly inside the operand.
+Expr WindowsFit(Builder& b, Instruction* indices, const IndexedWindows& windows, DimSpan dims,
+                DimSpan window_sizes) {
+  DimVector vectors = indices->dims();
+  const int64_t vector_dim = windows.index_vector_dim;
+  if (vector_dim == vectors.size()) vectors.push_back(1);
+  Literal last_starts(Shape(kS64, {vectors[vector_dim]}));
+  for (int64_t i = 0; i < windows.index_map.size(); ++i) {
+    last_starts.SetNumber(i, dims[windows.index_map[i]] - window_sizes[windows.index_map[i]]);
+  }
+  // A u64 that turns negative here is out of range anyway.
+  const Expr starts = Expr(b, indices).Convert(kS64).Reshape(vectors);
+  const Expr limits = Expr(b, b.Constant(last_starts)).Broadcast(vectors, {vector_dim});
+  return {b, b.Reduce(((starts >= 0) & (starts <= limits)).get(), b.Scalar(kPred, 1), {vector_dim},
+                      b.Reducer(kAnd, kPred))};
+}
+
+// The targets are what the matching gather reads from an array of positions.
+Instruction* ScatterInLoop(const Instruction& op, Builder& b) {
+  const int count = op.operand_count() / 2;
+  const IndexedWindows& windows = op.attrs<ScatterAttrs>().windows;
+  const DimVector& dims = op.operand(0)->dims();
+  const DimVector& update_dims = op.operands().back()->dims();
+  if (Product(dims) == 0 || Product(update_dims) == 0) {
+    return FromLeaves(b, op.shape(), op.operands());
+  }
+  DimVector sizes(dims.size(), 1);
+  const DimVector spanned = OtherDims(dims.size(), windows.collapsed_dims, windows.operand_batching);
+  for (size_t i = 0; i < spanned.size(); ++i) {
+    sizes[spanned[i]] = update_dims[windows.window_dims[i]];
+  }
+  Instruction* indices = op.operand(count);
+  const Expr clamped(
+      b, b.Op(kGather, {Positions(b, dims, kS64).get(), indices}, GatherAttrs{windows, sizes}));
+  const Expr fits = WindowsFit(b, indices, windows, dims, sizes)
+                        .Broadcast(update_dims, OtherDims(update_dims.size(), windows.window_dims));
+  return Accumulate(op, b, op.operands().first(count), op.operands().last(count),
+                    Select(fits, clamped, kNowhere));
+}
+
+// Batcher's bitonic network, in the form whose comparators all ascend, which sorts any length: at
+// each stage, element i is compared with element i ^ mask, if there is one.
+Literal BitonicMasks(int64_t length) {
+  std::vector<int64_t> masks;
+  for (int64_t block = 2; block / 2 < length; block *= 2) {
+    masks.push_back(block - 1);
+    for (int64_t distance = block / 4; distance > 0; distance /= 2) masks.push_back(distance);
+  }
+  Literal literal(Shape(kS64, {std::ssize(masks)}));
+  for (int64_t i = 0; i < masks.size(); ++i) literal.SetNumber(i, masks[i]);
+  return literal;
+}
+
+// Sorts the positions. Ties go to the lower one, which makes the sort stable.
+Instruction* SortInLoop(const Instruction& op, Builder& b) {
+  const int64_t dim = op.attrs<SortAttrs>().dims[0];
+  const DimVector& dims = op.operand(0)->dims();
+  const auto stage = [&](Builder& body, Expr i, InstructionSpan inputs, InstructionSpan state) {
+    const Expr mask = Expr(body, ReadAt(body, inputs.back(), i.get())).Broadcast(dims);
+    const Expr index(body, body.Iota(mask->shape(), dim));
+    const Expr partner = Select((index ^ mask) < dims[dim], index ^ mask, index);
+    const Expr here = Positions(body, dims, kS64);
+    const Expr there = here + (partner - index) * RowMajorStrides(dims)[dim];
+    const Expr low(body, Take(body, state[0], Op(kMinimum, here, there).get()));
+    const Expr high(body, Take(body, state[0], Op(kMaximum, here, there).get()));
+    const auto precedes = [&](Expr first, Expr second) {
+      Values pairs;
+      for (Instruction* array : inputs.first(op.operand_count())) {
+        for (Expr position : {first, second}) pairs.push_back(Take(body, array, position.get()));
+      }
+      return Expr(body, Map(body, *op.callee(), pairs));
+    };
+    const Expr descends = precedes(high, low);
+    const Expr swaps = Select(descends == precedes(low, high), high < low, descends);
+    return Values{Select(swaps ^ (here > there), high, low).get()};
+  };
+  Values inputs(op.operands().begin(), op.operands().end());
+  inputs.push_back(b.Constant(BitonicMasks(dims[dim])));
+  Instruction* order =
+      ForLoop(b, inputs.back()->dims()[0], inputs, {Positions(b, dims, kS64).get()}, stage)[0];
+  Values sorted;
+  for (Instruction* array : op.operands()) sorted.push_back(Take(b, array, order));
+  return FromLeaves(b, op.shape(), sorted);
+}
+
+Instruction* ExpandElementFunction(Instruction& op, Builder& b) {
+  switch (op.opcode()) {
+    case kMap:
+      return b.Convert(Map(b, *op.callee(), op.operands()), op.type());
+    case kReduce:
+      return IsScalarCode(*op.callee()) ? nullptr : ReduceInLoop(op, b);
+    case kReduceWindow:
+      return IsScalarCode(*op.callee()) ? nullptr : ReduceWindowInLoop(op, b);
+    case kScatter:
+      return IsScalarCode(*op.callee()) ? nullptr : ScatterInLoop(op, b);
+    case kSort:
+      return IsScalarCode(*op.callee()) ? nullptr : SortInLoop(op, b);
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace
+}  // namespace hlojit::lowering
+
+absl::StatusOr<bool> hlojit::ExpandElementFunctions(Module& module) {
+  return RewriteOnce(module, {lowering::ExpandElementFunction});
+}

@@ -1,0 +1,81 @@
+#include "hlojit/passes/lowering/select_and_scatter.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "hlojit/passes/lowering/values.h"
+
+namespace hlojit::lowering {
+namespace {
+
+constexpr int kNowhere = -1;  // The position that a window of only padding chooses.
+
+// Keeps the value and the position chosen so far, unless `select` prefers the next one.
+Computation* Chooser(const Builder& outer, const Computation& select, ElementType type,
+                     ElementType index_type) {
+  Builder b = outer.NewComputation("choose");
+  const Expr chosen(b, b.Parameter(Shape(type)));
+  const Expr chosen_at(b, b.Parameter(Shape(index_type)));
+  const Expr next(b, b.Parameter(Shape(type)));
+  const Expr next_at(b, b.Parameter(Shape(index_type)));
+  const Expr prefers_chosen(b, Apply(b, select, {chosen.get(), next.get()}));
+  const Expr keeps = (chosen_at != kNowhere) & prefers_chosen;
+  return b.Finish(
+      b.Tuple({Select(keeps, chosen, next).get(), Select(keeps, chosen_at, next_at).get()}));
+}
+
+bool TilesWithoutOverlap(const WindowDim& dim) {
+  return dim.base_dilation == 1 && (dim.size - 1) * dim.window_dilation < dim.stride;
+}
+
+// Repeats each window's element over the stride of operand positions that the window begins.
+Instruction* Spread(Builder& b, Instruction* per_window, Instruction* filler, const Window& window,
+                    DimSpan operand_dims) {
+  DimVector split, mapping, merged;
+  std::vector<PadDim> edges;
+  for (size_t d = 0; d < window.size(); ++d) {
+    mapping.push_back(split.size());
+    split.push_back(per_window->shape().dim(d));
+    if (window[d].stride > 1) split.push_back(window[d].stride);
+    merged.push_back(per_window->shape().dim(d) * window[d].stride);
+    edges.push_back({-window[d].pad_low, operand_dims[d] + window[d].pad_low - merged[d]});
+  }
+  Instruction* spread = b.Reshape(b.Broadcast(per_window, split, mapping), merged);
+  const bool fits = std::ranges::all_of(edges, [](const PadDim& edge) { return edge == PadDim{}; });
+  return fits ? spread : b.Pad(spread, filler, edges);
+}
+
+}  // namespace
+
+Instruction* ExpandSelectAndScatter(Instruction& op, Builder& b) {
+  if (!op.is(Opcode::kSelectAndScatter)) return nullptr;
+  const Window& window = op.attrs<WindowAttrs>().window;
+  const DimVector& dims = op.dims();
+  const int64_t count = op.shape().element_count();
+  Instruction* operand = op.operand(0);
+  Instruction* source = op.operand(1);
+  Instruction* initial = op.operand(2);
+  const Expr background = Expr(b, initial).Convert(op.type()).Broadcast(dims);
+  if (count == 0 || source->shape().element_count() == 0) return background.get();
+
+  const Expr positions = Positions(b, dims, IndexType(count));
+  Instruction* nowhere = b.Scalar(positions->type(), kNowhere);
+  Instruction* choices =
+      b.Op(Opcode::kReduceWindow, {operand, positions.get(), b.Scalar(operand->type(), 0), nowhere},
+           op.attrs(), {Chooser(b, *op.callee(0), operand->type(), positions->type())});
+  Instruction* chosen = b.GetTupleElement(choices, 1);
+
+  if (std::ranges::all_of(window, TilesWithoutOverlap)) {
+    Instruction* spread = Spread(b, source, b.Scalar(source->type(), 0), window, dims);
+    const Expr combined(b, b.Op(Opcode::kMap, {background.get(), spread}, {}, {op.callee(1)}));
+    const Expr is_chosen = Expr(b, Spread(b, chosen, nowhere, window, dims)) == positions;
+    return Select(is_chosen, combined.Convert(op.type()), background).get();
+  }
+  const IndexedWindows elements{
+      .collapsed_dims = {0}, .index_map = {0}, .index_vector_dim = chosen->shape().rank()};
+  Instruction* flat = b.Op(Opcode::kScatter, {background.Reshape({count}).get(), chosen, source},
+                           ScatterAttrs{elements}, {op.callee(1)});
+  return b.Reshape(b.Convert(flat, op.type()), dims);
+}
+
+}  // namespace hlojit::lowering
