@@ -13,15 +13,15 @@
 namespace hlojit::lowering {
 namespace {
 
-using enum ElementType;
 using enum Opcode;
 
 // A composite computes in f32 at least, and rounds once at the end.
 ElementType WorkingType(const Instruction& op) {
   if (IsComplex(op.operand(0)->type())) return op.operand(0)->type();
-  const bool has_f64 = std::ranges::count(op.operands(), kF64, &Instruction::type) > 0 ||
-                       std::ranges::count(op.shape().Leaves(), kF64, &Shape::type) > 0;
-  return has_f64 ? kF64 : kF32;
+  const bool has_f64 =
+      std::ranges::count(op.operands(), ElementType::kF64, &Instruction::type) > 0 ||
+      std::ranges::count(op.shape().Leaves(), ElementType::kF64, &Shape::type) > 0;
+  return has_f64 ? ElementType::kF64 : ElementType::kF32;
 }
 
 class BatchNorm {
@@ -90,7 +90,10 @@ Instruction* ExpandBatchNorm(Instruction& op, Builder& b) {
 // The custom call that JAX would write.
 CustomCallAttrs LapackCall(ElementType type, absl::string_view routine,
                            std::initializer_list<std::pair<absl::string_view, char>> options) {
-  const char* letter = type == kF32 ? "s" : type == kF64 ? "d" : type == kC64 ? "c" : "z";
+  const char* letter = type == ElementType::kF32   ? "s"
+                       : type == ElementType::kF64 ? "d"
+                       : type == ElementType::kC64 ? "c"
+                                                   : "z";
   std::string config;
   for (const auto& [key, value] : options) {
     absl::StrAppend(&config, config.empty() ? "{" : ", ", key, " = ", int{value}, " : ui8");
@@ -105,14 +108,15 @@ Instruction* ExpandCholesky(Instruction& op, Builder& b) {
   const int64_t rank = op.shape().rank();
   const DimVector batch = Sequence(rank - 2);
   Instruction* matrices = b.Convert(op.operand(0), WorkingType(op));
-  const Shape results = Shape::Tuple({matrices->shape(), Shape(kS32, Pick(op.dims(), batch))});
+  const Shape results =
+      Shape::Tuple({matrices->shape(), Shape(ElementType::kS32, Pick(op.dims(), batch))});
   Instruction* call =
       b.OpWithShape(kCustomCall, results, {matrices},
                     LapackCall(matrices->type(), "potrf", {{"uplo", lower ? 'L' : 'U'}}));
   const Expr factor(b, b.GetTupleElement(call, 0));
   const Expr succeeded = (Expr(b, b.GetTupleElement(call, 1)) == 0).Broadcast(op.dims(), batch);
-  const Expr row(b, b.Iota(op.shape().WithType(kS32), rank - 2));
-  const Expr column(b, b.Iota(op.shape().WithType(kS32), rank - 1));
+  const Expr row(b, b.Iota(op.shape().WithType(ElementType::kS32), rank - 2));
+  const Expr column(b, b.Iota(op.shape().WithType(ElementType::kS32), rank - 1));
   const Expr in_triangle = lower ? row >= column : row <= column;
   return Select(in_triangle, Select(succeeded, factor, NAN), 0).Convert(op.type()).get();
 }
@@ -124,14 +128,14 @@ Instruction* ExpandTriangularSolve(Instruction& op, Builder& b) {
   const char transposition = transpose == TransposeA::kNo          ? 'N'
                              : transpose == TransposeA::kTranspose ? 'T'
                                                                    : 'C';
-  Instruction* solution = b.OpWithShape(
-      kCustomCall, op.shape().WithType(type),
-      {b.Convert(op.operand(0), type), b.Convert(op.operand(1), type)},
-      LapackCall(type, "trsm",
-                 {{"diag", unit_diagonal ? 'U' : 'N'},
-                  {"side", left_side ? 'L' : 'R'},
-                  {"trans_x", transposition},
-                  {"uplo", lower ? 'L' : 'U'}}));
+  Instruction* solution =
+      b.OpWithShape(kCustomCall, op.shape().WithType(type),
+                    {b.Convert(op.operand(0), type), b.Convert(op.operand(1), type)},
+                    LapackCall(type, "trsm",
+                               {{"diag", unit_diagonal ? 'U' : 'N'},
+                                {"side", left_side ? 'L' : 'R'},
+                                {"trans_x", transposition},
+                                {"uplo", lower ? 'L' : 'U'}}));
   return b.Convert(solution, op.type());
 }
 
@@ -151,7 +155,8 @@ Instruction* ExpandScan(Instruction& op, Builder& b) {
     for (Instruction* input : inputs) arguments.push_back(ReadAt(body, input, index, dim));
     arguments.insert(arguments.end(), state.begin() + output_count, state.end());
     Values next = Elements(body, Apply(body, *op.callee(), arguments));
-    for (size_t k = 0; k < output_count; ++k) next[k] = WriteAt(body, state[k], next[k], index, dim);
+    for (size_t k = 0; k < output_count; ++k)
+      next[k] = WriteAt(body, state[k], next[k], index, dim);
     return next;
   };
   state = ForLoop(b, length, op.operands().first(op.operand_count() - carries.size()), state, step);
@@ -162,7 +167,7 @@ Instruction* ExpandScan(Instruction& op, Builder& b) {
 }  // namespace hlojit::lowering
 
 absl::StatusOr<bool> hlojit::ExpandComposites(Module& module) {
-  return RewriteOnce(module, {lowering::ExpandBatchNorm, lowering::ExpandCholesky,
-                              lowering::ExpandTriangularSolve, lowering::ExpandScan,
-                              lowering::ExpandSelectAndScatter});
+  return RewriteOnce(
+      module, {lowering::ExpandBatchNorm, lowering::ExpandCholesky, lowering::ExpandTriangularSolve,
+               lowering::ExpandScan, lowering::ExpandSelectAndScatter});
 }

@@ -7,7 +7,6 @@
 namespace hlojit::lowering {
 namespace {
 
-using enum ElementType;
 using enum Opcode;
 
 Sizes PickSizes(const Sizes& sizes, DimSpan dims) {
@@ -83,7 +82,7 @@ class Padder {
 
   const DimVector& Dims() const { return op_.attrs<DimsAttrs>().dims; }
   const DimVector& Bounds(int i = 0) const { return op_.operand(i)->dims(); }
-  Expr Constant(int64_t value) const { return {b_, b_.Scalar(kS32, value)}; }
+  Expr Constant(int64_t value) const { return {b_, b_.Scalar(ElementType::kS32, value)}; }
   Expr Size(int i, int64_t d) const {
     return sizes_[i][d] != nullptr ? Expr(b_, sizes_[i][d]) : Constant(Bounds(i)[d]);
   }
@@ -123,10 +122,10 @@ class Padder {
 
   // Whether each element of an array lies within `sizes`, which are those of its `dims`.
   Expr Inside(DimSpan bounds, DimSpan dims, const Sizes& sizes) const {
-    Expr inside(b_, b_.Splat(Shape(kPred, bounds), 1));
+    Expr inside(b_, b_.Splat(Shape(ElementType::kPred, bounds), 1));
     for (size_t i = 0; i < dims.size(); ++i) {
       if (sizes[i] == nullptr) continue;
-      const Expr index(b_, b_.Iota(Shape(kS32, bounds), dims[i]));
+      const Expr index(b_, b_.Iota(Shape(ElementType::kS32, bounds), dims[i]));
       inside = inside & (index < Expr(b_, sizes[i]).Broadcast(bounds));
     }
     return inside;
@@ -190,7 +189,7 @@ class Padder {
   // The elements within the operand's sizes, in row-major order, fill those within `sizes`.
   SizedValue Rearrange(const Sizes& sizes) const {
     const DimVector& to = op_.dims();
-    const Shape shape(kS32, to);
+    const Shape shape(ElementType::kS32, to);
     Expr rank(b_, b_.Splat(shape, 0));
     for (size_t d = 0; d < to.size(); ++d) {
       const Expr size = sizes[d] != nullptr ? Expr(b_, sizes[d]).Broadcast(to) : to[d];
@@ -288,7 +287,7 @@ class Padder {
   // An index of -1 drops its update.
   SizedValue Scatter() {
     const int i = op_.operand_count() / 2;
-    op_.set_operand(i, b_.Convert(op_.operand(i), kS64));
+    op_.set_operand(i, b_.Convert(op_.operand(i), ElementType::kS64));
     Mask(i, Inside(Bounds(i), Sequence(sizes_[i].size()), sizes_[i]), -1);
     return Keep(sizes_[0]);
   }
@@ -302,7 +301,8 @@ class Padder {
     std::vector<Expr> counts;
     for (const Instruction* parameter : reducer.parameters()) {
       arguments.push_back(b.Parameter(parameter->shape()));
-      if (arguments.size() % count == 0) counts.emplace_back(b, b.Parameter(Shape(kPred)));
+      if (arguments.size() % count == 0)
+        counts.emplace_back(b, b.Parameter(Shape(ElementType::kPred)));
     }
     Values results = Elements(b, Apply(b, reducer, arguments));
     for (size_t k = 0; k < count; ++k) {
@@ -323,9 +323,10 @@ class Padder {
     }
     Values operands(op_.operands().begin(), op_.operands().end());
     operands.insert(operands.begin() + op_.operand_count() / 2, inside.get());
-    operands.push_back(b_.Scalar(kPred, 1));
-    return FromLeaves(b_, op_.shape(),
-                      Elements(b_, b_.Op(op_.opcode(), operands, op_.attrs(), {SkippingReducer()})));
+    operands.push_back(b_.Scalar(ElementType::kPred, 1));
+    return FromLeaves(
+        b_, op_.shape(),
+        Elements(b_, b_.Op(op_.opcode(), operands, op_.attrs(), {SkippingReducer()})));
   }
 
   SizedValue Reduce() {
@@ -401,8 +402,8 @@ class Padder {
     for (const Instruction* parameter : comparator.parameters()) {
       arguments.push_back(b.Parameter(parameter->shape()));
     }
-    const Expr first_counts(b, b.Parameter(Shape(kPred)));
-    const Expr second_counts(b, b.Parameter(Shape(kPred)));
+    const Expr first_counts(b, b.Parameter(Shape(ElementType::kPred)));
+    const Expr second_counts(b, b.Parameter(Shape(ElementType::kPred)));
     const Expr precedes(b, Apply(b, comparator, arguments));
     b.Finish((first_counts & (precedes | !second_counts)).get());
     Values operands(op_.operands().begin(), op_.operands().end());

@@ -9,7 +9,6 @@
 namespace hlojit::lowering {
 namespace {
 
-using enum ElementType;
 using enum Opcode;
 
 constexpr int kNowhere = -1;
@@ -104,7 +103,7 @@ Instruction* ReduceInLoop(const Instruction& op, Builder& b) {
   const int count = op.operand_count() / 2;
   const DimVector& dims = op.operand(0)->dims();
   const DimVector kept = OtherDims(dims.size(), op.attrs<DimsAttrs>().dims);
-  const Expr targets = Positions(b, Pick(dims, kept), kS64).Broadcast(dims, kept);
+  const Expr targets = Positions(b, Pick(dims, kept), ElementType::kS64).Broadcast(dims, kept);
   return Accumulate(op, b, op.operands().last(count), op.operands().first(count), targets);
 }
 
@@ -115,14 +114,15 @@ Instruction* ReduceWindowInLoop(const Instruction& op, Builder& b) {
   const DimVector strides = RowMajorStrides(dims);
   const int64_t rank = dims.size();
   DimVector taps = op.shape().Leaves()[0].dims();  // The windows, then the taps of each.
-  Expr targets = Positions(b, taps, kS64);
+  Expr targets = Positions(b, taps, ElementType::kS64);
   for (const WindowDim& dim : window) taps.push_back(dim.size);
   targets = targets.Broadcast(taps, Sequence(rank));
   Expr sources = targets.Like(0);
   for (int64_t d = 0; d < rank; ++d) {
     const WindowDim& w = window[d];
     const Expr dilated = Expr(b, b.Iota(targets->shape(), d)) * w.stride +
-                         Expr(b, b.Iota(targets->shape(), rank + d)) * w.window_dilation - w.pad_low;
+                         Expr(b, b.Iota(targets->shape(), rank + d)) * w.window_dilation -
+                         w.pad_low;
     const Expr index = dilated / w.base_dilation;
     const Expr inside = (dilated >= 0) & (dilated % w.base_dilation == 0) & (index < dims[d]);
     targets = Select(inside, targets, kNowhere);
@@ -139,15 +139,15 @@ Expr WindowsFit(Builder& b, Instruction* indices, const IndexedWindows& windows,
   DimVector vectors = indices->dims();
   const int64_t vector_dim = windows.index_vector_dim;
   if (vector_dim == vectors.size()) vectors.push_back(1);
-  Literal last_starts(Shape(kS64, {vectors[vector_dim]}));
+  Literal last_starts(Shape(ElementType::kS64, {vectors[vector_dim]}));
   for (int64_t i = 0; i < windows.index_map.size(); ++i) {
     last_starts.SetNumber(i, dims[windows.index_map[i]] - window_sizes[windows.index_map[i]]);
   }
   // A u64 that turns negative here is out of range anyway.
-  const Expr starts = Expr(b, indices).Convert(kS64).Reshape(vectors);
+  const Expr starts = Expr(b, indices).Convert(ElementType::kS64).Reshape(vectors);
   const Expr limits = Expr(b, b.Constant(last_starts)).Broadcast(vectors, {vector_dim});
-  return {b, b.Reduce(((starts >= 0) & (starts <= limits)).get(), b.Scalar(kPred, 1), {vector_dim},
-                      b.Reducer(kAnd, kPred))};
+  return {b, b.Reduce(((starts >= 0) & (starts <= limits)).get(), b.Scalar(ElementType::kPred, 1),
+                      {vector_dim}, b.Reducer(kAnd, ElementType::kPred))};
 }
 
 // The targets are what the matching gather reads from an array of positions.
@@ -160,13 +160,14 @@ Instruction* ScatterInLoop(const Instruction& op, Builder& b) {
     return FromLeaves(b, op.shape(), op.operands());
   }
   DimVector sizes(dims.size(), 1);
-  const DimVector spanned = OtherDims(dims.size(), windows.collapsed_dims, windows.operand_batching);
+  const DimVector spanned =
+      OtherDims(dims.size(), windows.collapsed_dims, windows.operand_batching);
   for (size_t i = 0; i < spanned.size(); ++i) {
     sizes[spanned[i]] = update_dims[windows.window_dims[i]];
   }
   Instruction* indices = op.operand(count);
-  const Expr clamped(
-      b, b.Op(kGather, {Positions(b, dims, kS64).get(), indices}, GatherAttrs{windows, sizes}));
+  const Expr clamped(b, b.Op(kGather, {Positions(b, dims, ElementType::kS64).get(), indices},
+                             GatherAttrs{windows, sizes}));
   const Expr fits = WindowsFit(b, indices, windows, dims, sizes)
                         .Broadcast(update_dims, OtherDims(update_dims.size(), windows.window_dims));
   return Accumulate(op, b, op.operands().first(count), op.operands().last(count),
@@ -181,7 +182,7 @@ Literal BitonicMasks(int64_t length) {
     masks.push_back(block - 1);
     for (int64_t distance = block / 4; distance > 0; distance /= 2) masks.push_back(distance);
   }
-  Literal literal(Shape(kS64, {std::ssize(masks)}));
+  Literal literal(Shape(ElementType::kS64, {std::ssize(masks)}));
   for (int64_t i = 0; i < masks.size(); ++i) literal.SetNumber(i, masks[i]);
   return literal;
 }
@@ -194,7 +195,7 @@ Instruction* SortInLoop(const Instruction& op, Builder& b) {
     const Expr mask = Expr(body, ReadAt(body, inputs.back(), i.get())).Broadcast(dims);
     const Expr index(body, body.Iota(mask->shape(), dim));
     const Expr partner = Select((index ^ mask) < dims[dim], index ^ mask, index);
-    const Expr here = Positions(body, dims, kS64);
+    const Expr here = Positions(body, dims, ElementType::kS64);
     const Expr there = here + (partner - index) * RowMajorStrides(dims)[dim];
     const Expr low(body, Take(body, state[0], Op(kMinimum, here, there).get()));
     const Expr high(body, Take(body, state[0], Op(kMaximum, here, there).get()));
@@ -211,8 +212,8 @@ Instruction* SortInLoop(const Instruction& op, Builder& b) {
   };
   Values inputs(op.operands().begin(), op.operands().end());
   inputs.push_back(b.Constant(BitonicMasks(dims[dim])));
-  Instruction* order =
-      ForLoop(b, inputs.back()->dims()[0], inputs, {Positions(b, dims, kS64).get()}, stage)[0];
+  Instruction* order = ForLoop(b, inputs.back()->dims()[0], inputs,
+                               {Positions(b, dims, ElementType::kS64).get()}, stage)[0];
   Values sorted;
   for (Instruction* array : op.operands()) sorted.push_back(Take(b, array, order));
   return FromLeaves(b, op.shape(), sorted);

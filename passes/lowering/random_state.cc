@@ -14,11 +14,10 @@
 namespace hlojit::lowering {
 namespace {
 
-using enum ElementType;
 using enum Opcode;
 
 // Philox's key, which is the seed, and its counter.
-Shape StateShape() { return Shape(kU64, {2}); }
+Shape StateShape() { return Shape(ElementType::kU64, {2}); }
 
 // Draws from a state, and moves it on.
 class Stream {
@@ -30,8 +29,8 @@ class Stream {
     const Expr second = Expr(b_, rng.operand(1)).Broadcast(rng.dims());
     if (!IsFloat(rng.type())) {
       // The bias is at most the range over 2^64.
-      const Expr low = first.Convert(kU64);
-      const Expr offset = Op(kMulhi, Bits(low->shape()), second.Convert(kU64) - low);
+      const Expr low = first.Convert(ElementType::kU64);
+      const Expr offset = Op(kMulhi, Bits(low->shape()), second.Convert(ElementType::kU64) - low);
       return (low + offset).Convert(rng.type()).get();
     }
     return rng.attrs<RngAttrs>().distribution == Distribution::kNormal
@@ -64,7 +63,7 @@ class Stream {
   }
 
   Expr Uniform(Expr low, Expr high, ElementType type) {
-    const ElementType work = type == kF64 ? kF64 : kF32;
+    const ElementType work = type == ElementType::kF64 ? ElementType::kF64 : ElementType::kF32;
     const Expr fraction = Fraction(low->shape().WithType(work), FormatOf(type).mantissa_bits + 1);
     // Half the range cannot overflow.
     const Expr half = (high.Convert(work) * 0.5 - low.Convert(work) * 0.5) * fraction;
@@ -75,7 +74,7 @@ class Stream {
 
   // By Box and Muller's transform.
   Expr Normal(Expr mean, Expr deviation, ElementType type) {
-    const ElementType work = type == kF64 ? kF64 : kF32;
+    const ElementType work = type == ElementType::kF64 ? ElementType::kF64 : ElementType::kF32;
     const Shape shape = mean->shape().WithType(work);
     const int digits = FormatOf(work).mantissa_bits + 1;
     const Expr radius = Op(kSqrt, -2 * Op(kLog, 1 - Fraction(shape, digits)));
@@ -139,7 +138,8 @@ class Threader {
 
   // A copy from (argument, state) to (result, state).
   absl::StatusOr<Computation*> Stateful(const Builder& outer, const Computation& original) {
-    if (const auto found = stateful_.find(&original); found != stateful_.end()) return found->second;
+    if (const auto found = stateful_.find(&original); found != stateful_.end())
+      return found->second;
     Builder b = outer.NewComputation(original.name());
     const Values in =
         Elements(b, b.Parameter(Shape::Tuple({original.parameter(0)->shape(), StateShape()})));
