@@ -85,7 +85,9 @@ absl::StatusOr<Target> FindTarget(const std::string& cpu) {
   target.has_fma = subtarget->checkFeatures("+fma");
   target.has_f16_conversions = subtarget->checkFeatures("+f16c");
   if (subtarget->checkFeatures("+avx512f,+avx512bw,+avx512dq,+avx512vl")) {
-    target.unit = VectorUnit::kAvx512;
+    // AMD's cores issue `vdpbf16ps` as often as a multiply-add; Intel's gain nothing from it.
+    const bool has_fast_bf16 = subtarget->checkFeatures("+avx512bf16,+sse4a");
+    target.unit = has_fast_bf16 ? VectorUnit::kAvx512Bf16 : VectorUnit::kAvx512;
     target.vector_bytes = 64;
   } else if (subtarget->checkFeatures("+avx2,+fma,+f16c")) {
     target.unit = VectorUnit::kAvx2;

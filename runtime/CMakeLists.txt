@@ -1,9 +1,16 @@
 # What compiled code calls. It needs no LLVM, protobuf or Abseil.
-hlojit_library(hlojit_routines routines/*.cc)
+hlojit_library(hlojit_routines routines/*.cc routines/gemm/baseline.cc)
 target_link_libraries(hlojit_routines PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
                       PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 # Otherwise each complex product is checked for infinities.
 set_source_files_properties(routines/fft.cc PROPERTIES COMPILE_OPTIONS -fcx-limited-range)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(hlojit_routines PRIVATE routines/gemm/avx2.cc routines/gemm/avx512.cc)
+  set(avx2 -mavx2 -mfma -mf16c)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512bf16)
+  set_source_files_properties(routines/gemm/avx2.cc PROPERTIES COMPILE_OPTIONS "${avx2}")
+  set_source_files_properties(routines/gemm/avx512.cc PROPERTIES COMPILE_OPTIONS "${avx512}")
+endif()
 
 hlojit_library(hlojit_runtime *.cc plans/*.cc)
 target_link_libraries(hlojit_runtime PUBLIC hlojit_hlo hlojit_routines)

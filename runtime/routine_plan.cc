@@ -4,6 +4,7 @@
 #include "hlojit/runtime/custom_calls.h"
 #include "hlojit/runtime/plans/fft_plan.h"
 #include "hlojit/runtime/plans/sort_plan.h"
+#include "hlojit/runtime/plans/gemm_plan.h"
 
 namespace hlojit {
 namespace {
@@ -16,6 +17,9 @@ absl::StatusOr<RoutinePlan> Dispatch(const Instruction& instruction, VectorUnit 
       return PlanFft(instruction);
     case Opcode::kTopK:
       return PlanTopK(instruction, unit);
+    case Opcode::kDot:
+    case Opcode::kConvolution:
+      return PlanGemm(instruction, unit);
     default:
       return Unimplemented("no library routine computes ", Name(instruction.opcode()));
   }

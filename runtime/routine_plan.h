@@ -12,7 +12,12 @@
 namespace hlojit {
 
 // The vector instructions that a routine may use.
-enum class VectorUnit : uint8_t { kBaseline, kAvx2, kAvx512 };  // The baseline is SSE2 or NEON.
+enum class VectorUnit : uint8_t {
+  kBaseline,  // SSE2 or NEON.
+  kAvx2,
+  kAvx512,
+  kAvx512Bf16,  // With a `vdpbf16ps` that is faster than two multiply-adds.
+};
 
 // How a stage's work divides.
 struct RowSplit {

@@ -21,3 +21,10 @@ hlojit_link_llvm(codegen_tests core)
 add_executable(math_accuracy benchmarks/math_accuracy.cc)
 target_link_libraries(math_accuracy PRIVATE hlojit_codegen)
 hlojit_link_llvm(math_accuracy core)
+
+# Built only when asked for by name.
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_executable(gemm_benchmark EXCLUDE_FROM_ALL benchmarks/gemm_benchmark.cc)
+  target_link_libraries(gemm_benchmark PRIVATE hlojit_runtime benchmark::benchmark)
+endif()

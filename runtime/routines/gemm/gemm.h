@@ -1,0 +1,122 @@
+// The one routine behind dots and convolutions, and the description of its work. For each batch
+// and group it computes C[row, column] = the sum over depth of A[row, depth] * B[depth, column].
+// docs/gemm.md explains the design.
+#pragma once
+
+#include <cstdint>
+
+#include "hlojit/runtime/routines/abi.h"
+
+namespace hlojit::gemm {
+
+inline constexpr int kMaxDims = 8;
+inline constexpr int kMaxWindows = 3;
+
+// A tile of sums is held in registers. Six rows suit 16 registers and 32 alike.
+inline constexpr int kTileRows = 6;
+inline constexpr int kMaxTileVectors = 4;
+// Packing reads this many lines at a time, and transposes squares no larger than this. Blocks are
+// a multiple of it deep.
+inline constexpr int64_t kPackLines = 16;
+// Follows each packed panel. It holds the verdict on bf16 pairs, and keeps panels from lying a
+// power of two apart.
+inline constexpr int64_t kPanelTrailerBytes = 64;
+
+enum class Storage : int64_t { kF32, kF64, kS32, kBf16, kF16, kS8 };
+
+// One dimension of an array, as part of a matrix's axis.
+struct Dim {
+  int64_t size = 1;
+  int64_t stride = 0;  // In elements.
+  int64_t window = 0;  // Each index moves this window's coordinate...
+  int64_t step = 0;    // ...by so much.
+};
+
+// Counts through its dimensions in row-major order. It has at least one.
+struct Axis {
+  int64_t rank = 1;
+  Dim dims[kMaxDims];
+};
+
+// A spatial dimension of a convolution's input. An element is padding unless its coordinate is in
+// [0, extent) and a multiple of the dilation.
+struct Window {
+  int64_t origin = 0;
+  int64_t extent = 1;
+  int64_t dilation = 1;
+  int64_t stride = 0;  // With a dilation, for each multiple of it. Dim::stride is then zero.
+};
+
+// An array seen as matrices. It is read in lines along the inner axis, which is the one that is
+// closer to contiguous.
+struct Operand {
+  Storage storage = Storage::kF32;
+  int64_t element_count = 0;
+  int64_t origin = 0;
+  int64_t group_stride = 0;
+  Axis batch, outer, inner;
+  int64_t depth_is_inner = 0;
+  int64_t is_matrix = 0;  // Lines are contiguous, evenly spaced, and without padding.
+  int64_t has_padding = 0;
+  Window windows[kMaxWindows];
+};
+
+// With pairs, a 32-bit word holds two 16-bit neighbours in depth for a dot instruction.
+enum class Arithmetic : int64_t { kF32, kF64, kS32, kS16Pairs, kBf16Pairs };
+
+enum class Method : int64_t {
+  kPrepacked,      // Tiles, on panels of B that an earlier step left in a buffer.
+  kConstant,       // Tiles, on panels of B that follow the parameters.
+  kPackBlocks,     // Tiles, on blocks of B that are packed into the workspace.
+  kInPlace,        // Tiles, on B where it lies.
+  kInnerProducts,  // Vectors run along the depth.
+};
+
+enum class Step : int64_t {
+  kPack,      // Buffers: B, panels. A row is one block of depth of one panel.
+  kMultiply,  // Buffers: C, A, B and, with kPrepacked, the panels. A row is a cell.
+  kSumParts,  // Buffers: C, the parts' sums. A row is an element.
+};
+
+struct Params {
+  Step step = Step::kMultiply;
+  Arithmetic arithmetic = Arithmetic::kF32;
+  Method method = Method::kPackBlocks;
+  Operand a, b;
+  int64_t batches = 1, groups = 1, rows = 1, columns = 1, depth = 1;
+  // C is dense. Its columns are contiguous except with kInnerProducts.
+  int64_t c_row_stride = 0, c_column_stride = 1;
+
+  // Cells are numbered by part of the depth, then batch, column and row. Each part has its own C.
+  int64_t parts = 1, part_depth = 0;
+  int64_t cell_rows = 1, cell_columns = 0;
+
+  // What is multiplied at once. Of all these sizes only those in depth affect a sum's bits.
+  int64_t block_rows = 0, block_columns = 0, block_depth = 0;
+  int64_t pass_depth = 0;  // With kInPlace, the lines of B that are streamed side by side.
+
+  int64_t panel_columns = 0;
+  int64_t panel_bytes = 0;  // Of one block of depth, with the trailer.
+
+  // The workspace has a block of A, then lines on their way to be packed, then a block of B.
+  int64_t a_block_stride = 0;  // In elements.
+  int64_t staging_offset = 0, b_block_offset = 0;
+};
+
+// Where constant panels start, counted from the parameters.
+inline constexpr int64_t kConstantPanelsOffset = (sizeof(Params) + 63) / 64 * 64;
+
+// Each is a StageFunction. The layout of panels depends on the parameters alone, so any can pack
+// for any other.
+extern "C" {
+void hlojit_gemm_baseline(void* const* buffers, int64_t begin, int64_t end,
+                          const StageEnvironment* environment);
+#ifdef __x86_64__
+void hlojit_gemm_avx2(void* const* buffers, int64_t begin, int64_t end,
+                      const StageEnvironment* environment);
+void hlojit_gemm_avx512(void* const* buffers, int64_t begin, int64_t end,
+                        const StageEnvironment* environment);
+#endif
+}
+
+}  // namespace hlojit::gemm

@@ -1,0 +1,178 @@
+// Brings blocks of the operands into the layouts that tiles read: A as rows that run along the
+// depth, and B as panels, each a few vectors wide, with one line for each word of depth.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "hlojit/runtime/routines/gemm/gather.h"
+#include "hlojit/runtime/routines/gemm/vectors.h"
+
+namespace hlojit::gemm {
+namespace {
+
+// Squares of eight fill the registers of AVX2, and larger ones save little.
+template <typename Unit, typename T>
+constexpr int kSquareSide = Min(8, Unit::kVectorBytes / sizeof(T));
+
+// Of two rows `kSpan` apart, the first takes the even groups of `kSpan` lanes from both, and the
+// second the odd ones.
+template <int kSide, int kSpan, int kRow>
+constexpr int ExchangedLane(int lane) {
+  return (lane & kSpan) == 0 ? lane + kRow * kSpan : kSide + lane - (1 - kRow) * kSpan;
+}
+
+template <int kSide, int kSpan = kSide / 2, typename V>
+HLOJIT_INLINE void TransposeSquare(V (&rows)[kSide]) {
+  HLOJIT_UNROLL
+  for (int i = 0; i < kSide; ++i) {
+    if ((i & kSpan) != 0) continue;
+    const V x = rows[i];
+    const V y = rows[i | kSpan];
+    rows[i] = Shuffle<kSide, ExchangedLane<kSide, kSpan, 0>>(x, y);
+    rows[i | kSpan] = Shuffle<kSide, ExchangedLane<kSide, kSpan, 1>>(x, y);
+  }
+  if constexpr (kSpan > 1) TransposeSquare<kSide, kSpan / 2>(rows);
+}
+
+// Moves items of type T, each of which may span several elements. `line_count` and `length`, in
+// items, are multiples of the square's side.
+template <typename Unit, typename T, typename Element>
+void Transpose(Lines<const Element> from, int64_t line_count, int64_t length, Lines<Element> to) {
+  constexpr int kSide = kSquareSide<Unit, T>;
+  constexpr int kItemElements = std::is_same_v<T, Element> ? 1 : 2;
+  for (int64_t line = 0; line < line_count; line += kSide) {
+    for (int64_t i = 0; i < length; i += kSide) {
+      Vector<T, kSide> rows[kSide];
+      HLOJIT_UNROLL
+      for (int r = 0; r < kSide; ++r) {
+        rows[r] = Load<Vector<T, kSide>>(from[line + r] + i * kItemElements);
+      }
+      TransposeSquare(rows);
+      HLOJIT_UNROLL
+      for (int r = 0; r < kSide; ++r) Store(to[i + r] + line * kItemElements, rows[r]);
+    }
+  }
+}
+
+// The rows of A, extended with zeros to `padded_depth`, in `block` unless they can be read in
+// place.
+template <typename Unit, typename T>
+HLOJIT_INLINE Lines<const T> FetchRows(const Source& source, Range rows, Range depth,
+                                       int64_t padded_depth, Lines<T> block, T* staging) {
+  if (source.operand.depth_is_inner) {
+    return Fetch<Unit>(source, rows, depth, rows.count, padded_depth, block);
+  }
+  constexpr int kSide = kSquareSide<Unit, T>;
+  const int64_t length = RoundUp(rows.count, kSide);
+  for (int64_t k = 0; k < depth.count; k += kPackLines) {
+    const int64_t line_count = RoundUp(Min(kPackLines, padded_depth - k), kSide);
+    const Lines<const T> lines = Fetch<Unit>(source, depth.Piece(depth.first + k, kPackLines), rows,
+                                             line_count, length, Lines<T>{staging, length});
+    Transpose<Unit, T>(lines, line_count, length, Lines<T>{block.data + k, block.stride});
+  }
+  return {block.data, block.stride};
+}
+
+template <int kLanes>
+constexpr int InterleavedLane(int lane) {
+  return lane / 2 + lane % 2 * kLanes;
+}
+
+// The words for one vector of columns, from the line of B at `from` and, for pairs, the next.
+template <typename Math>
+HLOJIT_INLINE auto LoadWords(const typename Math::Element* from, int64_t stride) {
+  using Elements = Vector<typename Math::Element, Math::kLanes>;
+  if constexpr (Math::kIsPaired) {
+    return Shuffle<2 * Math::kLanes, InterleavedLane<Math::kLanes>>(Load<Elements>(from),
+                                                                    Load<Elements>(from + stride));
+  } else {
+    return Load<Elements>(from);
+  }
+}
+
+// Packs blocks of B. Columns and depth beyond the block are zeros.
+template <typename Math>
+class PanelPacker {
+  using Unit = typename Math::Unit;
+  using Element = typename Math::Element;
+  static constexpr int kWordDepth = Math::kWordDepth;
+
+ public:
+  PanelPacker(const Params& params, Element* staging)
+      : width_(params.panel_columns), panel_bytes_(params.panel_bytes), staging_(staging) {}
+
+  void Pack(const Source& source, Range depth, Range columns, std::byte* panels) const {
+    const int64_t panel_count = CeilDiv(columns.count, width_);
+    if (source.operand.depth_is_inner) {
+      for (int64_t p = 0; p < panel_count; ++p) {
+        PackColumns(source, depth, columns.Piece(columns.first + p * width_, width_),
+                    Panel(panels, p));
+      }
+    } else {
+      PackLines(source, depth, columns, panel_count, panels);
+    }
+    if constexpr (Math::kFlushesSubnormals) {
+      for (int64_t p = 0; p < panel_count; ++p) {
+        const int64_t count = RoundUp(depth.count, kWordDepth) * width_;
+        panels[(p + 1) * panel_bytes_ - 1] = std::byte{Math::IsSafe(Panel(panels, p).data, count)};
+      }
+    }
+  }
+
+  // Whether Math::IsSafe holds for all of the panels.
+  bool AreSafe(const std::byte* panels, int64_t columns) const {
+    for (int64_t p = 0; p * width_ < columns; ++p) {
+      if (panels[(p + 1) * panel_bytes_ - 1] == std::byte{0}) return false;
+    }
+    return true;
+  }
+
+ private:
+  Lines<Element> Panel(std::byte* panels, int64_t p) const {
+    return {reinterpret_cast<Element*>(panels + p * panel_bytes_), width_ * kWordDepth};
+  }
+
+  // One panel, from lines that run along the depth.
+  void PackColumns(const Source& source, Range depth, Range columns, Lines<Element> panel) const {
+    constexpr int kSide = kSquareSide<Unit, typename Math::Word>;
+    const int64_t length = RoundUp(depth.count, kSide * kWordDepth);
+    for (int64_t j = 0; j < width_; j += kSide) {
+      const Range group{columns.first + j, Max(0, Min(kSide, columns.count - j))};
+      const Lines<const Element> lines =
+          Fetch<Unit>(source, group, depth, kSide, length, Lines<Element>{staging_, length});
+      Transpose<Unit, typename Math::Word>(
+          lines, kSide, length / kWordDepth,
+          Lines<Element>{panel.data + j * kWordDepth, panel.stride});
+    }
+  }
+
+  // All panels, from lines that run along the columns.
+  void PackLines(const Source& source, Range depth, Range columns, int64_t panel_count,
+                 std::byte* panels) const {
+    const int64_t width = width_;
+    const int64_t length = panel_count * width;
+    for (int64_t k = 0; k < depth.count; k += kPackLines) {
+      const Range piece = depth.Piece(depth.first + k, kPackLines);
+      const int64_t words = CeilDiv(piece.count, kWordDepth);
+      const Lines<const Element> lines = Fetch<Unit>(source, piece, columns, words * kWordDepth,
+                                                     length, Lines<Element>{staging_, length});
+      for (int64_t p = 0; p < panel_count; ++p) {
+        Element* to = Panel(panels, p)[k / kWordDepth];
+        for (int64_t word = 0; word < words; ++word) {
+          const Element* from = lines[word * kWordDepth] + p * width;
+          for (int64_t j = 0; j < width; j += Math::kLanes, to += Math::kLanes * kWordDepth) {
+            Store(to, LoadWords<Math>(from + j, lines.stride));
+          }
+        }
+      }
+    }
+  }
+
+  int64_t width_;
+  int64_t panel_bytes_;
+  Element* staging_;
+};
+
+}  // namespace
+}  // namespace hlojit::gemm

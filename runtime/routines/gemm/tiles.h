@@ -1,0 +1,192 @@
+// The microkernels. In each, an element's sum starts from zero, runs through the depth in an order
+// that the tile's shape does not affect, and is then stored or added to C.
+#pragma once
+
+#include <cstdint>
+
+#include "hlojit/runtime/routines/gemm/gather.h"
+#include "hlojit/runtime/routines/gemm/vectors.h"
+
+namespace hlojit::gemm {
+namespace {
+
+// A product of blocks. B is in panels, and can be read up to a whole vector past its last column.
+template <typename Math, typename B>
+struct Block {
+  Lines<const typename Math::Element> a;
+  Lines<const B> b;  // The first panel, with a line for each word of depth.
+  Lines<typename Math::Sum> c;
+  int64_t rows, columns, words;
+  int64_t panel_columns, panel_stride;
+  bool accumulate;
+};
+
+// Stores or adds the first `count` of `sums`, fewer than 2 * kCount.
+template <int kCount, typename T>
+HLOJIT_INLINE void UpdateSome(const T* sums, int64_t count, bool accumulate, T* c) {
+  using V = Vector<T, kCount>;
+  const int64_t done = count & kCount;
+  if (done != 0) Store(c, accumulate ? Load<V>(c) + Load<V>(sums) : Load<V>(sums));
+  if constexpr (kCount > 1) UpdateSome<kCount / 2>(sums + done, count, accumulate, c + done);
+}
+
+template <int kLanes, typename T>
+[[gnu::noinline]] void UpdateEdge(const T* sums, int rows, int64_t count, bool accumulate,
+                                  Lines<T> c) {
+  for (int i = 0; i < rows; ++i) UpdateSome<kLanes / 2>(sums + i * kLanes, count, accumulate, c[i]);
+}
+
+// Broadcasts from kRows rows of A against kVectors vectors of B, which hold `columns` columns.
+template <typename Math, int kRows, int kVectors, typename B>
+HLOJIT_INLINE void MultiplyTile(Lines<const typename Math::Element> a, Lines<const B> b,
+                                Lines<typename Math::Sum> c, int64_t words, int64_t columns,
+                                bool accumulate) {
+  using Word = typename Math::Word;
+  using Sums = typename Math::Sums;
+  constexpr int kLanes = Math::kLanes;
+  Sums sums[kRows][kVectors];
+  HLOJIT_UNROLL
+  for (int i = 0; i < kRows; ++i) {
+    HLOJIT_UNROLL
+    for (int j = 0; j < kVectors; ++j) sums[i][j] = Sums{};
+  }
+  const B* line = b.data;
+  int64_t k = 0;
+  do {
+    typename Math::Words vectors[kVectors];
+    HLOJIT_UNROLL
+    for (int j = 0; j < kVectors; ++j) vectors[j] = LoadWidened<Word, kLanes>(line + j * kLanes);
+    HLOJIT_UNROLL
+    for (int i = 0; i < kRows; ++i) {
+      const auto word = Splat<typename Math::Words>(Load<Word>(a[i] + k * Math::kWordDepth));
+      HLOJIT_UNROLL
+      for (int j = 0; j < kVectors; ++j)
+        sums[i][j] = Math::Accumulate(sums[i][j], word, vectors[j]);
+    }
+    line += b.stride;
+  } while (++k < words);
+
+  constexpr int64_t kLast = (kVectors - 1) * kLanes;
+  const bool has_edge = columns < kVectors * kLanes;
+  HLOJIT_UNROLL
+  for (int j = 0; j < kVectors; ++j) {
+    if (j == kVectors - 1 && has_edge) break;
+    HLOJIT_UNROLL
+    for (int i = 0; i < kRows; ++i) {
+      auto* to = c[i] + j * kLanes;
+      Store(to, accumulate ? Load<Sums>(to) + sums[i][j] : sums[i][j]);
+    }
+  }
+  if (!has_edge) return;
+  typename Math::Sum edge[kRows * kLanes];
+  HLOJIT_UNROLL
+  for (int i = 0; i < kRows; ++i) Store(edge + i * kLanes, sums[i][kVectors - 1]);
+  UpdateEdge<kLanes>(edge, kRows, columns - kLast, accumulate, {c.data + kLast, c.stride});
+}
+
+// Covers `columns` columns of one panel with tiles of kVectors vectors, then a narrower one.
+template <typename Math, int kRows, int kVectors, typename B>
+HLOJIT_INLINE void MultiplyPanel(Lines<const typename Math::Element> a, Lines<const B> b,
+                                 Lines<typename Math::Sum> c, int64_t words, int64_t columns,
+                                 bool accumulate) {
+  constexpr int64_t kWidth = kVectors * Math::kLanes;
+  for (; columns > kWidth - Math::kLanes; columns -= kWidth, b.data += kWidth, c.data += kWidth) {
+    MultiplyTile<Math, kRows, kVectors>(a, b, c, words, columns, accumulate);
+    if (columns <= kWidth) return;
+  }
+  if constexpr (kVectors > 1) {
+    MultiplyPanel<Math, kRows, kVectors - 1>(a, b, c, words, columns, accumulate);
+  }
+}
+
+// Takes `rows` rows, at most kRows, across all the panels, so that those rows stay in the L1 cache.
+template <typename Math, int kRows = kTileRows, typename B>
+[[gnu::noinline]] void MultiplyStrip(const Block<Math, B>& block, int64_t row, int64_t rows) {
+  if constexpr (kRows > 1) {
+    if (rows < kRows) return MultiplyStrip<Math, kRows - 1>(block, row, rows);
+  }
+  // Beside the sums, registers hold one line of B and one word of A.
+  constexpr int kVectors = Min(kMaxTileVectors, (Math::Unit::kRegisters - 1) / (kRows + 1));
+  Lines<const B> panel = block.b;
+  for (int64_t j = 0; j < block.columns; j += block.panel_columns) {
+    MultiplyPanel<Math, kRows, kVectors>(
+        {block.a[row], block.a.stride}, panel, {block.c[row] + j, block.c.stride}, block.words,
+        Min(block.panel_columns, block.columns - j), block.accumulate);
+    panel.data += block.panel_stride;
+  }
+}
+
+template <typename Math, typename B>
+HLOJIT_INLINE void MultiplyBlock(const Block<Math, B>& block) {
+  for (int64_t row = 0, rows; row < block.rows; row += rows) {
+    // The last two strips share their rows evenly, since a thin one waits on its own sums.
+    const int64_t left = block.rows - row;
+    rows = left <= kTileRows ? left : Min(kTileRows, CeilDiv(left, 2));
+    MultiplyStrip(block, row, rows);
+  }
+}
+
+// Enough independent sums to hide the latency of adding, and few enough for 16 registers.
+inline constexpr int kInnerRows = 4;
+inline constexpr int kInnerColumns = 2;
+
+// Multiplies lines that both run along the depth. A is widened as it is read.
+template <typename Math, int kColumns, typename A, typename T = typename Math::Sum>
+HLOJIT_INLINE void InnerTile(const A* const (&a)[kInnerRows], Lines<const T> b, int64_t depth,
+                             T (&totals)[kInnerRows][kInnerColumns]) {
+  using Sums = typename Math::Sums;
+  constexpr int kLanes = Math::kLanes;
+  Sums sums[kInnerRows][kColumns] = {};
+  int64_t k = 0;
+  for (; k + kLanes <= depth; k += kLanes) {
+    HLOJIT_UNROLL
+    for (int i = 0; i < kInnerRows; ++i) {
+      const Sums line = LoadWidened<T, kLanes>(a[i] + k);
+      HLOJIT_UNROLL
+      for (int j = 0; j < kColumns; ++j) {
+        sums[i][j] = Math::Accumulate(sums[i][j], line, Load<Sums>(b[j] + k));
+      }
+    }
+  }
+  HLOJIT_UNROLL
+  for (int i = 0; i < kInnerRows; ++i) {
+    HLOJIT_UNROLL
+    for (int j = 0; j < kColumns; ++j) totals[i][j] = SumLanes<T, kLanes>(sums[i][j]);
+  }
+  for (; k < depth; ++k) {
+    HLOJIT_UNROLL
+    for (int i = 0; i < kInnerRows; ++i) {
+      const T element = LoadWidened<T, 1>(a[i] + k)[0];
+      HLOJIT_UNROLL
+      for (int j = 0; j < kColumns; ++j) totals[i][j] += element * b[j][k];
+    }
+  }
+}
+
+// C[i][j * column_stride] is the product of line i of `a` and line j of `b`.
+template <typename Math, typename A, typename T = typename Math::Sum>
+void InnerProducts(Lines<const A> a, int64_t rows, Lines<const T> b, int64_t columns, int64_t depth,
+                   bool accumulate, Lines<T> c, int64_t column_stride) {
+  for (int64_t row = 0; row < rows; row += kInnerRows) {
+    const A* lines[kInnerRows];  // Past the end, the last line is multiplied again.
+    for (int i = 0; i < kInnerRows; ++i) lines[i] = a[Min(row + i, rows - 1)];
+    for (int64_t column = 0; column < columns; column += kInnerColumns) {
+      T totals[kInnerRows][kInnerColumns];
+      const int64_t count = Min(kInnerColumns, columns - column);
+      if (count == kInnerColumns) {
+        InnerTile<Math, kInnerColumns>(lines, Lines<const T>{b[column], b.stride}, depth, totals);
+      } else {
+        InnerTile<Math, 1>(lines, Lines<const T>{b[column], b.stride}, depth, totals);
+      }
+      for (int64_t j = 0; j < count; ++j) {
+        for (int64_t i = 0; i < Min(kInnerRows, rows - row); ++i) {
+          T& total = c[row + i][(column + j) * column_stride];
+          total = accumulate ? total + totals[i][j] : totals[i][j];
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace hlojit::gemm
