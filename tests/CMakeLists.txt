@@ -28,3 +28,13 @@ if(benchmark_FOUND)
   add_executable(gemm_benchmark EXCLUDE_FROM_ALL benchmarks/gemm_benchmark.cc)
   target_link_libraries(gemm_benchmark PRIVATE hlojit_runtime benchmark::benchmark)
 endif()
+hlojit_tests(tools hlojit_tensors)
+add_dependencies(tools_tests hlojit)
+target_compile_definitions(tools_tests PRIVATE HLOJIT_PROGRAM="$<TARGET_FILE:hlojit>"
+                           HLOJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# Benchmarks are built with the tests, but ctest does not run them.
+find_package(benchmark REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS benchmarks/*_benchmark.cc)
+add_executable(benchmarks ${sources})
+target_link_libraries(benchmarks PRIVATE hlojit_codegen benchmark::benchmark_main)

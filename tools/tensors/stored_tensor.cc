@@ -30,8 +30,7 @@ absl::StatusOr<Literal> ClearUnusedBits(Literal array) {
   for (int64_t i = 0; i < count; ++i) {
     const bool is_sign_extended = IsSigned(type) && (bytes[i] | mask >> 1) == 0xFF;
     if (bytes[i] > mask && !is_sign_extended) {
-      return InvalidArgument("the byte 0x", absl::Hex(bytes[i]), " at element ", i,
-                             ", which is no ", Name(type));
+      return InvalidArgument("not: it has the byte 0x", absl::Hex(bytes[i]), " at element ", i);
     }
     bytes[i] &= mask;
   }

@@ -1,0 +1,155 @@
+// Runs the hlojit program as a user does.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+#include "hlojit/tests/tools/scratch_folder.h"
+
+namespace hlojit {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+constexpr char kDoubled[] = "f32[2,3] {{2, 4, 6}, {8, 10, 12}}\ns32[] 7\n";
+
+class CommandLineTest : public ScratchFolderTest {
+ protected:
+  CommandLineTest() {
+    Write("m.hlo", R"(ENTRY main {
+      x = f32[2,3] parameter(0)
+      n = s32[] parameter(1)
+      y = f32[2,3] add(x, x)
+      ROOT both = (f32[2,3], s32[]) tuple(y, n)
+    })");
+  }
+
+  // Returns standard output if the exit status should be 0, and otherwise standard error.
+  static std::string Hlojit(const std::string& arguments, int expected_status = 0) {
+    const std::string command = "'" HLOJIT_PROGRAM "' >stdout 2>stderr " + arguments;
+    const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
+    EXPECT_EQ(WEXITSTATUS(status), expected_status) << arguments << "\n" << Read("stderr");
+    return Read(expected_status == 0 ? "stdout" : "stderr");
+  }
+};
+
+TEST_F(CommandLineTest, RunsOnBothBackEnds) {
+  for (const std::string flags : {"", "--backend interpreter", "--check --threads 7"}) {
+    EXPECT_EQ(Hlojit("run --input x.npy m.hlo --input n=7 " + flags), kDoubled);
+  }
+  EXPECT_EQ(Hlojit("run - --input positional.npz <m.hlo"), kDoubled);
+  EXPECT_THAT(Hlojit("run '" HLOJIT_SOURCE_DIR "/examples/softmax.hlo' --check"),
+              StartsWith("f32[4,8]"));
+}
+
+TEST_F(CommandLineTest, MakesInputsFromTheSeed) {
+  const std::string first = Hlojit("run m.hlo --backend interpreter --seed 1");
+  EXPECT_THAT(Read("stderr"), HasSubstr("random inputs with seed 1"));
+  EXPECT_EQ(Hlojit("run m.hlo --backend interpreter --seed 1"), first);
+  EXPECT_NE(Hlojit("run m.hlo --backend interpreter --seed 2"), first);
+}
+
+TEST_F(CommandLineTest, WritesResultsThatItReadsBack) {
+  const std::string run = "run m.hlo --backend interpreter ";
+  EXPECT_EQ(Hlojit(run + "--input named.npz --output-dir a/b"), "");
+  EXPECT_EQ(Read("a/b/0.npy"), Read("x_doubled.npy"));
+  EXPECT_EQ(Read("a/b/1.npy"), Read("n.npy"));
+  for (const char* file : {"y.npz", "y.safetensors"}) {
+    EXPECT_EQ(Hlojit(run + "--input named.npz --output " + file), "");
+    EXPECT_EQ(Hlojit(run + "--input " + file), "f32[2,3] {{4, 8, 12}, {16, 20, 24}}\ns32[] 7\n");
+  }
+}
+
+TEST_F(CommandLineTest, AFailedWriteReplacesNothing) {
+  fs::create_directories("out/1.npy");
+  Write("out/0.npy", "earlier");
+  EXPECT_THAT(Hlojit("run m.hlo --backend interpreter --output-dir out", 1),
+              HasSubstr("out/1.npy: error: cannot write: Is a directory"));
+  EXPECT_EQ(Read("out/0.npy"), "earlier");
+  EXPECT_EQ(std::distance(fs::directory_iterator("out"), {}), 2);
+}
+
+TEST_F(CommandLineTest, ConvertsThroughALinkAndKeepsPermissions) {
+  Write("target.pb", "");
+  fs::permissions("target.pb", fs::perms::owner_all);
+  fs::create_symlink("target.pb", "m.pb");
+  Hlojit("opt m.hlo -o m.pb");
+  EXPECT_TRUE(fs::is_symlink("m.pb"));
+  EXPECT_EQ(fs::status("target.pb").permissions(), fs::perms::owner_all);
+  EXPECT_EQ(Hlojit("run target.pb --backend interpreter --input positional.npz"), kDoubled);
+}
+
+TEST_F(CommandLineTest, CheckFailsWhereTheResultDiffers) {
+  Write("m.hlo", "ENTRY main { x = f32[] parameter(0) ROOT y = f32[] multiply(x, x) }");
+  Hlojit("run m.hlo --input x=1e-20 --check");
+  EXPECT_THAT(Hlojit("run m.hlo --input x=1e-20 --check --flush-subnormals -o y.npy", 1),
+              StartsWith("m.hlo: error: check failed"));
+  EXPECT_FALSE(fs::exists("y.npy"));
+}
+
+TEST_F(CommandLineTest, ShowsEachForm) {
+  EXPECT_THAT(Hlojit("opt m.hlo --passes cse,dce"), HasSubstr(" add("));
+  EXPECT_THAT(Hlojit("compile m.hlo --emit hlo"), HasSubstr("ENTRY"));
+  EXPECT_THAT(Hlojit("compile m.hlo --emit llvm"), HasSubstr("fadd"));
+  EXPECT_THAT(Hlojit("compile m.hlo --emit asm"), HasSubstr(".text"));
+  EXPECT_NE(Hlojit("compile m.hlo --emit buffers"), "");
+}
+
+TEST_F(CommandLineTest, Benchmarks) {
+  Write("m.hlo", "ENTRY main {\nx = f32[9999] parameter(0)\nROOT y = f32[9999] add(x, x)\n}");
+  EXPECT_THAT(Hlojit("bench m.hlo --seconds 0 --json"),
+              AllOf(ContainsRegex(R"(^\{.*"compile_seconds":[0-9])"),
+                    ContainsRegex(R"("run_seconds":[0-9])"), HasSubstr(R"("temp_bytes":)")));
+  EXPECT_THAT(Hlojit("bench m.hlo --seconds 0 --profile"),
+              AllOf(ContainsRegex("GB/s +m.hlo:"), HasSubstr("compile stage")));
+}
+
+TEST_F(CommandLineTest, RefusesBadInputWithStatus1) {
+  Write("bad.hlo", "ENTRY main {\n  x = f32[] ad()\n}");
+  Write("huge.hlo", "ENTRY main { x = f32[1000000,1000000,1000] parameter(0) }");
+  const char* const cases[][2] = {
+      {"run absent.hlo", "absent.hlo: error: cannot read: No such file or directory"},
+      {"run .", ".: error: cannot read: Is a directory"},
+      {"opt bad.hlo", "bad.hlo:2:13: error: "},
+      {"opt - <bad.hlo", "<stdin>:2:13: error: "},
+      {"opt m.hlo --passes no-such-pass", "no-such-pass"},
+      {"opt m.hlo -o absent/m.hlo", "absent/m.hlo: error: cannot write: No such file"},
+      {"opt m.hlo >&-", "<stdout>: error: cannot write"},
+      {"run m.hlo --cpu no-such-cpu", "no-such-cpu"},
+      {"run m.hlo --backend interpreter -o y.npy", "holds one array, but there are 2"},
+      {"run huge.hlo", "hlojit: error: out of memory"},
+  };
+  for (const auto& [arguments, message] : cases)
+    EXPECT_THAT(Hlojit(arguments, 1), HasSubstr(message));
+}
+
+TEST_F(CommandLineTest, RefusesWrongUsageWithStatus2) {
+  const char* const cases[][2] = {
+      {"", "Usage"},
+      {"walk m.hlo", "walk"},
+      {"run", "MODULE"},
+      {"run m.hlo x.npy", "x.npy"},
+      {"run m.hlo --backend gpu", "--backend"},
+      {"run m.hlo --threads -1", "--threads"},
+      {"run m.hlo --seed -1", "--seed"},
+      {"run m.hlo --rtol 1", "--check"},
+      {"run m.hlo --output y.csv", ".npz"},
+      {"bench m.hlo --seconds nan", "--seconds"},
+      {"compile m.hlo", "--emit"},
+  };
+  for (const auto& [arguments, message] : cases)
+    EXPECT_THAT(Hlojit(arguments, 2), HasSubstr(message));
+  for (const std::string command : {"run", "bench", "opt", "compile"}) {
+    EXPECT_THAT(Hlojit(command + " --help"), HasSubstr("Examples:\n  hlojit " + command));
+  }
+}
+
+}  // namespace
+}  // namespace hlojit
