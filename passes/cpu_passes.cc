@@ -1,6 +1,7 @@
 // The pipeline, as one list with its reasons.
 #include "hlojit/passes/cpu_passes.h"
 
+#include "hlojit/passes/fusion/fusion.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/precision/precision.h"
 #include "hlojit/passes/simplify/simplify.h"
@@ -76,8 +77,8 @@ constexpr Pass kCpuPasses[] = {
 
     // Preparation for the back end.
     {"sort-axes", MoveSortAxesLast, "Makes each sort run along its last dimension", kRequired},
-    {"sort-keys", ExtractSortKeys, "Turns sorts whose comparator orders by keys into radix sorts", 0,
-     After("sort-axes", "the routine sorts rows")},
+    {"sort-keys", ExtractSortKeys, "Turns sorts whose comparator orders by keys into radix sorts",
+     0, After("sort-axes", "the routine sorts rows")},
 
     // Clean-up.
     kSimplify,
@@ -89,6 +90,10 @@ constexpr Pass kCpuPasses[] = {
      kRequired},
 
     // Fusion.
+    {"split-reductions", SplitReductions, "Cuts long reductions into parts that threads can share",
+     0, After("dce", "nothing may merge the parts again")},
+    {"fuse", Fuse, "Groups the ops into fusions, each of which becomes one loop nest", kRequired,
+     After("split-reductions", "the parts fuse with their producers")},
 };
 
 // Whether each row's placement names a pass that does stand on that side of it.

@@ -31,7 +31,7 @@ std::vector<Sweep> SweepsOf(const Instruction& root) {
     sweep.domain = operand->dims();
     if (Product(sweep.domain) > 0) sweeps.push_back(sweep);
     sweep.piece += 1;
-    sweep.piece_start += sweep.domain[root.attrs<DimsAttrs>().dims[0]];
+    sweep.result_offset += Product(DimSpan(sweep.domain).subspan(root.attrs<DimsAttrs>().dims[0]));
   }
   return sweeps;
 }
@@ -44,12 +44,9 @@ SweepStep StepAt(IndexPool& pool, const Sweep& sweep, const Point& point, const 
       step.reads =
           root.is(Opcode::kTuple) ? ReadsOf(pool, root, point) : std::vector<Read>{{&root, point}};
       break;
-    case kPiece: {
-      Index& along = step.destination[root.attrs<DimsAttrs>().dims[0]];
-      along = along + sweep.piece_start;
+    case kPiece:
       step.reads = {{root.operand(sweep.piece), point}};
       break;
-    }
     case kUpdate: {
       const Point start = UpdateStart(pool, root);
       for (size_t d = 0; d < point.size(); ++d) step.destination[d] = start[d] + point[d];

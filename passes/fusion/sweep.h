@@ -30,7 +30,8 @@ struct Sweep {
   const Instruction* root;
   SweepKind kind;
   int piece = 0;
-  int64_t piece_start = 0;
+  // Destinations count from this element of the result, so that like pieces share their code.
+  int64_t result_offset = 0;
   DimVector domain;
 };
 std::vector<Sweep> SweepsOf(const Instruction& root);

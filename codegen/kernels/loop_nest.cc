@@ -1,0 +1,259 @@
+#include "hlojit/codegen/kernels/loop_nest.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "hlojit/codegen/kernels/survey.h"
+
+namespace hlojit {
+namespace {
+
+constexpr int64_t kCacheLine = 64;
+// A tile repeats the loop's body, so it suits only short ones.
+constexpr int64_t kMaxTiledCode = 24;
+// Beyond this many ops, straight-line code costs more to compile than a launch does to run.
+constexpr double kMaxStraightLine = 800;
+// Enough trips for a loop to divide evenly among threads.
+constexpr int64_t kManyTrips = 16;
+// Less work than this stays on one thread.
+constexpr double kParallelCycles = 20000;
+
+class NestPlanner {
+ public:
+  NestPlanner(const Sweep& sweep, int vector_bytes)
+      : sweep_(sweep), register_lanes_(RegisterLanes(sweep.root->parent(), vector_bytes)) {
+    for (int64_t d = 0; d < std::ssize(sweep.domain); ++d) {
+      if (sweep.domain[d] > 1) axes_.push_back(d);
+    }
+  }
+
+  LoopNest PlanLoops() {
+    Consider(Outer(rank()));
+    if (sweep_.kind == SweepKind::kScatter) {
+      if (!axes_.empty() && IsWindowDim(axes_.back())) ConsiderVectors(axes_.back(), rank());
+    } else {
+      // Vectors along the last axes, taken as one; or along those before a short, unrolled end.
+      for (size_t last = axes_.size();
+           last-- > 0 && Over(axes_[last] + 1, rank()).extent <= kShortAxis;) {
+        for (size_t first = last + 1; first-- > 0;) ConsiderVectors(axes_[first], axes_[last] + 1);
+        if (sweep_.kind == SweepKind::kPrefix) break;
+      }
+      if (sweep_.kind != SweepKind::kPrefix && survey_.code_size <= kMaxTiledCode) ConsiderTiles();
+    }
+    ChooseParallelLoop();
+    return best_;
+  }
+
+  std::optional<LoopNest> PlanStraightLine() {
+    if (Product(sweep_.domain) > kSmallArray || sweep_.kind == SweepKind::kPrefix)
+      return std::nullopt;
+    Consider({Unrolled(0, rank())});
+    if (!axes_.empty() && sweep_.kind != SweepKind::kScatter) {
+      // Only whole registers and their halves: LLVM keeps such arrays in registers reliably.
+      for (int64_t first : {axes_.back(), int64_t{0}}) {
+        Loop row = Over(first, rank());
+        row.lanes = row.extent;
+        if (row.lanes >= 4 && std::has_single_bit<uint64_t>(row.lanes))
+          Consider({Unrolled(0, first), row});
+      }
+    }
+    return survey_.operations <= kMaxStraightLine ? std::optional(best_) : std::nullopt;
+  }
+
+ private:
+  int64_t rank() const { return std::ssize(sweep_.domain); }
+
+  Loop Over(int64_t first, int64_t end) const {
+    return {first, end, Product(DimSpan(sweep_.domain).subspan(first, end - first))};
+  }
+
+  Loop Unrolled(int64_t first, int64_t end) const {
+    Loop loop = Over(first, end);
+    loop.unroll = loop.extent;
+    return loop;
+  }
+
+  // The loops over the dimensions before `end`. A scatter keeps them apart, as only some may be
+  // divided among threads.
+  std::vector<Loop> Outer(int64_t end) const {
+    if (sweep_.kind != SweepKind::kScatter) return {Over(0, end)};
+    std::vector<Loop> loops;
+    for (int64_t d = 0; d < end; ++d) loops.push_back(Over(d, d + 1));
+    return loops;
+  }
+
+  void ConsiderVectors(int64_t first, int64_t end) {
+    std::vector<Loop> loops = Outer(first);
+    loops.push_back(Over(first, end));
+    loops.push_back(Unrolled(end, rank()));
+    Loop& vectors = loops[loops.size() - 2];
+    vectors.lanes = std::min(vectors.extent, register_lanes_);
+    if (!Consider(loops)) return;
+    // Several registers at a time overlap the latencies of dependent ops; each tap of a loop needs
+    // more of them, and should use whole cache lines.
+    const int64_t results = std::max<int64_t>(sweep_.root->shape().elements().size(), 1);
+    const int64_t registers = !survey_.has_tap_loop ? 2 : survey_.code_size * results <= 16 ? 8 : 4;
+    vectors.lanes = Lanes(vectors.extent, registers);
+    const double narrow_cycles = best_.cycles;
+    const LoopNest wide = Estimate(loops).first;
+    if (wide.cycles <= 1.15 * narrow_cycles) {
+      best_ = wide;
+      best_.cycles = std::min(wide.cycles, narrow_cycles);
+    }
+  }
+
+  // At most `registers` wide, and if that costs little, a divisor of `extent`.
+  int64_t Lanes(int64_t extent, int64_t registers) const {
+    const int64_t widest = registers * register_lanes_;
+    if (extent <= widest) return extent;
+    const bool tail_matters = extent % widest != 0 && extent < 8 * widest;
+    return tail_matters && registers > 1 ? Lanes(extent, registers / 2) : widest;
+  }
+
+  void ConsiderTiles() {
+    if (axes_.size() < 2 || sweep_.domain[axes_.back()] < register_lanes_) return;
+    for (int64_t d : DimSpan(axes_).first(axes_.size() - 1)) {
+      Loop tile = Over(d, d + 1);
+      tile.is_tile = true;
+      tile.unroll = register_lanes_ < 16 && tile.extent > 2 * register_lanes_ ? 2 * register_lanes_
+                                                                              : register_lanes_;
+      Loop vectors = Over(axes_.back(), rank());
+      vectors.lanes = register_lanes_;
+      if (tile.extent > tile.unroll)
+        Consider({Over(0, d), tile, Over(d + 1, axes_.back()), vectors});
+    }
+  }
+
+  // Returns whether the nest is the best so far.
+  bool Consider(std::vector<Loop> loops) {
+    auto [nest, survey] = Estimate(std::move(loops));
+    if (nest.cycles >= best_.cycles) return false;
+    best_ = std::move(nest);
+    survey_ = std::move(survey);
+    return true;
+  }
+
+  std::pair<LoopNest, Survey> Estimate(std::vector<Loop> loops) {
+    std::erase_if(loops, [](const Loop& loop) { return loop.extent == 1; });
+    Point point(rank());
+    Dependence nesting{.loops = 1};
+    const Atom* tile = nullptr;
+    double overhead = 0;
+    int64_t interleaved = 1;
+    int64_t copies = 1;
+    for (const Loop& loop : loops) {
+      const int64_t trips = (loop.extent + loop.lanes - 1) / loop.lanes;
+      nesting.executions *= static_cast<double>(trips);
+      if (loop.extent > loop.step())
+        overhead += nesting.executions / static_cast<double>(loop.unroll);
+      const Index start = loop.extent % loop.lanes == 0
+                              ? pool_.Variable(trips, nesting) * loop.lanes
+                              : pool_.Variable(loop.extent - loop.lanes + 1, nesting);
+      PlaceInLoop(pool_, loop, sweep_.domain, start + pool_.Lane(loop.lanes), point);
+      if (loop.is_tile) tile = start.terms()[0].atom;
+      interleaved = loop.unroll;
+      copies *= loop.unroll * ((loop.lanes - 1) / register_lanes_ + 1);
+      nesting.loops <<= 1;
+    }
+    Survey survey = SurveySweep(pool_, sweep_, point, register_lanes_);
+    double cycles = survey.compute_cycles + overhead;
+    for (const Access& load : survey.loads) {
+      const bool is_tiled =
+          tile != nullptr && load.is_inside && IsTransposedRead(load.offset, tile, 1);
+      cycles += load.executions *
+                (is_tiled ? 3 : AccessCycles(load.offset, ByteWidth(load.array->type())));
+    }
+    const Dependence store = survey.store.dependence();
+    const double shuffled =
+        2.0 * static_cast<double>(store.lanes) / static_cast<double>(register_lanes_);
+    cycles += store.executions *
+              (interleaved > 1 && store.lanes > 1 ? shuffled : 2 * AccessCycles(survey.store, 4));
+    if (tile != nullptr) cycles *= 1.1;  // Worth its code only if something is read transposed.
+    return {{std::move(loops), -1, register_lanes_, cycles, survey.code_size * copies},
+            std::move(survey)};
+  }
+
+  double AccessCycles(const Index& offset, int64_t element_bytes) const {
+    const Dependence dependence = offset.dependence();
+    double cycles = 0;
+    for (const Index::Term& term : offset.terms()) {
+      // A division in the loop that the access is in.
+      if (term.atom->divisor != 0 && term.atom->dependence.executions == dependence.executions)
+        cycles += 0.5;
+    }
+    if (dependence.lanes == 1) return cycles + 0.5;
+    const auto lanes = static_cast<double>(dependence.lanes);
+    const std::optional<DimVector> offsets = LaneOffsets(offset);
+    if (!offsets) return cycles + 2 * lanes;
+    const auto [low, high] = std::ranges::minmax(*offsets);
+    if (!IsDense(*offsets))
+      return cycles +
+             lanes * ((high - low) * element_bytes >= kCacheLine * dependence.lanes ? 1.2 : 0.8);
+    const double registers =
+        std::ceil(static_cast<double>(std::max(high - low + 1, dependence.lanes)) /
+                  static_cast<double>(register_lanes_));
+    return cycles + registers * (*offsets == Sequence(dependence.lanes) ? 0.5 : 1);
+  }
+
+  bool IsWindowDim(int64_t d) const {
+    return std::ranges::count(sweep_.root->attrs<ScatterAttrs>().windows.window_dims, d) > 0;
+  }
+
+  // Whether different iterations of `loop` write different elements.
+  bool IsIndependent(const Loop& loop) {
+    if (sweep_.kind != SweepKind::kScatter) return true;
+    Point point(rank());
+    for (int64_t d : axes_) {
+      point[d] = pool_.Variable(sweep_.domain[d], {.loops = d == loop.first_dim ? 1U : 2U});
+    }
+    const Index& own = point[loop.first_dim];
+    return std::ranges::any_of(StepAt(pool_, sweep_, point).destination, [&](const Index& i) {
+      return i.FactorOf(own.terms()[0].atom) == 1 && (i - own).dependence().loops == 0;
+    });
+  }
+
+  void ChooseParallelLoop() {
+    int64_t most_trips = 0;
+    for (int i = 0; i < std::ssize(best_.loops); ++i) {
+      const int64_t trips = best_.loops[i].extent / best_.loops[i].step();
+      if (trips <= most_trips || !IsIndependent(best_.loops[i])) continue;
+      best_.parallel = i;
+      most_trips = trips;
+      if (trips >= kManyTrips || best_.cycles < kParallelCycles) return;
+    }
+  }
+
+  const Sweep& sweep_;
+  const int64_t register_lanes_;
+  DimVector axes_;  // The dimensions of more than one element.
+  IndexPool pool_;
+  LoopNest best_{.cycles = INFINITY};
+  Survey survey_;  // Of the best nest.
+};
+
+}  // namespace
+
+LoopNest PlanLoops(const Sweep& sweep, int vector_bytes) {
+  return NestPlanner(sweep, vector_bytes).PlanLoops();
+}
+
+std::optional<LoopNest> PlanStraightLine(const Sweep& sweep, int vector_bytes) {
+  return NestPlanner(sweep, vector_bytes).PlanStraightLine();
+}
+
+void PlaceInLoop(IndexPool& pool, const Loop& loop, DimSpan domain, const Index& position,
+                 Point& point) {
+  const DimSpan dims = domain.subspan(loop.first_dim, loop.end_dim - loop.first_dim);
+  std::ranges::copy(pool.PointAt(position, dims), point.begin() + loop.first_dim);
+}
+
+bool IsTransposedRead(const Index& offset, const Atom* tile, int64_t factor) {
+  if (offset.FactorOf(tile) != factor || offset.dependence().lanes == 1) return false;
+  const bool is_linear =
+      ((offset - Index(tile) * factor).dependence().loops & tile->dependence.loops) == 0;
+  const std::optional<DimVector> offsets = LaneOffsets(offset);
+  return is_linear && offsets && !IsDense(*offsets);
+}
+
+}  // namespace hlojit

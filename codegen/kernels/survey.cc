@@ -1,0 +1,155 @@
+#include "hlojit/codegen/kernels/survey.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "absl/container/flat_hash_set.h"
+#include "hlojit/passes/fusion/reducers.h"
+
+namespace hlojit {
+namespace {
+
+using enum Opcode;
+
+// Rough cycles for each register, at the throughput of a current core.
+double CyclesOf(const Instruction& op) {
+  if (op.has(kTranscendental)) return op.type() == ElementType::kF64 ? 25 : 8;
+  if (op.is(kDivide) || op.is(kRemainder) || op.is(kSqrt)) return IsFloat(op.type()) ? 4 : 8;
+  if (op.is(kConvert) && (IsNarrowFloat(op.type()) || IsNarrowFloat(op.operand(0)->type())))
+    return 1;
+  return op.has(kElementwise) || op.is(kIota) || op.operand_count() > 1 ? 0.4 : 0;
+}
+
+class Surveyor {
+ public:
+  Surveyor(IndexPool& pool, int64_t register_lanes)
+      : pool_(pool), register_lanes_(register_lanes) {}
+
+  Survey Run(const Sweep& sweep, const Point& point) {
+    const Point tap = sweep.kind == SweepKind::kPrefix ? EnterTaps(*sweep.root, point) : Point();
+    const SweepStep step = StepAt(pool_, sweep, point, tap);
+    for (const Read& read : step.reads) Visit(*read.array, read.point);
+    survey_.store = pool_.Offset(step.destination, ResultDims(*sweep.root));
+    Count(DependenceOf(step.destination), 0);
+    return std::move(survey_);
+  }
+
+ private:
+  void Visit(const Instruction& op, const Point& point) {
+    if (!visited_.emplace(&op, point).second) return;
+    const Dependence dependence = DependenceOf(point);
+    if (op.is(kParameter) || (op.is(kConstant) && !op.shape().is_scalar())) {
+      survey_.loads.push_back(
+          {&op, pool_.Offset(point, op.dims()), IsInside(point, op.dims()), dependence.executions});
+      return Count(dependence, 0);
+    }
+    if (CyclesOf(op) > 0) Count(dependence, CyclesOf(op));
+    const Point tap = IsAccumulation(op) ? EnterTaps(op, point) : Point();
+    for (const Read& read : ReadsOf(pool_, op, point, tap)) Visit(*read.array, read.point);
+    if (!IsAccumulation(op) || op.callees().empty()) return;
+    for (const Instruction* init : op.operands().subspan(op.operand_count() / 2)) Visit(*init, {});
+  }
+
+  Point EnterTaps(const Instruction& op, const Point& point) {
+    constexpr double kLatency = 3;
+    Dependence loop = DependenceOf(point);
+    const TapPlan plan = PlanTaps(op, loop.lanes, register_lanes_);
+    const double step_cycles =
+        op.callees().empty() ? 0.5 : 0.4 * (op.callee()->id_limit() - op.operand_count());
+    if (plan.lanes > 1) survey_.compute_cycles += loop.executions * 8 * (step_cycles + 0.5);
+    survey_.has_tap_loop |= loop.lanes > 1 && !plan.is_unrolled;
+
+    const DimVector taps = TapDims(op);
+    Point tap;
+    for (size_t d = 0; d < taps.size(); ++d) {
+      const int64_t lanes = d + 1 == taps.size() ? plan.lanes : 1;
+      loop.executions *= static_cast<double>(taps[d]) / static_cast<double>(lanes);
+      const Index step = pool_.Variable(taps[d] / lanes, {.executions = loop.executions});
+      tap.push_back(step * lanes + pool_.Lane(lanes));
+    }
+    loop.lanes = std::max(loop.lanes, plan.lanes);
+    Count(loop,
+          plan.is_unrolled ? step_cycles : std::max(step_cycles, kLatency / Registers(loop.lanes)));
+    if (plan.is_unrolled) survey_.code_size += 2 * Product(taps);
+    return tap;
+  }
+
+  double Registers(int64_t lanes) const {
+    const int64_t registers = (lanes + register_lanes_ - 1) / register_lanes_;
+    return static_cast<double>(registers);
+  }
+
+  void Count(const Dependence& dependence, double cycles) {
+    survey_.compute_cycles += dependence.executions * Registers(dependence.lanes) * cycles;
+    survey_.operations += dependence.executions;
+    survey_.code_size += cycles > 5 ? 10 : 1;
+  }
+
+  IndexPool& pool_;
+  const int64_t register_lanes_;
+  absl::flat_hash_set<std::pair<const Instruction*, Point>> visited_;
+  Survey survey_;
+};
+
+}  // namespace
+
+bool IsDense(DimSpan lane_offsets) {
+  const auto [low, high] = std::ranges::minmax(lane_offsets);
+  return high - low < 4 * std::ssize(lane_offsets);
+}
+
+std::optional<DimVector> LaneOffsets(const Index& offset) {
+  const Index part = offset.LanePart();
+  const Dependence dependence = part.dependence();
+  if (dependence.loops != 0 || dependence.on_data || dependence.executions > 1) return std::nullopt;
+  DimVector offsets;
+  for (int64_t lane = 0; lane < dependence.lanes; ++lane) offsets.push_back(part.AtLane(lane));
+  return offsets;
+}
+
+bool IsInside(const Point& point, DimSpan dims) {
+  return std::ranges::equal(point, dims,
+                            [](const Index& i, int64_t size) { return i.IsWithin(size); });
+}
+
+TapPlan PlanTaps(const Instruction& op, int64_t result_lanes, int64_t register_lanes) {
+  const DimVector taps = TapDims(op);
+  if (AsPrefix(op)) return {result_lanes == 1 ? std::min(register_lanes, taps[0]) : 1};
+  const bool has_identity = op.is(kDot) || (op.is(kReduce) && AsMonoid(*op.callee()));
+  // A window's taps are taken in order, which select-and-scatter relies on.
+  const bool may_vectorize =
+      !taps.empty() && (has_identity || (op.is(kReduce) && taps.size() == 1));
+  if (result_lanes > 1 || !may_vectorize || taps.back() < kShortAxis) {
+    return {.is_unrolled = Product(taps) <= 16};
+  }
+  // Four accumulators hide the latency of an add; fewer are better than a tail.
+  const int64_t length = taps.back();
+  const int64_t widest = register_lanes * (has_identity ? 4 : 2);
+  if (length <= widest) return {length};
+  const bool half_fits = length % widest != 0 && length % (widest / 2) == 0;
+  return {half_fits ? widest / 2 : widest};
+}
+
+Survey SurveySweep(IndexPool& pool, const Sweep& sweep, const Point& point,
+                   int64_t register_lanes) {
+  return Surveyor(pool, register_lanes).Run(sweep, point);
+}
+
+int64_t RegisterLanes(const Computation& fused, int vector_bytes) {
+  std::array<int, 9> votes{};
+  for (const Instruction* op : fused.PostOrder()) {
+    if (!op->shape().is_array() || Product(op->dims()) == 1 || op->type() == ElementType::kPred)
+      continue;
+    const bool computes = op->has(kElementwise) || IsAccumulation(*op);
+    // Arithmetic on narrow floats happens in f32.
+    votes[computes && IsNarrowFloat(op->type()) ? 4 : ByteWidth(op->type())] += computes ? 16 : 1;
+  }
+  int bytes = 4;
+  for (int candidate : {8, 2, 1}) {
+    if (votes[candidate] > votes[bytes]) bytes = candidate;
+  }
+  return vector_bytes / bytes;
+}
+
+}  // namespace hlojit

@@ -1,0 +1,49 @@
+// Walks a sweep as the emitter would, without emitting: what does it touch, and at what cost?
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "hlojit/hlo/computation.h"
+#include "hlojit/passes/fusion/sweep.h"
+
+namespace hlojit {
+
+// Whether loading all that lies between the lanes, and shuffling, beats a load for each lane.
+bool IsDense(DimSpan lane_offsets);
+// Each lane's offset from offset.UniformPart(), if those are constants.
+std::optional<DimVector> LaneOffsets(const Index& offset);
+bool IsInside(const Point& point, DimSpan dims);
+
+// How an accumulation runs over its taps.
+struct TapPlan {
+  int64_t lanes = 1;  // Above 1, the last tap loop is vectorized, and the lanes are combined after.
+  bool is_unrolled = false;
+};
+// `result_lanes` results are computed at once; a vector register holds `register_lanes`.
+TapPlan PlanTaps(const Instruction& accumulation, int64_t result_lanes, int64_t register_lanes);
+
+struct Access {
+  const Instruction* array;  // A parameter, or a constant.
+  Index offset;
+  bool is_inside;  // Whether no dimension's index can leave its range.
+  double executions;
+};
+
+struct Survey {
+  std::vector<Access> loads;
+  Index store;
+  double compute_cycles = 0;
+  double operations = 0;      // Ops executed, counting a vector as one.
+  int64_t code_size = 0;      // Ops emitted.
+  bool has_tap_loop = false;  // One that runs on a vector of results.
+};
+
+// `point` holds the variables of the loops around the sweep's step.
+Survey SurveySweep(IndexPool& pool, const Sweep& sweep, const Point& point, int64_t register_lanes);
+
+// How many of the sweep's commonest element type a vector register holds.
+int64_t RegisterLanes(const Computation& fused, int vector_bytes);
+
+}  // namespace hlojit

@@ -1,0 +1,94 @@
+#include <algorithm>
+
+#include "hlojit/hlo/status.h"
+#include "hlojit/passes/fusion/fusion.h"
+#include "hlojit/passes/fusion/reducers.h"
+#include "hlojit/passes/fusion/sweep.h"
+#include "hlojit/passes/rewriter.h"
+
+namespace hlojit {
+namespace {
+
+// Below this many elements, a reduction stays on one thread and in cache however it is read.
+constexpr int64_t kLargeReduction = 1 << 15;
+// Enough independent results to occupy many cores.
+constexpr int64_t kManyResults = 128;
+// A part of a row: long enough to hide the step across lanes at its end.
+constexpr int64_t kRowPart = 4096;
+// The rows that a column reduction reads side by side: few enough for the prefetchers to follow.
+constexpr int64_t kRowsPerPart = 32;
+// Rows narrower than a few vectors are read in order anyway.
+constexpr int64_t kNarrowRow = 64;
+
+// Reducing neighbouring dimensions as one gives the vectors more room, and the next rule one axis.
+Instruction* MergeReducedDims(Instruction& reduce, Builder& b) {
+  if (!reduce.is(Opcode::kReduce)) return nullptr;
+  const DimVector& dims = reduce.operand(0)->dims();
+  const DimVector& reduced = reduce.attrs<DimsAttrs>().dims;
+  const auto is_reduced = [&](size_t d) { return std::ranges::count(reduced, d) > 0; };
+  if (Product(dims) <= kSmallArray) return nullptr;
+  DimVector merged;
+  DimsAttrs attrs;
+  for (size_t d = 0; d < dims.size(); ++d) {
+    // An odd last dimension stays apart: a broadcast along it would become a gather.
+    const bool suits_vectors = d + 1 < dims.size() || dims[d] <= kShortAxis || dims[d] % 32 == 0;
+    if (d > 0 && is_reduced(d) && is_reduced(d - 1) && suits_vectors) {
+      merged.back() *= dims[d];
+      continue;
+    }
+    if (is_reduced(d)) attrs.dims.push_back(std::ssize(merged));
+    merged.push_back(dims[d]);
+  }
+  if (merged.size() == dims.size()) return nullptr;
+  std::vector<Instruction*> operands(reduce.operands().begin(), reduce.operands().end());
+  for (size_t i = 0; i < operands.size() / 2; ++i) operands[i] = b.Reshape(operands[i], merged);
+  return b.Op(Opcode::kReduce, operands, attrs, reduce.callees());
+}
+
+// How many steps along the outermost reduced dimension make one part; 0 to leave it whole.
+int64_t PartLength(const Instruction& reduce, int64_t outermost) {
+  const DimVector& dims = reduce.operand(0)->dims();
+  const int64_t step = Product(DimSpan(dims).subspan(outermost + 1));
+  const bool of_rows = std::ranges::count(reduce.attrs<DimsAttrs>().dims, dims.size() - 1) > 0;
+  const bool is_strided = !of_rows && step > kNarrowRow;
+  const bool has_many_results = Product(DimSpan(dims).first(outermost)) >= kManyResults;
+  if (Product(dims) < kLargeReduction || (has_many_results && !is_strided)) return 0;
+  const int64_t length = is_strided ? kRowsPerPart : std::max<int64_t>(kRowPart / step, 1);
+  return dims[outermost] >= 4 * length ? length : 0;
+}
+
+Instruction* SplitInParts(Instruction& reduce, Builder& b) {
+  if (!reduce.is(Opcode::kReduce) || reduce.attrs<DimsAttrs>().dims.empty()) return nullptr;
+  const std::optional<Monoid> monoid = AsMonoid(*reduce.callee());
+  const DimVector& reduced = reduce.attrs<DimsAttrs>().dims;
+  const int64_t d = std::ranges::min(reduced);
+  const int64_t length = monoid ? PartLength(reduce, d) : 0;
+  if (length == 0) return nullptr;
+
+  Instruction* x = reduce.operand(0);
+  const int64_t size = x->shape().dim(d);
+  const int64_t whole = size / length * length;
+  DimVector split = x->dims();
+  split[d] = length;
+  split.insert(split.begin() + d, size / length);
+  DimVector within_part = reduced;
+  for (int64_t& dim : within_part) dim += 1;
+
+  Instruction* identity = b.Constant(monoid->identity);
+  Instruction* in_parts = b.Reshape(whole == size ? x : b.SliceInDim(x, d, 0, whole), split);
+  Instruction* parts = b.Reduce(in_parts, identity, within_part, reduce.callee());
+  Instruction* total = b.Reduce(parts, reduce.operand(1), {d}, reduce.callee());
+  if (whole == size) return total;
+  Instruction* rest = b.Reduce(b.SliceInDim(x, d, whole, size), identity, reduced, reduce.callee());
+  return b.Op(monoid->opcode, {total, rest});
+}
+
+}  // namespace
+
+absl::StatusOr<bool> SplitReductions(Module& module) {
+  HLOJIT_ASSIGN_OR_RETURN(const bool merged, RewriteOnce(module, {MergeReducedDims}));
+  HLOJIT_ASSIGN_OR_RETURN(const bool split, RewriteOnce(module, {SplitInParts}));
+  return merged || split;
+}
+
+}  // namespace hlojit
