@@ -13,6 +13,9 @@ function(hlojit_tests folder)
 endfunction()
 
 hlojit_tests(hlo hlojit_hlo)
+hlojit_link_llvm(hlo_tests support)
+# These fork, and so cannot share a program with tests that start threads.
+hlojit_tests(fuzz hlojit_fuzzer)
 hlojit_tests(passes hlojit_passes)
 hlojit_tests(runtime hlojit_runtime)
 hlojit_tests(codegen hlojit_codegen)

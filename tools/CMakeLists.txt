@@ -14,9 +14,19 @@ file(GLOB sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(hlojit ${sources})
 set_target_properties(hlojit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(hlojit PRIVATE hlojit_codegen hlojit_inspect hlojit_tensors CLI11::CLI11)
+target_link_libraries(hlojit PRIVATE hlojit_shrink)
 hlojit_link_llvm(hlojit support)
 # Optimizing CLI11 takes far longer than it could ever save.
 set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_OPTIONS -O0
                             COMPILE_DEFINITIONS HLOJIT_VERSION="${PROJECT_VERSION}")
 # Each shared library and each relocation adds to every start.
 target_link_options(hlojit PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+
+hlojit_library(hlojit_shrink shrink/*.cc)
+target_link_libraries(hlojit_shrink PUBLIC hlojit_codegen)
+
+hlojit_library(hlojit_fuzzer fuzz/*.cc)
+target_link_libraries(hlojit_fuzzer PUBLIC hlojit_shrink)
+add_executable(hlojit_fuzz fuzz_main.cc)
+set_target_properties(hlojit_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(hlojit_fuzz PRIVATE hlojit_fuzzer hlojit_tensors absl::flags_parse)

@@ -46,17 +46,21 @@ void AddOutput(CLI::App& app, Options& options) {
       ->option_text("FILE");
 }
 
-void AddInputFlags(CLI::App& app, Options& options) {
-  AddList(app, "--input", options.inputs,
-          "A .npy, .npz or .safetensors file, NAME=FILE, or NAME=VALUE for\n"
-          "a scalar. Repeat for each parameter. Default: random inputs")
-      ->option_text("INPUT");
+void AddSeedFlag(CLI::App& app, Options& options) {
   // CLI11 would wrap a negative seed, and read one with a leading zero as octal.
   const auto set_seed = [&options](const CLI::results_t& text) {
     return absl::SimpleAtoi(text[0], &options.seed);
   };
   app.add_option("--seed", set_seed, "For random inputs and the rng op. Default: 0")
       ->option_text("N");
+}
+
+void AddInputFlags(CLI::App& app, Options& options) {
+  AddList(app, "--input", options.inputs,
+          "A .npy, .npz or .safetensors file, NAME=FILE, or NAME=VALUE for\n"
+          "a scalar. Repeat for each parameter. Default: random inputs")
+      ->option_text("INPUT");
+  AddSeedFlag(app, options);
 }
 
 void AddCheckFlags(CLI::App& app, Options& options, const std::string& help) {
@@ -152,6 +156,26 @@ void DefineCompile(CLI::App& app, Options& options) {
   hlojit compile softmax.hlo --emit asm --cpu skylake-avx512 -o softmax.s)");
 }
 
+void DefineShrink(CLI::App& app, Options& options) {
+  AddModule(app, options);
+  CLI::Option* passes =
+      AddList(app, "--passes", options.passes, "Check these passes. Default: check the JIT")
+          ->delimiter(',')
+          ->option_text("A,B");
+  app.add_option("--script", options.script,
+                 "Check with a shell command, which gets a candidate's path\n"
+                 "and exits with other than 0 while the fault remains")
+      ->excludes(passes)
+      ->option_text("CMD");
+  AddSeedFlag(app, options);
+  AddOutput(app, options);
+  AddCompileFlags(app, options);
+  app.footer(R"(Examples:
+  hlojit shrink model.hlo -o small.hlo
+  hlojit shrink model.hlo --load ./my_pass.so --passes my-pass
+  hlojit shrink model.hlo --script ./still_fails.sh)");
+}
+
 struct Command {
   const char* name;
   const char* summary;
@@ -163,6 +187,8 @@ constexpr Command kCommands[] = {
     {"bench", "Time the compilation and the calls of a module", DefineBench, BenchCommand},
     {"opt", "Check a module, run the passes named, and print or convert it", DefineOpt, OptCommand},
     {"compile", "Show what the compiler makes of a module", DefineCompile, CompileCommand},
+    {"shrink", "Reduce a module on which a check fails to a few instructions", DefineShrink,
+     ShrinkCommand},
 };
 
 }  // namespace

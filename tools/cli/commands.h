@@ -10,5 +10,6 @@ absl::Status RunCommand(const Options& options);
 absl::Status BenchCommand(const Options& options);
 absl::Status OptCommand(const Options& options);
 absl::Status CompileCommand(const Options& options);
+absl::Status ShrinkCommand(const Options& options);
 
 }  // namespace hlojit::cli

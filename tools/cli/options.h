@@ -38,6 +38,7 @@ struct Options {
 
   std::vector<std::string> passes;  // opt.
   std::string emit;                 // compile.
+  std::string script;               // shrink.
 };
 
 }  // namespace hlojit::cli

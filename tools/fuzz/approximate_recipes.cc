@@ -1,0 +1,98 @@
+// Ops whose bits are not fixed, on operands for which a tolerance is a fair test.
+
+#include <vector>
+
+#include "hlojit/tools/fuzz/recipes.h"
+
+namespace hlojit::fuzz {
+namespace {
+
+using enum Opcode;
+using ElementType::kBF16, ElementType::kF16, ElementType::kF32, ElementType::kF64;
+
+// Quarters from 0 to 2.
+Instruction* Tame(Scope& s, Instruction* x, ElementType type) {
+  Builder& b = s.builder();
+  Instruction* integers = s.SmallIntegers(b.Convert(x, type), 0);
+  return b.Multiply(integers, b.Splat(integers->shape(), 0.25));
+}
+
+Instruction* Transcendental(Scope& s) {
+  Instruction* x = s.AnyReal();
+  if (!IsFloat(x->type())) x = s.builder().Convert(x, s.random().Of({kF32, kF32, kF64, kF16}));
+  std::vector<Opcode> opcodes;
+  for (Opcode opcode : kAllOpcodes) {
+    if (Has(opcode, kTranscendental)) opcodes.push_back(opcode);
+  }
+  const Opcode opcode = s.random().From(opcodes);
+  if (Arity(opcode) == 1) return s.builder().Op(opcode, {x});
+  return s.builder().Op(opcode, {x, s.Shaped(x->shape())});
+}
+
+Instruction* Softmax(Scope& s) {
+  Builder& b = s.builder();
+  const ElementType type = s.random().Of({kF32, kF32, kF64, kBF16});
+  Instruction* x = Tame(s, s.AnyReal(2), type);
+  const DimVector along = {s.random().Below(x->shape().rank())};
+  const auto spread = [&](Opcode opcode, Instruction* values) {
+    Instruction* rows = b.Reduce(values, b.Scalar(type, 0), along, b.Reducer(opcode, type));
+    return b.Broadcast(rows, x->dims(), OtherDims(x->shape().rank(), along));
+  };
+  Instruction* exponentials = b.Exp(b.Subtract(x, spread(kMaximum, x)));
+  return b.Divide(exponentials, spread(kAdd, exponentials));
+}
+
+// The runtime computes these for both back ends, so what is tested is the call.
+Instruction* Fft(Scope& s) {
+  Builder& b = s.builder();
+  Instruction* x = Tame(s, s.AnyReal(1), s.random().Of({kF32, kF64}));
+  const DimVector lengths = {x->dims().back()};
+  if (s.random().OneIn(2)) return b.Op(kFft, {x}, FftAttrs{FftType::kRfft, lengths});
+  return b.Op(kFft, {b.Complex(x, x)},
+              FftAttrs{s.random().Of({FftType::kFft, FftType::kIfft}), lengths});
+}
+
+Instruction* BatchNorm(Scope& s) {
+  Builder& b = s.builder();
+  Instruction* x = Tame(s, s.AnyReal(2), kF64);
+  const BatchNormAttrs attrs{0.5F, s.random().Below(x->shape().rank())};
+  const Shape features(kF64, {x->shape().dim(attrs.feature_dim)});
+  Instruction* v = Tame(s, s.Shaped(features), kF64);
+  // The offset keeps results away from zero, where a relative tolerance is too strict.
+  Instruction* offset = b.Splat(features, 16);
+  switch (s.random().Below(3)) {
+    case 0:
+      return b.Op(kBatchNormInference, {x, v, offset, v, v}, attrs);
+    case 1:
+      return b.GetTupleElement(b.Op(kBatchNormTraining, {x, v, offset}, attrs), 0);
+    default:
+      return b.GetTupleElement(b.Op(kBatchNormGrad, {x, v, b.Negate(offset), v, x}, attrs), 1);
+  }
+}
+
+Instruction* LinearAlgebra(Scope& s) {
+  Random& random = s.random();
+  Builder& b = s.builder();
+  const int64_t n = random.Between(1, 9);
+  const Shape shape(random.Of({kF32, kF64}), {n, n});
+  Instruction* x = Tame(s, s.Shaped(shape), shape.type());
+  // A dominant diagonal makes the matrix well conditioned and positive definite.
+  Instruction* diagonal = b.Compare(Direction::kEq, b.Iota(shape, 0), b.Iota(shape, 1));
+  Instruction* a = b.Select(diagonal, b.Splat(shape, 4 * n), x);
+  if (random.OneIn(2)) {
+    return b.Op(kTriangularSolve, {a, b.Splat(shape, 1)},
+                TriangularSolveAttrs{random.OneIn(2), random.OneIn(2)});
+  }
+  return b.Op(kCholesky, {a}, CholeskyAttrs{random.OneIn(2)});
+}
+
+}  // namespace
+
+Instruction* AddApproximate(Scope& s) {
+  constexpr Recipe kRecipes[] = {
+      Transcendental, Transcendental, Transcendental, Transcendental, Softmax, Softmax, Fft,
+      BatchNorm,      LinearAlgebra};
+  return s.random().From(kRecipes)(s);
+}
+
+}  // namespace hlojit::fuzz
