@@ -1,4 +1,5 @@
 hlojit_library(hlojit_hlo *.cc */*.cc)
+target_link_libraries(hlojit_hlo INTERFACE $<BUILD_INTERFACE:$<TARGET_PROPERTY:HLOJIT_LINK_AHEAD_OF_ABSEIL>>)
 target_link_libraries(hlojit_hlo PUBLIC absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
                       absl::int128 absl::span absl::status absl::statusor absl::str_format absl::strings)
 hlojit_link_llvm(hlojit_hlo support)

@@ -25,12 +25,6 @@ add_executable(math_accuracy benchmarks/math_accuracy.cc)
 target_link_libraries(math_accuracy PRIVATE hlojit_codegen)
 hlojit_link_llvm(math_accuracy core)
 
-# Built only when asked for by name.
-find_package(benchmark QUIET)
-if(benchmark_FOUND)
-  add_executable(gemm_benchmark EXCLUDE_FROM_ALL benchmarks/gemm_benchmark.cc)
-  target_link_libraries(gemm_benchmark PRIVATE hlojit_runtime benchmark::benchmark)
-endif()
 hlojit_tests(tools hlojit_tensors)
 add_dependencies(tools_tests hlojit)
 target_compile_definitions(tools_tests PRIVATE HLOJIT_PROGRAM="$<TARGET_FILE:hlojit>"
@@ -39,5 +33,8 @@ target_compile_definitions(tools_tests PRIVATE HLOJIT_PROGRAM="$<TARGET_FILE:hlo
 # Benchmarks are built with the tests, but ctest does not run them.
 find_package(benchmark REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS benchmarks/*_benchmark.cc)
-add_executable(benchmarks ${sources})
-target_link_libraries(benchmarks PRIVATE hlojit_codegen benchmark::benchmark_main)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE hlojit_codegen benchmark::benchmark_main)
+endforeach()

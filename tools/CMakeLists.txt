@@ -30,3 +30,7 @@ target_link_libraries(hlojit_fuzzer PUBLIC hlojit_shrink)
 add_executable(hlojit_fuzz fuzz_main.cc)
 set_target_properties(hlojit_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(hlojit_fuzz PRIVATE hlojit_fuzzer hlojit_tensors absl::flags_parse)
+set_target_properties(hlojit PROPERTIES HLOJIT_LINK_AHEAD_OF_ABSEIL "${HLOJIT_ABSEIL_ARCHIVES}")
+# A plugin has to share the program's Abseil, since hashes are seeded by an address within it.
+target_link_options(hlojit PRIVATE "LINKER:--export-dynamic-symbol=_ZN4absl*"
+                    "LINKER:--export-dynamic-symbol=_ZNK4absl*")

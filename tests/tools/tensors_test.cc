@@ -212,8 +212,8 @@ TEST_F(TensorsTest, KnowsTuplesAndPytreePaths) {
   EXPECT_EQ(Bind("p = (s32[], token[], (s32[], s8[])) parameter(0)", {"p.2.1=3", "n.npy", "p.0=1"}),
             "1 7 3");
   const std::string pytree = R"(
-    a = s8[] parameter(0), metadata={op_name="params[\\'a\\'][\\'w\\']"}
-    b = s8[] parameter(1), metadata={op_name="params['b']['w']"}
+    params__a____w__.1 = s8[] parameter(0)
+    b = s8[] parameter(1), metadata={op_name="params[\'b\'][\'w\']"}
     c = s8[] parameter(2), metadata={op_name="state['b']['w']"})";
   EXPECT_EQ(Bind(pytree, {"state['b']['w']=3", "params.b.w=2", "a.w=1"}), "1 2 3");
   EXPECT_THAT(Bind(pytree, {"b.w=1"}), HasSubstr("no parameter is named 'b.w'"));

@@ -1,10 +1,9 @@
 #include "hlojit/tools/tensors/parameters.h"
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 
 namespace hlojit {
 namespace {
@@ -17,19 +16,26 @@ void AppendArrays(const Instruction& parameter, const std::string& name, const S
   }
 }
 
-std::vector<std::string> Aliases(const Instruction& parameter) {
-  std::vector<std::string> aliases;
-  const absl::string_view stem = WithoutNumber(parameter.name());
-  if (absl::EndsWith(stem, ".")) aliases.emplace_back(stem.substr(0, stem.size() - 1));
-  if (parameter.origin() == nullptr) return aliases;
-  // JAX escapes the quotes of a pytree path once more than HLO text needs.
-  const std::string path = absl::StrReplaceAll(parameter.origin()->metadata.op_name, {{"\\", ""}});
-  const std::vector<absl::string_view> keys =
-      absl::StrSplit(path, absl::ByAnyChar("[]'\"."), absl::SkipEmpty());
-  if (!keys.empty()) aliases.insert(aliases.end(), {path, absl::StrJoin(keys, ".")});
+// A pytree path with dots between its keys, with the argument's name and without.
+void AppendDotted(const std::vector<absl::string_view>& keys, std::vector<std::string>& aliases) {
+  if (!keys.empty()) aliases.push_back(absl::StrJoin(keys, "."));
   // A bare number is a position, not a name.
   if (keys.size() > 2 || (keys.size() == 2 && !WithoutNumber(keys[1]).empty())) {
     aliases.push_back(absl::StrJoin(keys.begin() + 1, keys.end(), "."));
+  }
+}
+
+std::vector<std::string> Aliases(const Instruction& parameter) {
+  std::vector<std::string> aliases;
+  if (absl::string_view stem = WithoutNumber(parameter.name()); absl::ConsumeSuffix(&stem, ".")) {
+    aliases.emplace_back(stem);
+    // In a name, each bracket and quote of a path has become an underscore.
+    AppendDotted(absl::StrSplit(stem, "__", absl::SkipEmpty()), aliases);
+  }
+  if (parameter.origin() != nullptr && !parameter.origin()->metadata.op_name.empty()) {
+    const std::string& path = parameter.origin()->metadata.op_name;
+    aliases.push_back(path);
+    AppendDotted(absl::StrSplit(path, absl::ByAnyChar("[]'\"."), absl::SkipEmpty()), aliases);
   }
   return aliases;
 }

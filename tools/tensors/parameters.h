@@ -24,8 +24,8 @@ struct ParameterArray {
 std::vector<ParameterArray> ParameterArrays(const Computation& computation);
 
 // Maps to positions in `arrays`. Beside its own name, a parameter answers to those of the user's
-// program: `x` for `x.1`; and `params['a']['w']`, `params.a.w` and `a.w` if its metadata has the
-// first. A name that could mean two arrays means neither.
+// program: `x` for `x.1`, its metadata's op_name, and `params.a.w` and `a.w` for JAX's
+// `params['a']['w']`. A name that could mean two arrays means neither.
 absl::flat_hash_map<std::string, int> IndexByName(const std::vector<ParameterArray>& arrays);
 
 // `name` without the digits at its end.
