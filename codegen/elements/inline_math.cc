@@ -32,6 +32,20 @@ constexpr double kErfExponentF32[] = {0x1.06eba8p-3,   0x1.45f300p-1,   0x1.a4f8
                                       -0x1.39b7c8p-6,  -0x1.637df0p-13, 0x1.b7457cp-10,
                                       -0x1.4e2a7cp-11, 0x1.f28cecp-14,  -0x1.3b0454p-17};
 
+// (sin(r) - r) / r^3 and (cos(r) - 1) / r^2 as functions of r^2, for |r| <= 0.79.
+constexpr double kSineTailF32[] = {-0x1.555546p-3, 0x1.11076ap-7, -0x1.994c30p-13};
+constexpr double kSineTailF64[] = {-0x1.5555555555548p-3,  0x1.111111110f711p-7,
+                                   -0x1.a01a019be2266p-13, 0x1.71de354cdbc63p-19,
+                                   -0x1.ae5e437d7e556p-26, 0x1.5d889f9bd291ep-33};
+constexpr double kCosineTailF32[] = {-0.5, 0x1.55554ap-5, -0x1.6c0c1ap-10, 0x1.99e0e4p-16};
+constexpr double kCosineTailF64[] = {-0.5,
+                                     0x1.555555555554bp-5,
+                                     -0x1.6c16c16c14fc7p-10,
+                                     0x1.a01a019c818bdp-16,
+                                     -0x1.27e4f7e42c27ap-22,
+                                     0x1.1ee9d0a1d8fb8p-29,
+                                     -0x1.8f9fcc27f775cp-37};
+
 // From these arguments on, the result rounds to 1: erf in f32, and tanh in either type.
 constexpr double kErfIsOne = 3.95;
 constexpr double kTanhIsOne = 20;
@@ -41,18 +55,45 @@ struct Precision {
   int64_t bias;
   double ln2_high;  // ln(2), rounded.
   double ln2_low;   // What that leaves out.
-  // In f32 ln(2) happens to round by just 0.03 ULP, so only exp, which magnifies it, needs the rest.
+  // In f32 ln(2) happens to round by just 0.03 ULP, so only exp, which magnifies it, needs the
+  // rest.
   bool ln2_high_suffices;
+  double half_pi[3];  // Each part is what the earlier ones leave out, rounded.
+  double huge_angle;  // Up to here three parts are enough.
   Polynomial exp_tail;
   Polynomial atanh_tail;
+  Polynomial sine_tail;
+  Polynomial cosine_tail;
 
   // The bits of 2^exponent.
   int64_t PowerOfTwo(int exponent) const { return (bias + exponent) << mantissa_bits; }
+  // Floats of this size are one apart, so adding it rounds to an integer.
+  double Shifter() const { return std::ldexp(1.5, mantissa_bits); }
 };
 
-constexpr Precision kF32 = {23, 127, 0x1.62e43p-1, -0x1.05c61p-29, true, kExpTailF32, kAtanhTailF32};
-constexpr Precision kF64 = {52,    1023,        std::numbers::ln2, 0x1.abc9e3b39803fp-56,
-                            false, kExpTailF64, kAtanhTailF64};
+constexpr Precision kF32 = {.mantissa_bits = 23,
+                            .bias = 127,
+                            .ln2_high = 0x1.62e43p-1,
+                            .ln2_low = -0x1.05c61p-29,
+                            .ln2_high_suffices = true,
+                            .half_pi = {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50},
+                            .huge_angle = 0x1p17,
+                            .exp_tail = kExpTailF32,
+                            .atanh_tail = kAtanhTailF32,
+                            .sine_tail = kSineTailF32,
+                            .cosine_tail = kCosineTailF32};
+constexpr Precision kF64 = {
+    .mantissa_bits = 52,
+    .bias = 1023,
+    .ln2_high = std::numbers::ln2,
+    .ln2_low = 0x1.abc9e3b39803fp-56,
+    .ln2_high_suffices = false,
+    .half_pi = {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110},
+    .huge_angle = 0x1p30,
+    .exp_tail = kExpTailF64,
+    .atanh_tail = kAtanhTailF64,
+    .sine_tail = kSineTailF64,
+    .cosine_tail = kCosineTailF64};
 
 const Precision& PrecisionOf(const Lanes& x) { return x.width() == 32 ? kF32 : kF64; }
 
@@ -70,8 +111,7 @@ struct ReducedArgument {
 
 ReducedArgument ReduceByLn2(Lanes x, int64_t offset, bool is_precise) {
   const Precision& p = PrecisionOf(x);
-  // Floats of this size are one apart, so adding it rounds to an integer.
-  const double shifter = std::ldexp(1.5, p.mantissa_bits) + offset;
+  const double shifter = p.Shifter() + offset;
   const Lanes shifted = x.Fma(std::numbers::log2e, shifter);
   const Lanes n = shifted - shifter;
   const Lanes r = n.Fma(-p.ln2_high, x);
@@ -111,7 +151,9 @@ Lanes LogOfParts(Lanes minus_k, Lanes f) {
 // Puts right `logarithm`, which holds where `x` is positive and finite.
 Lanes WithLogSpecials(Lanes logarithm, Lanes x) {
   const Lanes mended = x.Unless(x < HUGE_VAL, logarithm).Unless(x.Equals(0), -HUGE_VAL);
-  return mended.AsInteger().Unless(x < 0, -1).AsFloat();  // All ones is a NaN, and takes only an or.
+  return mended.AsInteger()
+      .Unless(x < 0, -1)
+      .AsFloat();  // All ones is a NaN, and takes only an or.
 }
 
 }  // namespace
@@ -134,8 +176,8 @@ Lanes InlineLog(Lanes x) {
   // Scales subnormals up by 2^(bias - 1) with no multiplication, which they would make slow, and
   // then takes that off an exponent field that is free to go below zero.
   const Lanes scaled = (x.AsInteger() | p.PowerOfTwo(0)).AsFloat() - 1;
-  const Lanes bits = x.AsInteger().Unless(x < std::ldexp(1, 1 - p.bias),
-                                          scaled.AsInteger() - p.PowerOfTwo(-1));
+  const Lanes bits =
+      x.AsInteger().Unless(x < std::ldexp(1, 1 - p.bias), scaled.AsInteger() - p.PowerOfTwo(-1));
   const Lanes exponent = ShiftedExponent(bits);
   const Lanes f = (bits - exponent).AsFloat() - 1;
   return WithLogSpecials(LogOfParts(-exponent.ShiftRightSigned(p.mantissa_bits), f), x);
@@ -167,5 +209,27 @@ Lanes InlineErf(Lanes x) {
   const Lanes q = magnitude.Fma(Horner(kErfExponentF32, magnitude), magnitude);
   return ScaledExpm1(-q, 0).Abs().WithSignOf(x);
 }
+
+// |x| = n pi / 2 + r, and the low two bits of n choose the function of r and its sign.
+Lanes InlineSineOrCosine(Lanes x, bool is_cosine) {
+  const Precision& p = PrecisionOf(x);
+  const double shifter = p.Shifter() + (is_cosine ? 1 : 0);  // A cosine is one quadrant ahead.
+  const Lanes shifted = x.Abs().Fma(2 * std::numbers::inv_pi, shifter);
+  const Lanes n = shifted - shifter;
+  Lanes r = x.Abs();
+  for (const double part : p.half_pi) r = n.Fma(-part, r);
+  const Lanes square = r * r;
+  const Lanes sine = Horner(p.sine_tail, square).Fma(square * r, r);
+  const Lanes cosine = Horner(p.cosine_tail, square).Fma(square, 1);
+
+  const int sign_position = x.width() - 1;
+  const Lanes is_odd = (shifted.AsInteger() << sign_position).Compare(llvm::CmpInst::ICMP_SLT, 0);
+  Lanes sign = shifted.AsInteger() << (sign_position - 1);
+  if (!is_cosine) sign = sign ^ x.AsInteger();
+  return (sine.Unless(is_odd, cosine).AsInteger() ^ (sign & (uint64_t{1} << sign_position)))
+      .AsFloat();
+}
+
+Lanes IsHugeAngle(Lanes x) { return x.Abs() > PrecisionOf(x).huge_angle; }
 
 }  // namespace hlojit

@@ -11,4 +11,8 @@ Lanes InlineLog1p(Lanes x);
 Lanes InlineTanh(Lanes x);
 Lanes InlineErf(Lanes x);  // f32 only.
 
+// Wrong in the lanes where IsHugeAngle holds.
+Lanes InlineSineOrCosine(Lanes x, bool is_cosine);
+Lanes IsHugeAngle(Lanes x);
+
 }  // namespace hlojit

@@ -1,10 +1,9 @@
 #include "hlojit/codegen/elements/integer_ops.h"
 
 #include <cstdint>
-#include <string>
 
+#include "hlojit/codegen/elements/calls.h"
 #include "hlojit/hlo/status.h"
-#include "llvm/IR/Module.h"
 
 namespace hlojit {
 namespace {
@@ -23,7 +22,8 @@ Lanes SafeQuotient(Lanes x, Lanes y, bool is_signed, bool is_constant) {
   const auto to_real = is_signed ? llvm::Instruction::SIToFP : llvm::Instruction::UIToFP;
   llvm::Value* dividend = b.CreateCast(to_real, x.value(), real);
   llvm::Value* quotient = b.CreateFDiv(dividend, b.CreateCast(to_real, y.value(), real));
-  return x.With(is_signed ? b.CreateFPToSI(quotient, x.type()) : b.CreateFPToUI(quotient, x.type()));
+  return x.With(is_signed ? b.CreateFPToSI(quotient, x.type())
+                          : b.CreateFPToUI(quotient, x.type()));
 }
 
 Lanes Divide(Lanes x, Lanes y, bool is_signed) {
@@ -60,22 +60,15 @@ void EmitPowerLoop(llvm::Function& function) {
   const Lanes result = update(product, product.Unless(exponent.Resize(1), product * base));
   update(base, base * base);
   llvm::Value* remains = update(exponent, exponent >> 1).Differs(0).value();
-  b.CreateCondBr(remains->getType()->isVectorTy() ? b.CreateOrReduce(remains) : remains, loop, exit);
+  b.CreateCondBr(remains->getType()->isVectorTy() ? b.CreateOrReduce(remains) : remains, loop,
+                 exit);
   b.SetInsertPoint(exit);
   b.CreateRet(result.value());
 }
 
 Lanes Power(Lanes x, Lanes y, bool is_signed) {
   llvm::IRBuilder<>& b = x.builder();
-  llvm::Module& module = *b.GetInsertBlock()->getModule();
-  std::string name = "power ";
-  llvm::raw_string_ostream(name) << *x.type();
-  llvm::Function* function = module.getFunction(name);
-  if (function == nullptr) {
-    function = llvm::Function::Create(llvm::FunctionType::get(x.type(), {x.type(), x.type()}, false),
-                                      llvm::Function::InternalLinkage, name, module);
-    EmitPowerLoop(*function);
-  }
+  llvm::Function* function = Helper(x.module(), "power", x.type(), 2, EmitPowerLoop);
   const Lanes power = x.With(b.CreateCall(function, {x.value(), b.CreateFreeze(y.value())}));
   if (!is_signed) return power;
   // For 1 and -1 only the exponent's parity counts, which reading it as unsigned keeps.

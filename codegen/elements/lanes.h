@@ -29,6 +29,7 @@ class Lanes {
   Lanes(llvm::IRBuilder<>& builder, llvm::Value* value) : b_(&builder), value_(value) {}
 
   llvm::IRBuilder<>& builder() const { return *b_; }
+  llvm::Module& module() const { return *b_->GetInsertBlock()->getModule(); }
   llvm::Value* value() const { return value_; }
   llvm::Type* type() const { return value_->getType(); }
   bool is_float() const { return type()->isFPOrFPVectorTy(); }

@@ -1,88 +1,17 @@
 #include "hlojit/codegen/elements/transcendentals.h"
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <string>
 
-#include "absl/strings/str_cat.h"
+#include "hlojit/codegen/elements/calls.h"
 #include "hlojit/codegen/elements/inline_math.h"
 #include "hlojit/hlo/status.h"
-#include "llvm/IR/Module.h"
 
 namespace hlojit {
 namespace {
 
 // From here on, adding 1 to x or to x * x cannot show in a logarithm of either type.
 constexpr double kHugeArgument = 0x1p60;
-
-// The part of a SLEEF function's name that chooses its instructions.
-const char* SleefUnit(const Target& target, int vector_bits) {
-  if (!target.is_x86) return "advsimd";
-  if (target.unit == VectorUnit::kBaseline) return "sse2";
-  if (vector_bits == 128) return "avx2128";
-  return vector_bits == 256 ? "avx2" : "avx512f";
-}
-
-int SleefVectorBits(const Target& target, int needed_bits) {
-  if (target.unit == VectorUnit::kBaseline || needed_bits <= 128) return 128;
-  return target.unit == VectorUnit::kAvx2 || needed_bits <= 256 ? 256 : 512;
-}
-
-// SLEEF's "finz" (with FMA) and "cinz" (without) functions give the same bits at every width. Its
-// plain ones choose an algorithm by looking at all lanes.
-llvm::FunctionCallee DeclareSleef(llvm::Module& module, const char* name, int arity,
-                                  llvm::FixedVectorType* type, const Target& target) {
-  const bool is_fused = !target.is_x86 || target.unit != VectorUnit::kBaseline;
-  const std::string symbol =
-      absl::StrCat(is_fused ? "Sleef_finz_" : "Sleef_cinz_", name,
-                   type->getElementType()->isFloatTy() ? "f" : "d", type->getNumElements(), "_u10",
-                   SleefUnit(target, type->getPrimitiveSizeInBits()));
-  const llvm::SmallVector<llvm::Type*, 2> parameters(arity, type);
-  llvm::FunctionCallee callee =
-      module.getOrInsertFunction(symbol, llvm::FunctionType::get(type, parameters, false));
-  auto* function = llvm::cast<llvm::Function>(callee.getCallee());
-  function->setDoesNotAccessMemory();
-  function->setDoesNotThrow();
-  function->setWillReturn();
-  return callee;
-}
-
-// Lanes [first, first + count) of `x`, with its last lane repeated past its end.
-llvm::Value* Piece(const Lanes& x, int first, int count) {
-  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(x.type());
-  if (vector == nullptr) return x.builder().CreateVectorSplat(count, x.value());
-  llvm::SmallVector<int, 16> mask;
-  for (int i = 0; i < count; ++i) {
-    mask.push_back(std::min<int>(first + i, vector->getNumElements() - 1));
-  }
-  return x.builder().CreateShuffleVector(x.value(), mask);
-}
-
-// Calls SLEEF's 1 ULP function `name`, one register at a time.
-Lanes Sleef(const char* name, absl::Span<const Lanes> operands, const Target& target) {
-  const Lanes& x = operands[0];
-  llvm::IRBuilder<>& b = x.builder();
-  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(x.type());
-  const int length = vector == nullptr ? 1 : vector->getNumElements();
-  const int step = SleefVectorBits(target, length * x.width()) / x.width();
-  const llvm::FunctionCallee callee =
-      DeclareSleef(*b.GetInsertBlock()->getModule(), name, operands.size(),
-                   llvm::FixedVectorType::get(x.type()->getScalarType(), step), target);
-
-  llvm::Value* result = nullptr;
-  for (int first = 0; first < length; first += step) {
-    llvm::SmallVector<llvm::Value*, 2> arguments;
-    for (const Lanes& operand : operands) arguments.push_back(Piece(operand, first, step));
-    llvm::Value* piece = b.CreateCall(callee, arguments);
-    if (vector == nullptr) return x.With(b.CreateExtractElement(piece, uint64_t{0}));
-    piece = Piece(x.With(piece), 0, length);
-    llvm::SmallVector<int, 16> mask;
-    for (int i = 0; i < length; ++i) mask.push_back(i < first ? i : length + i - first);
-    result = first == 0 ? piece : b.CreateShuffleVector(result, piece, mask);
-  }
-  return x.With(result);
-}
 
 Lanes Exp(Lanes x, const Target& target) {
   return target.has_fma ? InlineExp(x) : Sleef("exp", {x}, target);
@@ -106,14 +35,46 @@ Lanes InverseHyperbolic(Opcode opcode, Lanes x, const Target& target) {
 
 // SLEEF's sinh and cosh overflow when exp does, though they are only half as large.
 Lanes Hyperbolic(Opcode opcode, Lanes x, const Target& target) {
-  constexpr double kFar = 64;                 // exp(-x) has long stopped counting.
-  constexpr double kStep = 89.0 / 128;        // Just over ln(2), and exact to subtract.
+  constexpr double kFar = 64;                       // exp(-x) has long stopped counting.
+  constexpr double kStep = 89.0 / 128;              // Just over ln(2), and exact to subtract.
   constexpr double kExcess = 0x1.1c1ec85295575p-9;  // exp(kStep) / 2 - 1.
   const Lanes reduced = Exp(x.Abs() - kStep, target);
   const Lanes far = reduced + reduced * kExcess;
   const Lanes is_far = x.Abs() > kFar;
   if (opcode == Opcode::kCosh) return Sleef("cosh", {x}, target).Unless(is_far, far);
   return Sleef("sinh", {x}, target).Unless(is_far, far.WithSignOf(x));
+}
+
+// SLEEF's erf is past 2 ULP next to the subnormals.
+Lanes Erf(Lanes x, const Target& target) {
+  if (target.has_fma && x.width() == 32) return InlineErf(x);
+  return Sleef("erf", {x}, target)
+      .Unless(x.Abs() < 1 / kHugeArgument, x * (2 * std::numbers::inv_sqrtpi));
+}
+
+// Huge angles are rare, and take SLEEF's long reduction.
+void EmitSineOrCosine(llvm::Function& function, bool is_cosine, const Target& target) {
+  llvm::LLVMContext& context = function.getContext();
+  llvm::IRBuilder<> b(llvm::BasicBlock::Create(context, "", &function));
+  auto* usual = llvm::BasicBlock::Create(context, "", &function);
+  auto* rare = llvm::BasicBlock::Create(context, "", &function);
+  const Lanes x(b, function.getArg(0));
+  const Lanes result = InlineSineOrCosine(x, is_cosine);
+  const Lanes is_huge = IsHugeAngle(x);
+  b.CreateCondBr(b.CreateOrReduce(is_huge.value()), rare, usual);
+  b.SetInsertPoint(usual);
+  b.CreateRet(result.value());
+  b.SetInsertPoint(rare);
+  b.CreateRet(result.Unless(is_huge, Sleef(is_cosine ? "cos" : "sin", {x}, target)).value());
+}
+
+Lanes SineOrCosine(Lanes x, bool is_cosine, const Target& target) {
+  const char* name = is_cosine ? "cos" : "sin";
+  if (!target.has_fma) return Sleef(name, {x}, target);
+  return CallByRegister({x}, target, [&](llvm::FixedVectorType* type) {
+    return Helper(x.module(), name, type, 1,
+                  [&](llvm::Function& function) { EmitSineOrCosine(function, is_cosine, target); });
+  });
 }
 
 // With e = exp(-|x|) and w = e / (1 + e), the result is 1 - w, or e - e * w for negative x. Unlike
@@ -139,8 +100,10 @@ Lanes Transcendental(Opcode opcode, absl::Span<const Lanes> operands, const Targ
     case kLog1p:    return Log1p(x, target);
     case kLogistic: return Logistic(x, target);
     case kTanh:     return target.has_fma ? InlineTanh(x) : sleef("tanh");
-    case kErf:      return target.has_fma && is_f32 ? InlineErf(x) : sleef("erf");
+    case kErf:      return Erf(x, target);
     case kRsqrt:    return x.Splat(1) / x.Call(llvm::Intrinsic::sqrt);
+    case kCos:
+    case kSin:      return SineOrCosine(x, opcode == kCos, target);
     case kAcosh:
     case kAsinh:    return InverseHyperbolic(opcode, x, target);
     case kCosh:
@@ -153,9 +116,7 @@ Lanes Transcendental(Opcode opcode, absl::Span<const Lanes> operands, const Targ
     case kAtan2:    return sleef("atan2");
     case kAtanh:    return sleef("atanh");
     case kCbrt:     return sleef("cbrt");
-    case kCos:      return sleef("cos");
     case kExpm1:    return sleef("expm1");
-    case kSin:      return sleef("sin");
     case kTan:      return sleef("tan");
     default:        HLOJIT_UNREACHABLE();
   }
