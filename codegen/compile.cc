@@ -8,6 +8,7 @@
 #include "hlojit/codegen/program/program_emitter.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/verifier.h"
+#include "hlojit/runtime/custom_calls.h"
 #include "hlojit/runtime/routines/launch.h"
 
 namespace hlojit {
@@ -71,6 +72,7 @@ void DumpListings(const std::vector<MachineCode>& code, const CompileOptions& op
 absl::StatusOr<Executable> Compile(const Module& module, const CompileOptions& options) {
   StageTimer timer(options);
   HLOJIT_RETURN_IF_ERROR(Verify(module));
+  HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module));
   HLOJIT_ASSIGN_OR_RETURN(Target target, FindTarget(options.cpu));
   PipelineOptions pipeline = options.pipeline;
   target.fast_math = pipeline.fast_math = options.fast_math;

@@ -154,8 +154,13 @@ Complex Log1p(Complex z) {
 
 Complex Logistic(Complex z) {
   const Expr is_left = z.re < 0;
-  const Complex small = Exp(Select(is_left, z, {-z.re, -z.im}));
-  return Divide(Select(is_left, small, One(z)), {small.re + 1, small.im});
+  const Complex left = Select(is_left, z, {-z.re, -z.im});
+  const Complex small = Exp(left);
+  // 1 + small.re, without its cancellation near the poles.
+  const Expr half_cosine = Op(kCos, left.im * 0.5);
+  const Expr near_axis = Op(kExpm1, left.re) * Op(kCos, left.im) + 2 * half_cosine * half_cosine;
+  return Divide(Select(is_left, small, One(z)),
+                {Select(left.re > -1, near_axis, small.re + 1), small.im});
 }
 
 // cosh z or sinh z.
@@ -178,9 +183,8 @@ Complex Tanh(Complex z) {
   const Complex moderate = {secant_squared * Op(kSqrt, 1 + sinh * sinh) * sinh / divisor,
                             tangent / divisor};
   const Expr decay = Op(kExp, -2 * Abs(z.re));
-  const Complex large = {CopySign(1, z.re),
-                         Select(IsInf(z.re), CopySign(0, tangent),
-                                4 * tangent / secant_squared * decay)};
+  const Complex large = {CopySign(1, z.re), Select(IsInf(z.re), CopySign(0, tangent),
+                                                   4 * tangent / secant_squared * decay)};
   const auto [re, im] = Select(Abs(z.re) > kLargeExponent, large, moderate);
   return {Select(z.re == 0, z.re, re), Select(z.im == 0, z.im, im)};
 }

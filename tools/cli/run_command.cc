@@ -8,6 +8,7 @@
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/check.h"
 #include "hlojit/passes/pipeline.h"
+#include "hlojit/runtime/custom_calls.h"
 #include "hlojit/runtime/external_ops.h"
 #include "hlojit/tools/cli/commands.h"
 #include "hlojit/tools/cli/common.h"
@@ -22,6 +23,7 @@ constexpr int64_t kMaxPrintedElements = 256;
 absl::StatusOr<Literal> RunOnInterpreter(const Options& options, const Module& module,
                                          const PipelineOptions& pipeline,
                                          absl::Span<const Literal> arguments) {
+  HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module));
   Module lowered = module.Clone();
   HLOJIT_RETURN_IF_ERROR(RunInterpreterPipeline(lowered, pipeline));
   return Evaluate(*lowered.entry(), arguments, RoutineHandler(options.seed));
