@@ -27,6 +27,9 @@ foreach(folder hlo passes runtime codegen tools tests)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${HLOJIT_INCLUDE_DIR}/hlojit/${folder} SYMBOLIC)
 endforeach()
 
+configure_file(cmake/version.h.in ${HLOJIT_INCLUDE_DIR}/hlojit/version.h)
+include(cmake/plugins.cmake)
+
 # A static library of the sources that match the given patterns.
 function(hlojit_library name)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
@@ -43,6 +46,7 @@ add_subdirectory(passes)
 add_subdirectory(runtime)
 add_subdirectory(codegen)
 add_subdirectory(tools)
+include(cmake/install.cmake)
 if(HLOJIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

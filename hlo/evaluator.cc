@@ -78,8 +78,8 @@ Literal MoveData(const Instruction& op, absl::Span<Literal> operands) {
 // in place.
 class Evaluator {
  public:
-  explicit Evaluator(const ExternalOpHandler& handler, int depth = 0)
-      : handler_(handler), depth_(depth) {}
+  Evaluator(const ExternalOpHandler& handler, int64_t& trips_left, int depth = 0)
+      : handler_(handler), trips_left_(trips_left), depth_(depth) {}
 
   absl::StatusOr<Literal> Run(const Computation& computation,
                               std::vector<Literal> arguments) const {
@@ -163,7 +163,7 @@ class Evaluator {
     if (depth_ == kMaxCallDepth) {
       return Unimplemented("calls nested more than ", kMaxCallDepth, " deep must be inlined first");
     }
-    return Evaluator(handler_, depth_ + 1).Run(callee, std::move(arguments));
+    return Evaluator(handler_, trips_left_, depth_ + 1).Run(callee, std::move(arguments));
   }
 
   absl::StatusOr<Literal> Conditional(const Instruction& op, Operands operands) const {
@@ -179,6 +179,7 @@ class Evaluator {
     while (true) {
       HLOJIT_ASSIGN_OR_RETURN(const Literal go_on, Call(*op.callee(1), {state}));
       if (go_on.Bits(0) == 0) return state;
+      if (trips_left_-- == 0) return absl::DeadlineExceededError("this loop has not ended");
       std::vector<Literal> arguments;
       arguments.push_back(std::move(state));
       HLOJIT_ASSIGN_OR_RETURN(state, Call(*op.callee(0), std::move(arguments)));
@@ -204,6 +205,7 @@ class Evaluator {
   }
 
   const ExternalOpHandler& handler_;
+  int64_t& trips_left_;
   const int depth_;
 };
 
@@ -224,17 +226,18 @@ absl::Status CheckValues(absl::string_view taker, InstructionSpan slots, Operand
 
 absl::StatusOr<Literal> Evaluate(const Computation& computation,
                                  absl::Span<const Literal> arguments,
-                                 const ExternalOpHandler& handler) {
+                                 const ExternalOpHandler& handler, int64_t max_trips) {
   HLOJIT_RETURN_IF_ERROR(
       eval::CheckValues(computation.name(), computation.parameters(), arguments));
-  return eval::Evaluator(handler).Run(computation, {arguments.begin(), arguments.end()});
+  return eval::Evaluator(handler, max_trips).Run(computation, {arguments.begin(), arguments.end()});
 }
 
 absl::StatusOr<Literal> Evaluate(const Instruction& instruction, absl::Span<const Literal> operands,
                                  const ExternalOpHandler& handler) {
   HLOJIT_RETURN_IF_ERROR(
       eval::CheckValues(Name(instruction.opcode()), instruction.operands(), operands));
-  return eval::Evaluator(handler).Run(instruction, {operands.begin(), operands.end()});
+  int64_t trips_left = INT64_MAX;
+  return eval::Evaluator(handler, trips_left).Run(instruction, {operands.begin(), operands.end()});
 }
 
 }  // namespace hlojit

@@ -39,3 +39,26 @@ foreach(source ${sources})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE hlojit_codegen benchmark::benchmark_main)
 endforeach()
+
+# Built only when asked for by name.
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_executable(gemm_benchmark EXCLUDE_FROM_ALL benchmarks/gemm_benchmark.cc)
+  target_link_libraries(gemm_benchmark PRIVATE hlojit_runtime benchmark::benchmark)
+endif()
+
+foreach(name planted outdated)
+  add_library(${name}_plugin MODULE plugins/${name}.cc)
+  target_link_libraries(${name}_plugin PRIVATE hlojit_plugin)
+endforeach()
+target_link_options(outdated_plugin PRIVATE LINKER:-z,lazy)
+add_test(NAME plugins COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
+         -DSOURCE=${PROJECT_SOURCE_DIR} -DCOMPILER=${CMAKE_CXX_COMPILER}
+         -DGENERATOR=${CMAKE_GENERATOR} -DPLANTED=$<TARGET_FILE:planted_plugin>
+         -DOUTDATED=$<TARGET_FILE:outdated_plugin>
+         -P ${CMAKE_CURRENT_SOURCE_DIR}/plugins/plugins_test.cmake)
+
+# Not built by default: it is here so that the linters know how the example compiles.
+add_library(example_plugin OBJECT EXCLUDE_FROM_ALL ../examples/pass_plugin/slice_first.cc
+            ../examples/pass_plugin/slice_first_test.cc)
+target_link_libraries(example_plugin PRIVATE hlojit_plugin GTest::gtest)

@@ -16,9 +16,9 @@ set_target_properties(hlojit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINAR
 target_link_libraries(hlojit PRIVATE hlojit_codegen hlojit_inspect hlojit_tensors CLI11::CLI11)
 target_link_libraries(hlojit PRIVATE hlojit_shrink)
 hlojit_link_llvm(hlojit support)
+hlojit_enable_plugins(hlojit)
 # Optimizing CLI11 takes far longer than it could ever save.
-set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_OPTIONS -O0
-                            COMPILE_DEFINITIONS HLOJIT_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
 # Each shared library and each relocation adds to every start.
 target_link_options(hlojit PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 

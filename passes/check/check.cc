@@ -14,6 +14,12 @@ namespace {
 
 constexpr int64_t kShownElements = 8;
 
+// A seeded input can make a loop endless, as infinity does to one that halves. These are the trips
+// that a trial may take before it is dropped, and how many times more a pass may make of them.
+constexpr int64_t kOrdinaryTrips = 1'000'000;
+constexpr int64_t kSpecialTrips = 10'000;
+constexpr int64_t kTripGrowth = 10;
+
 absl::StatusOr<Module> Lowered(const Module& module) {
   Module copy = module.Clone();
   HLOJIT_RETURN_IF_ERROR(RunInterpreterPipeline(copy));
@@ -50,50 +56,70 @@ std::string DescribeInputs(const Module& module, absl::Span<const Literal> argum
 // Remembers what the module computed before the pass that is now running.
 class PassChecker {
  public:
-  PassChecker(std::vector<Pass> passes, CheckOptions options, const Module& module)
-      : passes_(std::move(passes)),
-        options_(std::move(options)),
-        trials_(options_.arguments ? std::vector<std::vector<Literal>>{*options_.arguments}
-                                   : MakeTrials(module, options_.seed)) {}
+  PassChecker(std::vector<Pass> passes, CheckOptions options)
+      : passes_(std::move(passes)), options_(std::move(options)) {}
 
-  absl::Status Record(const Module& module) {
-    HLOJIT_ASSIGN_OR_RETURN(const Module lowered, LoweredAsWritten(module));
-    results_.clear();
-    for (const std::vector<Literal>& arguments : trials_) {
-      HLOJIT_ASSIGN_OR_RETURN(Literal result,
-                              Evaluate(*lowered.entry(), arguments, options_.handler));
-      results_.push_back(std::move(result));
+  // Keeps the trials on which the module's loops end.
+  absl::Status Start(const Module& module) {
+    HLOJIT_ASSIGN_OR_RETURN(const Module lowered, Remember(module));
+    const auto candidates = options_.arguments ? std::vector<std::vector<Literal>>{*options_.arguments}
+                                               : MakeTrials(module, options_.seed);
+    for (const std::vector<Literal>& arguments : candidates) {
+      int64_t max_trips = &arguments == &candidates.front() ? kOrdinaryTrips : kSpecialTrips;
+      if (options_.arguments) max_trips = INT64_MAX / kTripGrowth;
+      const absl::StatusOr<Literal> result =
+          Evaluate(*lowered.entry(), arguments, options_.handler, max_trips);
+      if (absl::IsDeadlineExceeded(result.status())) continue;
+      HLOJIT_RETURN_IF_ERROR(result.status());
+      trials_.push_back({arguments, *result, max_trips * kTripGrowth});
     }
-    comparer_.emplace(lowered, options_.tolerance);
-    text_ = ToString(module);
-    return absl::OkStatus();
+    if (!trials_.empty()) return absl::OkStatus();
+    return InvalidArgument("the module's loops are too long to check on seeded inputs; give inputs");
   }
 
   absl::Status AfterPass(absl::string_view name, const Module& module, bool changed) {
+    const auto blame = [&](const auto&... pieces) {
+      return absl::FailedPreconditionError(absl::StrCat("pass '", name, "' ", pieces...));
+    };
     if (!changed) {
-      if (ToString(module) == text_) return absl::OkStatus();
-      return absl::FailedPreconditionError(
-          absl::StrCat("pass '", name, "' changed the module, but returned false"));
+      return ToString(module) == text_ ? absl::OkStatus()
+                                       : blame("changed the module, but returned false");
     }
-    const std::vector<Literal> before = std::move(results_);
+    const bool may_differ = std::ranges::find(passes_, name, &Pass::name)->has(kChangesValues);
     const Comparer comparer = *std::move(comparer_);
-    HLOJIT_RETURN_IF_ERROR(Record(module));
-    if (std::ranges::find(passes_, name, &Pass::name)->has(kChangesValues)) return absl::OkStatus();
-    for (size_t i = 0; i < trials_.size(); ++i) {
-      if (const std::optional<Mismatch> mismatch = comparer.Compare(before[i], results_[i])) {
-        return absl::FailedPreconditionError(
-            absl::StrCat("pass '", name, "' changes a result: ", mismatch->message,
-                         DescribeInputs(module, trials_[i], *mismatch)));
+    HLOJIT_ASSIGN_OR_RETURN(const Module lowered, Remember(module));
+    for (Trial& trial : trials_) {
+      const absl::StatusOr<Literal> result =
+          Evaluate(*lowered.entry(), trial.arguments, options_.handler, trial.max_trips);
+      if (!result.ok()) return blame("leaves a module that does not run\n", result.status().message());
+      const std::optional<Mismatch> mismatch = comparer.Compare(trial.result, *result);
+      if (mismatch && !may_differ) {
+        return blame("changes a result: ", mismatch->message,
+                     DescribeInputs(module, trial.arguments, *mismatch));
       }
+      trial.result = *result;
     }
     return absl::OkStatus();
   }
 
  private:
+  struct Trial {
+    std::vector<Literal> arguments;
+    Literal result;
+    int64_t max_trips;
+  };
+
+  // Returns the module in a form to evaluate.
+  absl::StatusOr<Module> Remember(const Module& module) {
+    HLOJIT_ASSIGN_OR_RETURN(Module lowered, LoweredAsWritten(module));
+    comparer_.emplace(lowered, options_.tolerance);
+    text_ = ToString(module);
+    return lowered;
+  }
+
   std::vector<Pass> passes_;
   CheckOptions options_;
-  std::vector<std::vector<Literal>> trials_;
-  std::vector<Literal> results_;  // One for each trial.
+  std::vector<Trial> trials_;
   std::optional<Comparer> comparer_;
   std::string text_;
 };
@@ -120,8 +146,8 @@ absl::Status CompareResults(const Module& module, const Literal& expected, const
 
 absl::StatusOr<PipelineOptions> WithChecking(const Module& module, PipelineOptions options,
                                              const CheckOptions& check) {
-  const auto checker = std::make_shared<PassChecker>(ListPasses(options), check, module);
-  HLOJIT_RETURN_IF_ERROR(checker->Record(module));
+  const auto checker = std::make_shared<PassChecker>(ListPasses(options), check);
+  HLOJIT_RETURN_IF_ERROR(checker->Start(module));
   options.after_pass = [checker, observer = std::move(options.after_pass)](
                            absl::string_view pass, const Module& after, bool changed,
                            double seconds) {

@@ -81,6 +81,23 @@ TEST(NormalizationTest, RoundsAfterEachOpInEveryNarrowType) {
   }
 }
 
+TEST(NormalizationTest, ATotalOrderStillTellsNansApart) {
+  absl::StatusOr<Module> module = ParseModule(R"(ENTRY e {
+    x = f16[4] constant({nan(0x1), -nan, nan(0x200), -0})
+    y = f16[4] constant({nan(0x201), -inf, nan(0x200), 0})
+    less = compare(x, y), direction=LT, type=TOTALORDER
+    top = topk(x), k=3
+    r = tuple(less, top)
+  })");
+  ASSERT_TRUE(module.ok()) << module.status();
+  ASSERT_TRUE(NormalizeF16(*module).ok());
+  std::vector<uint64_t> bits;
+  for (const Literal& leaf : Interpret(*module, {})->Leaves()) {
+    for (int64_t i = 0; i < leaf.shape().element_count(); ++i) bits.push_back(leaf.Bits(i));
+  }
+  EXPECT_EQ(bits, (std::vector<uint64_t>{1, 1, 0, 1, 0x7E00, 0x7C01, 0x8000, 2, 0, 3}));
+}
+
 TEST(NormalizationTest, ADotKeepsItsNarrowOperands) {
   ExpectRewrite(NormalizeBf16, R"(ENTRY e {
     x = bf16[4] parameter(0)

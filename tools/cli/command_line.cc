@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "hlojit/tools/cli/commands.h"
 #include "hlojit/tools/tensors/tensor_file.h"
+#include "hlojit/version.h"
 
 namespace hlojit::cli {
 namespace {
@@ -35,8 +36,8 @@ CLI::Option* AddList(CLI::App& app, const std::string& name, std::vector<std::st
   return app.add_option(name, values, help)->allow_extra_args(false);
 }
 
-void AddModule(CLI::App& app, Options& options) {
-  app.add_option("MODULE", options.module, "HLO text, a proto (.pb), or - for standard input")
+CLI::Option* AddModule(CLI::App& app, Options& options) {
+  return app.add_option("MODULE", options.module, "HLO text, a proto (.pb), or - for standard input")
       ->type_name("")
       ->required();
 }
@@ -81,7 +82,15 @@ void AddDumpFlag(CLI::App& app, Options& options) {
       ->option_text("DIR");
 }
 
+void AddPassFlags(CLI::App& app, Options& options) {
+  AddList(app, "--load", options.plugins, "Add the passes of a plugin; may be repeated")
+      ->option_text("PLUGIN");
+  AddList(app, "--pass-option", options.pass_options, "PASS:KEY=VALUE; may be repeated")
+      ->option_text("SETTING");
+}
+
 void AddCompileFlags(CLI::App& app, Options& options) {
+  AddPassFlags(app, options);
   app.add_option("--threads", options.threads, "Changes no result. Default: all usable processors")
       ->check(CLI::Range(0, kMaxThreads))
       ->option_text("N");
@@ -131,14 +140,20 @@ void DefineBench(CLI::App& app, Options& options) {
 }
 
 void DefineOpt(CLI::App& app, Options& options) {
-  AddModule(app, options);
+  CLI::Option* module = AddModule(app, options);
+  app.add_flag("--list-passes", options.list_passes, "Describe each pass; needs no MODULE")
+      ->each([module](const std::string&) { module->required(false); });
   AddList(app, "--passes", options.passes, "The passes to run, in order. Default: none")
       ->delimiter(',')
       ->option_text("A,B");
+  AddPassFlags(app, options);
+  AddCheckFlags(app, options, "Evaluate the module before and after each pass, and compare");
+  AddInputFlags(app, options);
   AddDumpFlag(app, options);
   AddOutput(app, options);
   app.footer(R"(Examples:
   hlojit opt model.hlo --passes sum-widening,bf16-normalization
+  hlojit opt model.hlo --load ./my_pass.so --passes my-pass --check
   hlojit opt model.hlo -o model.pb)");
 }
 

@@ -10,6 +10,7 @@
 #include "hlojit/hlo/proto.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/check.h"
+#include "hlojit/passes/plugin.h"
 #include "hlojit/tools/files.h"
 #include "hlojit/tools/tensors/arguments.h"
 
@@ -57,6 +58,11 @@ absl::StatusOr<CompileOptions> MakeCompileOptions(const Options& options) {
   compile.flush_subnormals = options.flush_subnormals;
   compile.pipeline.disabled_passes = options.disabled_passes;
   compile.pipeline.fast_math = options.fast_math;
+  compile.pipeline.pass_options = options.pass_options;
+  for (const std::string& path : options.plugins) {
+    HLOJIT_ASSIGN_OR_RETURN(const std::vector<Pass> passes, LoadPlugin(path));
+    for (const Pass& pass : passes) compile.pipeline.extra_passes.push_back(pass);
+  }
   return compile;
 }
 

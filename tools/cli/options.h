@@ -14,6 +14,8 @@ struct Options {
   // Compiling.
   std::string cpu;
   std::vector<std::string> disabled_passes;
+  std::vector<std::string> pass_options;
+  std::vector<std::string> plugins;
   bool fast_math = false;
   bool flush_subnormals = false;
   int threads = 0;
@@ -36,7 +38,10 @@ struct Options {
   bool json = false;
   bool profile = false;
 
-  std::vector<std::string> passes;  // opt.
+  // opt.
+  std::vector<std::string> passes;
+  bool list_passes = false;
+
   std::string emit;                 // compile.
   std::string script;               // shrink.
 };
