@@ -10,6 +10,7 @@
 #include "hlojit/runtime/external_ops.h"
 #include "hlojit/tools/cli/commands.h"
 #include "hlojit/tools/cli/common.h"
+#include "hlojit/tools/inspect/dump.h"
 
 namespace hlojit::cli {
 namespace {
@@ -43,10 +44,14 @@ absl::Status RunCheckedPasses(const Options& options, Module& module, PipelineOp
 
 absl::Status OptCommand(const Options& options) {
   HLOJIT_ASSIGN_OR_RETURN(const CompileOptions compile, MakeCompileOptions(options));
-  if (options.list_passes) return WriteOutput(options, DescribePasses(ListPasses(compile.pipeline)));
+  if (options.list_passes)
+    return WriteOutput(options, DescribePasses(ListPasses(compile.pipeline)));
   HLOJIT_ASSIGN_OR_RETURN(Module module, ReadModule(options.module));
-  HLOJIT_RETURN_IF_ERROR(options.check ? RunCheckedPasses(options, module, compile.pipeline)
-                                       : RunPasses(module, options.passes, compile.pipeline));
+  HLOJIT_RETURN_IF_ERROR(
+      WithDump(options.dump_dir, module, compile, [&](const CompileOptions& dumping) {
+        return options.check ? RunCheckedPasses(options, module, dumping.pipeline)
+                             : RunPasses(module, options.passes, dumping.pipeline);
+      }));
   return WriteModule(options, module);
 }
 
