@@ -40,13 +40,6 @@ foreach(source ${sources})
   target_link_libraries(${name} PRIVATE hlojit_codegen benchmark::benchmark_main)
 endforeach()
 
-# Built only when asked for by name.
-find_package(benchmark QUIET)
-if(benchmark_FOUND)
-  add_executable(gemm_benchmark EXCLUDE_FROM_ALL benchmarks/gemm_benchmark.cc)
-  target_link_libraries(gemm_benchmark PRIVATE hlojit_runtime benchmark::benchmark)
-endif()
-
 foreach(name planted outdated)
   add_library(${name}_plugin MODULE plugins/${name}.cc)
   target_link_libraries(${name}_plugin PRIVATE hlojit_plugin)
