@@ -20,8 +20,9 @@ namespace hlojit {
 namespace {
 
 // Waking a sleeper takes tens of microseconds, so a thread stays awake across the serial parts of
-// a program. For most of that time it offers its core to any thread that has work.
-constexpr std::chrono::microseconds kBusyWait{30};
+// a program. For most of that time an idle worker offers its core to any thread that has work. The
+// caller does not: on a busy machine, it would lose a whole time slice.
+constexpr std::chrono::microseconds kWaitBeforeYield{30};
 constexpr std::chrono::microseconds kWaitBeforeSleep{500};
 constexpr int kPollsPerClockReading = 32;
 
@@ -37,7 +38,7 @@ void Pause() {
 }
 
 // Returns false if it is time to sleep instead.
-bool SpinUntil(auto is_ready) {
+bool SpinUntil(auto is_ready, bool may_yield) {
   if (is_ready()) return true;
   const auto start = std::chrono::steady_clock::now();
   while (true) {
@@ -47,7 +48,7 @@ bool SpinUntil(auto is_ready) {
     }
     const auto waited = std::chrono::steady_clock::now() - start;
     if (waited > kWaitBeforeSleep) return false;
-    if (waited > kBusyWait) sched_yield();
+    if (may_yield && waited > kWaitBeforeYield) sched_yield();
   }
 }
 
@@ -91,7 +92,7 @@ class alignas(kFalseSharingBytes) ForkJoinPool::Worker {
   bool Retract() { return state_ == kPosted && Change(kPosted, kIdle); }
 
   void Await() {
-    if (SpinUntil([this] { return state_ == kIdle; })) return;
+    if (SpinUntil([this] { return state_ == kIdle; }, /*may_yield=*/false)) return;
     if (Change(kRunning, kAwaited)) SleepWhile(state_, kAwaited);
   }
 
@@ -121,7 +122,7 @@ class alignas(kFalseSharingBytes) ForkJoinPool::Worker {
   void Serve(int number) {
     pthread_setname_np(pthread_self(), "hlojit-worker");
     while (true) {
-      if (!SpinUntil([this] { return state_ != kIdle; })) SleepUntilSignalled();
+      if (!SpinUntil([this] { return state_ != kIdle; }, /*may_yield=*/true)) SleepUntilSignalled();
       if (state_ == kRetired) return;
       if (!Change(kPosted, kRunning)) continue;
       if (GetFloatMode() != job_.float_mode) SetFloatMode(job_.float_mode);

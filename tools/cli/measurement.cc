@@ -26,6 +26,7 @@ std::string Rate(const KernelProfile& kernel) {
 
 std::string KernelTable(const std::vector<KernelProfile>& kernels) {
   constexpr size_t kSourcesShown = 4;
+  if (kernels.empty()) return "\nno kernels: the whole program is inline code\n";
   double total = 0;
   int width = 6;
   for (const KernelProfile& kernel : kernels) {
