@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "hlojit/codegen/widen_masks.h"
 #include "hlojit/hlo/status.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -45,6 +46,13 @@ constexpr llvm::StringLiteral kSkippedPasses[] = {
     "Remove Redundant DEBUG_VALUE analysis",
     "Live DEBUG_VALUE analysis",
     "Stack Frame Layout Analysis",
+    // These undo the emitter's interleaving of independent vectors, which costs up to a fifth of a
+    // kernel's speed.
+    "Machine Instruction Scheduler",
+    "Post RA top-down list latency scheduler",
+    // A fifth of the compile time, and no workload runs faster for it.
+    "Loop Strength Reduction",
+    "Canonicalize Freeze Instructions in Loops",
 };
 
 // Leaves out kSkippedPasses. LLVM's own switches for them would affect the whole process.
@@ -137,6 +145,7 @@ absl::StatusOr<MachineCode> CompileLlvmModule(llvm::Module& module, const Target
 
   const std::unique_ptr<llvm::TargetMachine> machine = NewMachine(target);
   std::ranges::for_each(module, SetAttributes);
+  if (target.unit != VectorUnit::kAvx512) std::ranges::for_each(module, WidenMasks);
   Optimize(module, *machine);
   MachineCode code;
   if (with_listings) {

@@ -90,17 +90,22 @@ class NestPlanner {
     Loop& vectors = loops[loops.size() - 2];
     vectors.lanes = std::min(vectors.extent, register_lanes_);
     if (!Consider(loops)) return;
-    // Several registers at a time overlap the latencies of dependent ops; each tap of a loop needs
-    // more of them, and should use whole cache lines.
-    const int64_t results = std::max<int64_t>(sweep_.root->shape().elements().size(), 1);
-    const int64_t registers = !survey_.has_tap_loop ? 2 : survey_.code_size * results <= 16 ? 8 : 4;
-    vectors.lanes = Lanes(vectors.extent, registers);
+    vectors.lanes = Lanes(vectors.extent, RegistersAtOnce());
     const double narrow_cycles = best_.cycles;
     const LoopNest wide = Estimate(loops).first;
     if (wide.cycles <= 1.15 * narrow_cycles) {
       best_ = wide;
       best_.cycles = std::min(wide.cycles, narrow_cycles);
     }
+  }
+
+  // Several registers overlap the latencies of dependent ops, at the price of compile time. A short
+  // body waits for memory instead, and a loop over taps should use whole cache lines of each.
+  int64_t RegistersAtOnce() const {
+    if (survey_.has_tap_loop)
+      return survey_.code_size <= 16 && sweep_.root->shape().is_array() ? 8 : 4;
+    const bool is_worth_code = best_.cycles > 40.0 * static_cast<double>(survey_.code_size);
+    return survey_.code_size > 8 && is_worth_code ? 4 : 2;
   }
 
   // At most `registers` wide, and if that costs little, a divisor of `extent`.

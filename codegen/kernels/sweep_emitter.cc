@@ -96,7 +96,7 @@ class SweepEmitter {
       const Values elements = e_.EmitReads(absl::MakeSpan(step.reads).subspan(0, results_.size()),
                                            DependenceOf(copy.point).lanes);
       if (sweep_.kind == SweepKind::kScatter) {
-        CombineInto(step, elements);
+        e_.scopes().If(e_.indices().Holds(step.guards).value, [&] { CombineInto(step, elements); });
       } else {
         destinations.push_back(step.destination);
         values.push_back(elements);
@@ -105,16 +105,13 @@ class SweepEmitter {
     if (!values.empty()) Store(destinations, values);
   }
 
-  // A dropped update writes back what was there, at a place clamped into the array.
   void CombineInto(const SweepStep& step, const Values& updates) {
     Values before;
     for (size_t i = 0; i < results_.size(); ++i) {
       llvm::Value* stored = e_.memory().LoadCurrent(Result(i), step.destination);
       before.push_back(e_.elements().FromMemory(results_[i].type(), stored));
     }
-    const Values after = EmitCombine(e_, *sweep_.root->callee(), before, updates);
-    Store({step.destination},
-          {EmitSelect(e_, e_.indices().Holds(step.guards).value, after, before)});
+    Store({step.destination}, {EmitCombine(e_, *sweep_.root->callee(), before, updates)});
   }
 
   // values[i] has an element of each result, for points[i].

@@ -18,8 +18,6 @@ constexpr int64_t kBlockBytes = 24 << 10;
 constexpr double kBlockNanoseconds = 20000;
 // The least work that is worth waking a thread for.
 constexpr double kThreadNanoseconds = 4000;
-// What a core reads or writes in a nanosecond, beyond its own caches.
-constexpr double kBytesPerNanosecond = 40;
 
 int64_t Aligned(int64_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
 
@@ -169,7 +167,6 @@ class MemoryPlanner {
       if (program_.at(id).home == Home::kArena && uses_[id].first == uses_[id].last)
         in_workspace.push_back(uses.stages);
     }
-    nanoseconds = std::max(nanoseconds, local_bytes / kBytesPerNanosecond);
 
     const bool passes_rows = kernel.stages.size() > 1 || !in_workspace.empty();
     const double share =

@@ -12,6 +12,10 @@ namespace hlojit {
 namespace {
 
 constexpr double kCyclesPerNanosecond = 3;
+// What a core reads and writes beyond its first-level cache.
+constexpr double kBytesPerNanosecond = 50;
+// Threads that take fewer columns of each row than this would prefetch each other's.
+constexpr int64_t kMinColumns = 128;
 // LLVM's time grows faster than a function does, so beyond these totals, outside and inside loops,
 // small stages become functions of their own.
 constexpr int64_t kInlineBudget[2] = {3000, 20000};
@@ -68,7 +72,11 @@ class SweepKey {
 class Footprint {
  public:
   Footprint(const Sweep& sweep, const LoopNest& nest) : sweep_(sweep) {
-    for (int64_t size : sweep.domain) point_.push_back(pool_.Variable(size, {.loops = 1}));
+    Dependence loop{.loops = 1};
+    for (int64_t size : sweep.domain) {
+      loop.executions *= static_cast<double>(size);
+      point_.push_back(pool_.Variable(size, loop));
+    }
     survey_ = SurveySweep(pool_, sweep, point_, nest.register_lanes);
     if (nest.parallel == 0) row_dims_ = nest.loops[0].end_dim;
   }
@@ -84,6 +92,19 @@ class Footprint {
     }
     buffer.local_parts = std::max<int64_t>(buffer.local_parts, 1);
     return buffer;
+  }
+
+  double BytesMoved() const {
+    double bytes = 0;
+    for (const Shape& result : sweep_.root->shape().Leaves()) {
+      bytes += survey_.store.dependence().executions * ByteWidth(result.type());
+    }
+    for (const Access& load : survey_.loads) {
+      bytes += std::min<double>(
+          load.executions * load.offset.dependence().lanes * ByteWidth(load.array->type()),
+          load.array->shape().byte_size());
+    }
+    return bytes;
   }
 
   StageBuffer OfResult() {
@@ -109,13 +130,18 @@ class Footprint {
   int64_t row_dims_ = 0;
 };
 
-RowSplit SplitOf(const LoopNest& nest) {
-  RowSplit split{.nanoseconds = nest.cycles / kCyclesPerNanosecond};
+RowSplit SplitOf(const LoopNest& nest, double bytes) {
+  RowSplit split{.nanoseconds =
+                     std::max(nest.cycles / kCyclesPerNanosecond, bytes / kBytesPerNanosecond)};
   if (nest.parallel < 0) return split;
   split.rows = nest.loops[nest.parallel].extent;
   split.grain = nest.loops[nest.parallel].step();
+  split.min_rows = split.grain;
+  if (nest.parallel == 0) return split;
   // Each call runs the outer loops again, so there should be no more calls than threads.
-  split.min_rows = nest.parallel > 0 ? split.rows : split.grain;
+  split.min_rows = split.rows;
+  if (nest.loops[nest.parallel].lanes > 1)
+    split.grain *= (kMinColumns + split.grain - 1) / split.grain;
   return split;
 }
 
@@ -196,8 +222,8 @@ const Stage* StageMaker::Analyze(const Sweep& sweep, const std::string& key,
   if (!nest) return nullptr;
   const SweepCode* code =
       program_.sweeps.emplace_back(new SweepCode{sweep, *nest, parameters}).get();
-  Stage stage{.code = code, .split = SplitOf(*nest)};
   Footprint footprint(sweep, *nest);
+  Stage stage{.code = code, .split = SplitOf(*nest, footprint.BytesMoved())};
   for (int64_t parameter : parameters) {
     stage.buffers.push_back(footprint.OfParameter(*sweep.root->parent().parameter(parameter)));
   }
