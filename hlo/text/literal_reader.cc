@@ -60,9 +60,10 @@ uint64_t ReadNanPayload(Scanner& in, ElementType type, uint64_t quiet_nan) {
 uint64_t ReadFloat(Scanner& in, ElementType type) {
   const absl::string_view word = in.PeekNumber();
   double value = 0;
-  const auto [end, error] = absl::from_chars(word.begin(), word.end(), value);
-  // Abseil takes hexadecimal in any format.
-  if (word.empty() || end != word.end() || word.find_first_of("xX") != word.npos) {
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
+  // Abseil's is slower, but tells overflow from underflow.
+  if (error == std::errc::result_out_of_range) absl::from_chars(word.begin(), end, value);
+  if (word.empty() || end != word.end()) {
     in.Expected(absl::StrCat("a decimal number for ", Name(type)));
   }
   in.Take(word.size());
