@@ -26,7 +26,7 @@ add_executable(math_accuracy benchmarks/math_accuracy.cc)
 target_link_libraries(math_accuracy PRIVATE hlojit_codegen)
 hlojit_link_llvm(math_accuracy core)
 
-hlojit_tests(tools hlojit_tensors)
+hlojit_tests(tools hlojit_inspect)
 add_dependencies(tools_tests hlojit)
 target_compile_definitions(tools_tests PRIVATE HLOJIT_PROGRAM="$<TARGET_FILE:hlojit>"
                            HLOJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

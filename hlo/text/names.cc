@@ -39,12 +39,16 @@ std::vector<std::string> UniqueNames(absl::Span<const absl::string_view> hints) 
 }
 
 std::vector<std::string> UniqueNames(InstructionSpan instructions) {
-  std::vector<absl::string_view> hints;
+  std::vector<std::string> hints;
   for (const Instruction* instruction : instructions) {
-    hints.push_back(instruction->name().empty() ? Name(instruction->opcode())
-                                                : instruction->name());
+    std::string& hint = hints.emplace_back(instruction->name());
+    if (!hint.empty()) continue;
+    hint = std::string(Name(instruction->opcode()));
+    // Unlike a serial number, this stays the same from one pass to the next.
+    const Origin* origin = instruction->origin().get();
+    if (origin != nullptr && !origin->name.empty()) absl::StrAppend(&hint, ".", origin->name);
   }
-  return UniqueNames(hints);
+  return UniqueNames(std::vector<absl::string_view>(hints.begin(), hints.end()));
 }
 
 std::vector<std::string> UniqueNames(ComputationSpan computations) {

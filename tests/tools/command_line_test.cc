@@ -49,6 +49,20 @@ TEST_F(CommandLineTest, RunsOnBothBackEnds) {
               StartsWith("f32[4,8]"));
 }
 
+TEST_F(CommandLineTest, DumpsAndDraws) {
+  for (const std::string command : {"run", "bench --seconds 0", "compile --emit asm"}) {
+    fs::remove_all("dump");
+    EXPECT_NE(Hlojit(command + " m.hlo --dump-dir dump"), "");
+    EXPECT_THAT(Read("dump/module.ll"), HasSubstr("define ")) << command;
+    EXPECT_THAT(Read("dump/index.html"), AllOf(HasSubstr("Buffer plan"), HasSubstr("Assembly")));
+  }
+  EXPECT_EQ(Hlojit("run dump/000-input.hlo --input positional.npz"), kDoubled);
+  Hlojit("opt m.hlo --passes inline --dump-dir dump");
+  EXPECT_THAT(Read("dump/index.html"), HasSubstr("inline"));
+  EXPECT_FALSE(fs::exists("dump/module.ll"));
+  EXPECT_THAT(Hlojit("compile m.hlo --emit graph"), StartsWith("digraph"));
+}
+
 TEST_F(CommandLineTest, MakesInputsFromTheSeed) {
   const std::string first = Hlojit("run m.hlo --backend interpreter --seed 1");
   EXPECT_THAT(Read("stderr"), HasSubstr("random inputs with seed 1"));

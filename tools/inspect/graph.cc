@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "hlojit/hlo/printer.h"
 #include "hlojit/hlo/text/attr_syntax.h"
 #include "llvm/Support/JSON.h"
@@ -54,8 +55,13 @@ std::string LabelOf(const Instruction& op) {
   }
   std::string fields;
   text::AppendFields(op.opcode(), op.attrs(), fields);
-  return absl::StrCat(Plain(what), "\\n", Plain(op.shape().ToString()),
-                      fields.empty() ? "" : "\\n" + Plain(fields.substr(2)));
+  std::string label = absl::StrCat(Plain(what), "\\n", Plain(op.shape().ToString()));
+  // One field to a line; a slice's ranges stay together.
+  for (absl::string_view field :
+       absl::StrSplit(absl::StrReplaceAll(fields, {{", [", ",["}}), ", ", absl::SkipEmpty())) {
+    absl::StrAppend(&label, "\\n", Plain(field));
+  }
+  return label;
 }
 
 class GraphWriter {
@@ -65,10 +71,10 @@ class GraphWriter {
     // Drawing one computation may queue others.
     for (size_t i = 0; i < queue_.size(); ++i) {
       const Computation& computation = *queue_[i];
-      absl::StrAppend(&nodes_, "subgraph cluster_", roots_[&computation], " {\n  label=\"",
-                      i == 0 ? "ENTRY " : "", Plain(computation.name()),
-                      "\"; color=\"#999999\";\n");
-      Draw(computation, {}, roots_[&computation]);
+      const std::string root = RootNodeOf(computation);
+      absl::StrAppend(&nodes_, "subgraph cluster_", root, " {\n  label=\"", i == 0 ? "ENTRY " : "",
+                      Plain(computation.name()), "\"; color=\"#999999\";\n");
+      Draw(computation, {}, root);
       nodes_ += "}\n";
     }
     return absl::StrCat(
