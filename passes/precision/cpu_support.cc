@@ -28,6 +28,7 @@ class CpuSupport : public FloatSupport {
       case Opcode::kSelect:
       case Opcode::kSort:
       case Opcode::kStochasticConvert:
+      case Opcode::kTopK:
         return true;
       case Opcode::kCompare:  // A total order tells NaNs apart, and widening may change them.
         return instruction.attrs<CompareAttrs>().type == CompareType::kTotalOrder;
