@@ -92,6 +92,8 @@ constexpr Pass kCpuPasses[] = {
     // Fusion.
     {"split-reductions", SplitReductions, "Cuts long reductions into parts that threads can share",
      0, After("dce", "nothing may merge the parts again")},
+    {"pad-windows", PadWindows, "Pads the operands of windows that slide along the last dimension",
+     0, After("dce", "nothing may fold the pad back")},
     {"fuse", Fuse, "Groups the ops into fusions, each of which becomes one loop nest", kRequired,
      After("split-reductions", "the parts fuse with their producers")},
 };

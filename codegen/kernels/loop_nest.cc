@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "hlojit/codegen/kernels/survey.h"
 
@@ -14,6 +15,7 @@ constexpr int64_t kCacheLine = 64;
 constexpr int64_t kMaxTiledCode = 24;
 // Beyond this many ops, straight-line code costs more to compile than a launch does to run.
 constexpr double kMaxStraightLine = 800;
+constexpr int64_t kMaxCopies = 16;
 // Enough trips for a loop to divide evenly among threads.
 constexpr int64_t kManyTrips = 16;
 // Less work than this stays on one thread.
@@ -31,7 +33,8 @@ class NestPlanner {
   LoopNest PlanLoops() {
     Consider(Outer(rank()));
     if (sweep_.kind == SweepKind::kScatter) {
-      if (!axes_.empty() && IsWindowDim(axes_.back())) ConsiderVectors(axes_.back(), rank());
+      if (const std::optional<int64_t> d = ScatterVectorDim(*sweep_.root))
+        ConsiderVectors(*d, rank());
     } else {
       // Vectors along the last axes, taken as one; or along those before a short, unrolled end.
       for (size_t last = axes_.size();
@@ -58,7 +61,12 @@ class NestPlanner {
           Consider({Unrolled(0, first), row});
       }
     }
-    return survey_.operations <= kMaxStraightLine ? std::optional(best_) : std::nullopt;
+    int64_t copies = 1;
+    for (const Loop& loop : best_.loops) copies *= loop.unroll;
+    const bool is_short = copies <= (survey_.has_long_taps ? 2 : kMaxCopies) &&
+                          survey_.operations <= kMaxStraightLine;
+    best_.is_straight_line = true;
+    return is_short ? std::optional(best_) : std::nullopt;
   }
 
  private:
@@ -102,18 +110,21 @@ class NestPlanner {
   // Several registers overlap the latencies of dependent ops, at the price of compile time. A short
   // body waits for memory instead, and a loop over taps should use whole cache lines of each.
   int64_t RegistersAtOnce() const {
-    if (survey_.has_tap_loop)
-      return survey_.code_size <= 16 && sweep_.root->shape().is_array() ? 8 : 4;
-    const bool is_worth_code = best_.cycles > 40.0 * static_cast<double>(survey_.code_size);
-    return survey_.code_size > 8 && is_worth_code ? 4 : 2;
+    const auto code = static_cast<double>(survey_.code_size);
+    if (2 * survey_.gathered_lanes > survey_.code_size) return 1;
+    if (survey_.has_tap_loop) return code <= 16 && sweep_.root->shape().is_array() ? 8 : 4;
+    return code > 8 && code <= 400 && best_.cycles > 40 * code ? 4 : 2;
   }
 
-  // At most `registers` wide, and if that costs little, a divisor of `extent`.
+  // Whole registers, no more than `registers`, and such that a last step repeats few elements.
   int64_t Lanes(int64_t extent, int64_t registers) const {
     const int64_t widest = registers * register_lanes_;
-    if (extent <= widest) return extent;
-    const bool tail_matters = extent % widest != 0 && extent < 8 * widest;
-    return tail_matters && registers > 1 ? Lanes(extent, registers / 2) : widest;
+    if (extent % widest == 0 || extent > 8 * widest) return widest;
+    if (extent < register_lanes_ || (extent < widest && extent % register_lanes_ == 0))
+      return extent;
+    const int64_t needed = (extent - 1) / register_lanes_ + 1;
+    const int64_t trips = std::max<int64_t>((needed - 1) / registers + 1, 2);
+    return ((needed - 1) / trips + 1) * register_lanes_;
   }
 
   void ConsiderTiles() {
@@ -152,9 +163,9 @@ class NestPlanner {
       nesting.executions *= static_cast<double>(trips);
       if (loop.extent > loop.step())
         overhead += nesting.executions / static_cast<double>(loop.unroll);
-      const Index start = loop.extent % loop.lanes == 0
-                              ? pool_.Variable(trips, nesting) * loop.lanes
-                              : pool_.Variable(loop.extent - loop.lanes + 1, nesting);
+      const int64_t alignment = std::gcd(loop.extent, loop.lanes);
+      const Index start =
+          pool_.Variable((loop.extent - loop.lanes) / alignment + 1, nesting) * alignment;
       PlaceInLoop(pool_, loop, sweep_.domain, start + pool_.Lane(loop.lanes), point);
       if (loop.is_tile) tile = start.terms()[0].atom;
       interleaved = loop.unroll;
@@ -175,7 +186,7 @@ class NestPlanner {
     cycles += store.executions *
               (interleaved > 1 && store.lanes > 1 ? shuffled : 2 * AccessCycles(survey.store, 4));
     if (tile != nullptr) cycles *= 1.1;  // Worth its code only if something is read transposed.
-    return {{std::move(loops), -1, register_lanes_, cycles, survey.code_size * copies},
+    return {{std::move(loops), -1, register_lanes_, cycles, false, survey.code_size * copies},
             std::move(survey)};
   }
 
@@ -199,10 +210,6 @@ class NestPlanner {
         std::ceil(static_cast<double>(std::max(high - low + 1, dependence.lanes)) /
                   static_cast<double>(register_lanes_));
     return cycles + registers * (*offsets == Sequence(dependence.lanes) ? 0.5 : 1);
-  }
-
-  bool IsWindowDim(int64_t d) const {
-    return std::ranges::count(sweep_.root->attrs<ScatterAttrs>().windows.window_dims, d) > 0;
   }
 
   // Whether different iterations of `loop` write different elements.

@@ -28,6 +28,7 @@ struct LoopNest {
   int parallel = -1;  // The loop that a call runs only a range of, if any.
   int64_t register_lanes = 1;
   double cycles = 0;
+  bool is_straight_line = false;
   int64_t code_size = 0;  // In ops emitted, each as wide as a register.
 };
 

@@ -63,19 +63,38 @@ llvm::Value* MemoryEmitter::LoadAt(const Array& array, const Index& offset, int 
   if (lanes == 1) return LoadRun(array, pool_.Clamp(offset, 0, size - 1), 1, depth);
   if (const std::optional<DimVector> offsets = LaneOffsets(offset); offsets && IsDense(*offsets)) {
     const auto [low, high] = std::ranges::minmax(*offsets);
-    if (high - low < size) {
-      llvm::Value* run = LoadRun(array, offset.UniformPart() + low, high - low + 1, depth);
-      if (*offsets == Sequence(lanes) || low == high) return run;
-      std::vector<int> mask;
-      for (int64_t lane_offset : *offsets) mask.push_back(static_cast<int>(lane_offset - low));
-      return scopes_.At(depth).CreateShuffleVector(run, mask);
-    }
+    if (high - low < size) return LoadDense(array, offset.UniformPart(), *offsets, depth);
   }
   const Index inside = pool_.Clamp(offset, 0, size - 1);
   if (inside.is_constant()) return LoadRun(array, inside, 1, depth);
   llvm::Value* addresses = Addresses(array, inside, depth);
   return scopes_.At(depth).CreateMaskedGather(WithLanes(array.element, lanes), addresses,
                                               AlignmentOf(array));
+}
+
+// Loads all that lies between the lanes and shuffles it. The pieces are of a power of two, the last
+// overlapping the one before, since LLVM would load an odd remainder element by element.
+llvm::Value* MemoryEmitter::LoadDense(const Array& array, const Index& origin, DimSpan offsets,
+                                      int depth) {
+  const auto [low, high] = std::ranges::minmax(offsets);
+  const int64_t span = high - low + 1;
+  if (span == 1 || offsets == DimSpan(Sequence(std::ssize(offsets))))
+    return LoadRun(array, origin + low, span, depth);
+  const auto piece =
+      static_cast<int64_t>(std::bit_floor<uint64_t>(std::min(span, std::ssize(offsets))));
+  Values pieces;
+  for (int64_t start = 0; start < span; start += piece) {
+    pieces.push_back(LoadRun(array, origin + low + std::min(start, span - piece), piece, depth));
+  }
+  const int64_t overlap = std::ssize(pieces) * piece - span;
+  std::vector<int> mask;
+  for (int64_t offset : offsets) {
+    mask.push_back(
+        static_cast<int>(offset - low + (offset - low < span / piece * piece ? 0 : overlap)));
+  }
+  llvm::IRBuilder<>& b = scopes_.At(depth);
+  return b.CreateShuffleVector(pieces.size() == 1 ? pieces[0] : llvm::concatenateVectors(b, pieces),
+                               mask);
 }
 
 llvm::Value* MemoryEmitter::Addresses(const Array& array, const Index& offset, int depth) {

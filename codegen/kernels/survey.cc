@@ -12,6 +12,8 @@ namespace {
 
 using enum Opcode;
 
+constexpr int64_t kMaxUnrolledTaps = 16;
+
 // Rough cycles for each register, at the throughput of a current core.
 double CyclesOf(const Instruction& op) {
   if (op.has(kTranscendental)) return op.type() == ElementType::kF64 ? 25 : 8;
@@ -42,11 +44,22 @@ class Surveyor {
     if (op.is(kParameter) || (op.is(kConstant) && !op.shape().is_scalar())) {
       survey_.loads.push_back(
           {&op, pool_.Offset(point, op.dims()), IsInside(point, op.dims()), dependence.executions});
+      const std::optional<DimVector> lanes = LaneOffsets(survey_.loads.back().offset);
+      if (!lanes || !IsDense(*lanes)) {
+        survey_.gathered_lanes += copies_ * register_lanes_;
+        survey_.code_size += copies_ * register_lanes_;
+      }
       return Count(dependence, 0);
     }
     if (CyclesOf(op) > 0) Count(dependence, CyclesOf(op));
+    const int64_t outer_copies = copies_;
     const Point tap = IsAccumulation(op) ? EnterTaps(op, point) : Point();
-    for (const Read& read : ReadsOf(pool_, op, point, tap)) Visit(*read.array, read.point);
+    for (const Read& read : ReadsOf(pool_, op, point, tap)) {
+      for (const Guard& guard : read.guards) CountIndex(guard.index);
+      Visit(*read.array, read.point);
+    }
+    copies_ = outer_copies;
+    if (op.is(kIota)) CountIndex(point[op.attrs<IotaAttrs>().dim]);
     if (!IsAccumulation(op) || op.callees().empty()) return;
     for (const Instruction* init : op.operands().subspan(op.operand_count() / 2)) Visit(*init, {});
   }
@@ -58,6 +71,7 @@ class Surveyor {
     const double step_cycles =
         op.callees().empty() ? 0.5 : 0.4 * (op.callee()->id_limit() - op.operand_count());
     if (plan.lanes > 1) survey_.compute_cycles += loop.executions * 8 * (step_cycles + 0.5);
+    survey_.has_long_taps |= Product(TapDims(op)) > kMaxUnrolledTaps;
     survey_.has_tap_loop |= loop.lanes > 1 && !plan.is_unrolled;
 
     const DimVector taps = TapDims(op);
@@ -69,11 +83,14 @@ class Surveyor {
       tap.push_back(step * lanes + pool_.Lane(lanes));
     }
     loop.lanes = std::max(loop.lanes, plan.lanes);
+    if (plan.is_unrolled) copies_ *= Product(taps);
     Count(loop,
           plan.is_unrolled ? step_cycles : std::max(step_cycles, kLatency / Registers(loop.lanes)));
-    if (plan.is_unrolled) survey_.code_size += 2 * Product(taps);
     return tap;
   }
+
+  // An index that is computed as a value, where a division of each lane is slow.
+  void CountIndex(const Index& index) { Count(index.dependence(), LaneOffsets(index) ? 0.5 : 5); }
 
   double Registers(int64_t lanes) const {
     const int64_t registers = (lanes + register_lanes_ - 1) / register_lanes_;
@@ -83,13 +100,14 @@ class Surveyor {
   void Count(const Dependence& dependence, double cycles) {
     survey_.compute_cycles += dependence.executions * Registers(dependence.lanes) * cycles;
     survey_.operations += dependence.executions;
-    survey_.code_size += cycles > 5 ? 10 : 1;
+    survey_.code_size += copies_ * (cycles > 5 ? 10 : 1);
   }
 
   IndexPool& pool_;
   const int64_t register_lanes_;
   absl::flat_hash_set<std::pair<const Instruction*, Point>> visited_;
   Survey survey_;
+  int64_t copies_ = 1;  // Made of what is being visited, by unrolled taps.
 };
 
 }  // namespace
@@ -121,12 +139,15 @@ TapPlan PlanTaps(const Instruction& op, int64_t result_lanes, int64_t register_l
   const bool may_vectorize =
       !taps.empty() && (has_identity || (op.is(kReduce) && taps.size() == 1));
   if (result_lanes > 1 || !may_vectorize || taps.back() < kShortAxis) {
-    return {.is_unrolled = Product(taps) <= 16};
+    return {.is_unrolled = Product(taps) <= kMaxUnrolledTaps};
   }
   // Four accumulators hide the latency of an add; fewer are better than a tail.
   const int64_t length = taps.back();
   const int64_t widest = register_lanes * (has_identity ? 4 : 2);
-  if (length <= widest) return {length};
+  if (length < widest) {
+    const bool is_one_vector = length < 2 * register_lanes || length % register_lanes == 0;
+    return {is_one_vector ? length : length / register_lanes * register_lanes};
+  }
   const bool half_fits = length % widest != 0 && length % (widest / 2) == 0;
   return {half_fits ? widest / 2 : widest};
 }

@@ -35,9 +35,11 @@ struct Survey {
   std::vector<Access> loads;
   Index store;
   double compute_cycles = 0;
-  double operations = 0;      // Ops executed, counting a vector as one.
-  int64_t code_size = 0;      // Ops emitted.
-  bool has_tap_loop = false;  // One that runs on a vector of results.
+  double operations = 0;       // Ops executed, counting a vector as one.
+  int64_t code_size = 0;       // Ops emitted.
+  int64_t gathered_lanes = 0;  // Of those, the loads of single lanes.
+  bool has_long_taps = false;  // Too many to unroll.
+  bool has_tap_loop = false;   // One that runs on a vector of results.
 };
 
 // `point` holds the variables of the loops around the sweep's step.

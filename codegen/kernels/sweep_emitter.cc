@@ -1,5 +1,7 @@
 #include "hlojit/codegen/kernels/sweep_emitter.h"
 
+#include <numeric>
+
 #include "hlojit/codegen/kernels/accumulation.h"
 #include "hlojit/codegen/kernels/value_emitter.h"
 
@@ -39,18 +41,20 @@ class SweepEmitter {
     if (loop.extent == step) return EmitStep(level, loop, 0, copies);
 
     Scopes& scopes = e_.scopes();
-    const bool is_parallel = static_cast<int>(level) == nest_.parallel;
+    const bool is_parallel =
+        static_cast<int>(level) == nest_.parallel && arguments_.begin != nullptr;
     llvm::Value* begin = is_parallel ? arguments_.begin : b_.getInt64(0);
     llvm::Value* end = is_parallel ? arguments_.end : b_.getInt64(loop.extent);
     const int64_t rest = loop.extent % step;
     const bool repeats = rest > 0 && !arguments_.is_in_place && sweep_.kind != SweepKind::kScatter;
+    const int64_t alignment = std::gcd(loop.extent, step);
     llvm::Value* last = b_.getInt64(loop.extent - step);
     llvm::Value* limit =
         rest > 0 && !repeats ? scopes.Innermost().CreateSub(end, b_.getInt64(rest)) : end;
     scopes.Loop(begin, limit, step, {}, [&](llvm::Value* i, const Values&) {
       EmitStep(level, loop,
                repeats ? scopes.Bind(b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, i, last),
-                                     loop.extent - step + 1)
+                                     (loop.extent - step) / alignment + 1, alignment)
                        : scopes.Bind(i, loop.extent / step, step),
                copies);
       return Values();

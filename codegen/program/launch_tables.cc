@@ -114,7 +114,8 @@ class TableBuilder {
       case Home::kConstant:
         return {Space::kData, 0, tables_.constant_offsets[id]};
       case Home::kArena:
-        return {Space::kArena, 0, buffer.offset};
+        return buffer.slot >= 0 ? BufferEntry{Space::kSlot, buffer.slot}
+                                : BufferEntry{Space::kArena, 0, buffer.offset};
       case Home::kWorkspace:
         return {Space::kWorkspace, 0, buffer.offset, buffer.bytes / kernel.rows};
       case Home::kStack:

@@ -87,6 +87,7 @@ class MemoryPlanner {
 
   void Run() {
     Visit(program_.main);
+    JoinSwappedLifetimes();
     for (Kernel* kernel : launched_) LayOutKernel(*kernel);
     std::vector<Lifetime> lifetimes;
     for (BufferId id = 0; id < std::ssize(uses_); ++id) {
@@ -123,6 +124,7 @@ class MemoryPlanner {
       auto* kernel = std::get_if<Kernel>(&step.action);
       const bool is_launched = kernel != nullptr && !kernel->is_inline;
       if (is_launched) launched_.push_back(kernel);
+      if (const auto* swap = std::get_if<Swap>(&step.action)) swaps_.push_back(*swap);
       const auto touch = [&] {
         Touch(step.reads, is_launched);
         Touch(step.writes, is_launched);
@@ -135,6 +137,18 @@ class MemoryPlanner {
     }
     Touch(block.results);
     ++now_;
+  }
+
+  // Buffers that trade memory each need theirs for as long as any of them lives.
+  void JoinSwappedLifetimes() {
+    for (bool changed = true; std::exchange(changed, false);) {
+      for (const Swap& swap : swaps_) {
+        Uses& x = uses_[swap.from];
+        Uses& y = uses_[swap.to];
+        changed |= x.first != y.first || x.last != y.last;
+        x = y = {std::min(x.first, y.first), std::max(x.last, y.last), true};
+      }
+    }
   }
 
   void LayOutKernel(Kernel& kernel) {
@@ -192,6 +206,7 @@ class MemoryPlanner {
   Program& program_;
   std::vector<Uses> uses_;
   std::vector<Kernel*> launched_;
+  std::vector<Swap> swaps_;
   int now_ = 0;
 };
 

@@ -22,6 +22,7 @@ std::string Describe(const Program& program, BufferId id) {
     case kConstant:
       return absl::StrCat("constant(", buffer.bytes, " B)");
     case kArena:
+      if (buffer.slot >= 0) return absl::StrCat("slot", buffer.slot);
       return absl::StrCat("arena[", buffer.offset, ":", buffer.offset + buffer.bytes, "]");
     case kWorkspace:
       return absl::StrCat("workspace[", buffer.offset, ":]");
@@ -61,6 +62,9 @@ void Print(const Program& program, const Block& block, const std::string& indent
     if (const auto* copy = std::get_if<Copy>(&step.action)) {
       absl::StrAppend(&text, indent, Describe(program, copy->to), " = copy(",
                       Describe(program, copy->from), ")\n");
+    } else if (const auto* swap = std::get_if<Swap>(&step.action)) {
+      absl::StrAppend(&text, indent, "swap ", Describe(program, swap->to), ", ",
+                      Describe(program, swap->from), "\n");
     } else if (const auto* kernel = std::get_if<Kernel>(&step.action)) {
       if (!kernel->is_inline) {
         absl::StrAppend(&text, indent, "kernel of ", kernel->rows, " rows, at most ",

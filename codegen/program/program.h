@@ -32,6 +32,8 @@ struct PlannedBuffer {
   Literal constant;
   int64_t offset = 0;  // In the arena or workspace.
   BufferId merged_into = -1;
+  // Set for an arena buffer that trades memory with others: the place of its address at run time.
+  int slot = -1;
 };
 
 // A sweep with its loops chosen. Sweeps of the same structure share one.
@@ -71,10 +73,16 @@ struct Kernel {
   int64_t max_grains = 1;
   int64_t max_threads = 1;
   int64_t stage_workspace = 0;
-  bool is_inline = false;  // One straight-line stage, emitted in the entry function.
+  bool is_inline = false;  // One short stage, emitted in the entry function.
 };
 
 struct Copy {
+  BufferId from;
+  BufferId to;
+};
+
+// Does for a copy whose source is no longer needed, in constant time.
+struct Swap {
   BufferId from;
   BufferId to;
 };
@@ -100,7 +108,7 @@ struct Branches {
 };
 
 struct Step {
-  std::variant<Kernel, Copy, WhileLoop, Branches> action;
+  std::variant<Kernel, Copy, Swap, WhileLoop, Branches> action;
   std::vector<BufferId> reads;  // Of what was made before the step; one may be listed twice.
   std::vector<BufferId> writes;
   // `to` has to hold the value of `from` when the step begins, and the step then changes it.
@@ -112,6 +120,7 @@ struct Program {
   std::vector<PlannedBuffer> buffers;
   std::vector<std::unique_ptr<SweepCode>> sweeps;
   Block main;
+  std::vector<BufferId> slots;
   int64_t arena_bytes = 0;
   int64_t workspace_bytes = 0;
 

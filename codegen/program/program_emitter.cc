@@ -62,6 +62,8 @@ class EntryEmitter {
     prologue_.SetInsertPoint(NewBlock());
     llvm::BasicBlock* start = NewBlock();
     b_.SetInsertPoint(start);
+    slots_ = prologue_.CreateAlloca(llvm::ArrayType::get(pointer, program_.slots.size()));
+    for (BufferId id : program_.slots) b_.CreateStore(InArena(program_.buffers[id]), SlotOf(id));
     EmitBlock(program_.main);
     b_.CreateRet(Status(RunStatus::kOk));
     prologue_.CreateBr(start);
@@ -74,6 +76,13 @@ class EntryEmitter {
   llvm::Value* Status(RunStatus status) { return b_.getInt32(static_cast<int>(status)); }
   llvm::Value* Data() { return module_.getOrInsertGlobal(kDataSymbol, b_.getInt8Ty()); }
 
+  llvm::Value* InArena(const PlannedBuffer& buffer) {
+    return b_.CreateConstGEP1_64(b_.getInt8Ty(), function_->getArg(kScratch), buffer.offset);
+  }
+  llvm::Value* SlotOf(BufferId id) {
+    return b_.CreateConstGEP1_64(b_.getPtrTy(), slots_, program_.buffers[id].slot);
+  }
+
   llvm::Value* Address(BufferId any_id) {
     const BufferId id = program_.Find(any_id);
     const PlannedBuffer& buffer = program_.buffers[id];
@@ -84,7 +93,7 @@ class EntryEmitter {
             b_, function_->getArg(buffer.home == Home::kArgument ? kArguments : kResults),
             buffer.index);
       case Home::kArena:
-        return b_.CreateConstGEP1_64(b_.getInt8Ty(), function_->getArg(kScratch), buffer.offset);
+        return buffer.slot >= 0 ? b_.CreateLoad(b_.getPtrTy(), SlotOf(id)) : InArena(buffer);
       case Home::kConstant:
         if (buffer.bytes <= kMaxVisibleConstant) break;
         return b_.CreateConstGEP1_64(b_.getInt8Ty(), Data(), tables_.constant_offsets.at(id));
@@ -152,7 +161,8 @@ class EntryEmitter {
         function_->getArg(kScratch),
         function_->getArg(kContext),
         Data(),
-        table};
+        table,
+        slots_};
     frame_ = prologue_.CreateAlloca(llvm::ArrayType::get(b_.getPtrTy(), fields.size()));
     for (size_t i = 0; i < fields.size(); ++i) {
       prologue_.CreateStore(fields[i], prologue_.CreateConstGEP1_64(b_.getPtrTy(), frame_, i));
@@ -198,6 +208,12 @@ class EntryEmitter {
                     program_.at(copy.to).bytes);
   }
 
+  void Emit(const Swap& swap) {
+    llvm::Value* from = Address(swap.from);
+    b_.CreateStore(Address(swap.to), SlotOf(swap.from));
+    b_.CreateStore(from, SlotOf(swap.to));
+  }
+
   void Emit(const WhileLoop& loop) {
     llvm::BasicBlock* test = NewBlock();
     b_.CreateBr(test);
@@ -240,6 +256,7 @@ class EntryEmitter {
   llvm::IRBuilder<> prologue_;
   llvm::Function* function_ = nullptr;
   llvm::Value* frame_ = nullptr;
+  llvm::Value* slots_ = nullptr;
   llvm::Value* cancel_flag_ = nullptr;
   absl::flat_hash_map<BufferId, llvm::Value*> small_buffers_;
   absl::flat_hash_map<RunStatus, llvm::BasicBlock*> exits_;

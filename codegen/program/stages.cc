@@ -20,6 +20,9 @@ constexpr int64_t kMinColumns = 128;
 // small stages become functions of their own.
 constexpr int64_t kInlineBudget[2] = {3000, 20000};
 
+// Inside a loop, a launch would add noticeably to a stage that is shorter than this.
+constexpr double kMaxInlineNanoseconds = 100;
+
 // Serializes what a sweep computes. Sweeps with the same key can run the same code.
 class SweepKey {
  public:
@@ -196,11 +199,12 @@ Kernel StageMaker::MakeFusion(const Instruction& op, absl::Span<const BufferId> 
     const bool may_inline = sweeps.size() == 1 && inlined < kInlineBudget[is_in_loop ? 1 : 0];
     const Stage* prototype = may_inline ? Analyze(sweep, key.key, key.parameters, true) : nullptr;
     kernel.is_inline = prototype != nullptr;
-    if (kernel.is_inline) {
-      inlined += std::get<const SweepCode*>(prototype->code)->nest.code_size;
-    } else {
+    if (prototype == nullptr) {
       prototype = Analyze(sweep, key.key, key.parameters, false);
+      kernel.is_inline =
+          may_inline && is_in_loop && prototype->split.nanoseconds < kMaxInlineNanoseconds;
     }
+    if (kernel.is_inline) inlined += std::get<const SweepCode*>(prototype->code)->nest.code_size;
     Stage& stage = kernel.stages.emplace_back(*prototype);
     stage.op = &op;
     auto buffer = stage.buffers.begin();

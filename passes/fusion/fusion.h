@@ -9,6 +9,9 @@ namespace hlojit {
 // cut depends on the shape alone.
 absl::StatusOr<bool> SplitReductions(Module& module);
 
+// Pads a window's operand in memory where its taps would otherwise each test every lane.
+absl::StatusOr<bool> PadWindows(Module& module);
+
 // Puts every op that generated code computes into a fusion, with the producers that are better
 // recomputed than stored. Outside the fusions remain control flow, library calls, sorts,
 // parameters, constants and aliases.

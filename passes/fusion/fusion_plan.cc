@@ -90,6 +90,7 @@ class Planner {
     int merged_into = -1;
     DimVector domain;
     bool is_map = false;
+    bool is_scalar = false;  // Its loops cannot be vectorized.
   };
 
   struct Demand {
@@ -151,9 +152,12 @@ class Planner {
     if (!IsGenerated(op) || op.is(kReshape) || op.is(kConstant)) {
       for (const Instruction* operand : op.operands())
         Store(*operand, depth + (IsAlias(op) ? 0 : 1));
-    } else if (depth == own.reader_depth || !JoinAsOutput(op, demands, depth)) {
+    } else if (depth > own.reader_depth && JoinAsOutput(op, demands, depth)) {
+      return;
+    } else {
       StartFusion(op, depth + 1);
     }
+    MergeSiblings(op, demands);
   }
 
   bool ShouldInline(const Instruction& op, const std::vector<Demand>& demands) {
@@ -196,6 +200,7 @@ class Planner {
   bool SuitsLoops(const Instruction& op, const Demand& demand) {
     const bool is_long = IsAccumulation(op) && Product(TapDims(op)) > kFewTaps;
     const Dependence dependence = DependenceOf(demand.point);
+    if (fusions_[demand.fusion].is_scalar && Product(op.dims()) > kSmallArray) return false;
     if ((dependence.loops & kTapLoop) != 0) return !is_long;
     DimVector domain = fusions_[demand.fusion].domain;
     domain.erase(std::remove(domain.begin(), domain.end(), 1), domain.end());
@@ -215,25 +220,50 @@ class Planner {
   // Makes `op` one more output of its deepest users, if they all want it at their own point.
   bool JoinAsOutput(Instruction& op, const std::vector<Demand>& demands, int depth) {
     if (!op.has(kElementwise) && !op.is(kBitcastConvert)) return false;
-    const Point& identity = Identity(op.dims());
     std::vector<int> deepest;
-    size_t members = 0;
+    for (const Demand& demand : demands) {
+      if (fusions_[demand.fusion].depth != depth) continue;
+      if (!IsInStep(op, demand)) return false;
+      deepest.push_back(demand.fusion);
+    }
+    if (!Merge(deepest)) return false;
+    if (facts(op).is_stored || deepest.size() < demands.size())
+      fusions_[deepest[0]].outputs.push_back(&op);
+    Inline(op, {deepest[0], Identity(op.dims())});
+    return true;
+  }
+
+  // Fusions that read an array in step can read it once, and can then overwrite it.
+  void MergeSiblings(const Instruction& op, const std::vector<Demand>& demands) {
+    if (demands.size() < 2 || Product(op.dims()) <= kSmallArray) return;
+    absl::flat_hash_map<int, int> first_at_depth;
     for (const Demand& demand : demands) {
       const Fusion& fusion = fusions_[demand.fusion];
-      if (fusion.depth != depth) continue;
-      if (!fusion.is_map || fusion.domain != op.dims() || demand.point != identity) return false;
-      deepest.push_back(demand.fusion);
-      members += fusion.members.size();
+      if (!IsInStep(op, demand) ||
+          std::ranges::any_of(fusion.members, [](auto* m) { return IsAccumulation(*m); }))
+        continue;
+      const auto [first, is_new] = first_at_depth.try_emplace(fusion.depth, demand.fusion);
+      if (!is_new) Merge({first->second, demand.fusion});
     }
+  }
+
+  // Whether the fusion wants `op` at the very point that it is computing.
+  bool IsInStep(const Instruction& op, const Demand& demand) {
+    const Fusion& fusion = fusions_[demand.fusion];
+    return fusion.is_map && fusion.domain == op.dims() && demand.point == Identity(op.dims());
+  }
+
+  // Into the first, unless that would be too large.
+  bool Merge(absl::Span<const int> ids) {
+    size_t members = 0;
+    for (int id : ids) members += fusions_[id].members.size();
     if (members >= kMaxMembers) return false;
-    Fusion& merged = fusions_[deepest[0]];
-    for (int other : absl::MakeSpan(deepest).subspan(1)) {
-      const Fusion absorbed = std::exchange(fusions_[other], {.merged_into = deepest[0]});
+    Fusion& merged = fusions_[ids[0]];
+    for (int other : ids.subspan(1)) {
+      const Fusion absorbed = std::exchange(fusions_[other], {.merged_into = ids[0]});
       merged.outputs.insert(merged.outputs.end(), absorbed.outputs.begin(), absorbed.outputs.end());
       merged.members.insert(merged.members.end(), absorbed.members.begin(), absorbed.members.end());
     }
-    if (facts(op).is_stored || deepest.size() < demands.size()) merged.outputs.push_back(&op);
-    Inline(op, {deepest[0], identity});
     return true;
   }
 
@@ -247,6 +277,7 @@ class Planner {
     if (is_map) return Inline(op, {id, Identity(sweeps[0].domain)});
 
     fusions_[id].members.push_back(&op);
+    fusions_[id].is_scalar = kind == SweepKind::kScatter && !ScatterVectorDim(op);
     const InstructionSpan targets = op.operands().first(InPlaceOperands(op));
     for (const Instruction* target : targets) Store(*target, depth);
     // If anything else reads a target, the update may: it is then finished before the first write.

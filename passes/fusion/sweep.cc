@@ -1,5 +1,7 @@
 #include "hlojit/passes/fusion/sweep.h"
 
+#include <algorithm>
+
 namespace hlojit {
 
 using enum SweepKind;
@@ -18,6 +20,15 @@ SweepKind SweepKindOf(const Instruction& root) {
 int InPlaceOperands(const Instruction& root) {
   const SweepKind kind = SweepKindOf(root);
   return kind == kScatter ? root.operand_count() / 2 : kind == kUpdate ? 1 : 0;
+}
+
+std::optional<int64_t> ScatterVectorDim(const Instruction& scatter) {
+  const DimVector& dims = scatter.operands().back()->dims();
+  int64_t last = std::ssize(dims) - 1;
+  while (last >= 0 && dims[last] == 1) --last;
+  const bool is_window =
+      std::ranges::count(scatter.attrs<ScatterAttrs>().windows.window_dims, last) > 0;
+  return is_window ? std::optional(last) : std::nullopt;
 }
 
 std::vector<Sweep> SweepsOf(const Instruction& root) {

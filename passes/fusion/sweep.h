@@ -26,6 +26,9 @@ SweepKind SweepKindOf(const Instruction& root);
 // How many of the root's first operands are updated in place to become its results.
 int InPlaceOperands(const Instruction& root);
 
+// The dimension of a scatter's updates that vectors can run along: the last, if it is a window's.
+std::optional<int64_t> ScatterVectorDim(const Instruction& scatter);
+
 struct Sweep {
   const Instruction* root;
   SweepKind kind;

@@ -24,6 +24,8 @@ std::byte* Base(const Frame& frame, const BufferEntry& buffer, std::byte* worksp
       return const_cast<std::byte*>(frame.data);
     case Space::kArena:
       return frame.scratch;
+    case Space::kSlot:
+      return frame.slots[buffer.index];
     case Space::kWorkspace:
       break;
   }

@@ -11,11 +11,11 @@
 
 namespace hlojit {
 
-enum class Space : int32_t { kArgument, kResult, kData, kArena, kWorkspace };
+enum class Space : int32_t { kArgument, kResult, kData, kArena, kSlot, kWorkspace };
 
 struct BufferEntry {
   Space space;
-  int32_t index;  // Of the argument or result.
+  int32_t index;  // Of the argument, result or slot.
   int64_t offset;
   int64_t row_bytes;  // Not zero for a workspace buffer, which begins at its block's first row.
 };
@@ -55,6 +55,7 @@ struct Frame {
   RunContext* context;
   const std::byte* data;
   const StageFunction* functions;
+  std::byte* const* slots;  // The addresses of the buffers that a loop swaps.
 };
 
 // Runs `count` kernels in order, from number `first`.
