@@ -51,7 +51,7 @@ add_test(NAME plugins COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
          -DOUTDATED=$<TARGET_FILE:outdated_plugin>
          -P ${CMAKE_CURRENT_SOURCE_DIR}/plugins/plugins_test.cmake)
 
-# Not built by default: it is here so that the linters know how the example compiles.
+# Not built by default: it is here so that the linters know how these files compile.
 add_library(example_plugin OBJECT EXCLUDE_FROM_ALL ../examples/pass_plugin/slice_first.cc
-            ../examples/pass_plugin/slice_first_test.cc)
+            ../examples/pass_plugin/slice_first_test.cc plugins/host/host.cc)
 target_link_libraries(example_plugin PRIVATE hlojit_plugin GTest::gtest)

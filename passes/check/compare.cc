@@ -1,3 +1,4 @@
+
 #include "hlojit/passes/check/compare.h"
 
 #include <algorithm>
@@ -146,7 +147,7 @@ std::vector<int64_t> FindDifferences(const Literal& expected, const Literal& act
 std::string IndexText(DimSpan dims, int64_t element) {
   DimVector index(dims.size());
   for (size_t d = dims.size(); d-- > 0; element /= dims[d]) index[d] = element % dims[d];
-  return absl::StrCat("[", absl::StrJoin(index, ","), "]");
+  return dims.empty() ? "" : absl::StrCat(" at [", absl::StrJoin(index, ","), "]");
 }
 
 }  // namespace
@@ -177,7 +178,7 @@ std::optional<Mismatch> Comparer::Compare(const Literal& expected, const Literal
     const std::string rule =
         slack_[leaf] == 0 ? "the bits are fixed"
                           : absl::StrFormat("rtol %g", tolerance_.rtol.value_or(slack_[leaf]));
-    return Mismatch{absl::StrFormat("result %d, %s, is %s at %s, expected %s (%d of %d differ; %s)",
+    return Mismatch{absl::StrFormat("result %d, %s, is %s%s, expected %s (%d of %d differ; %s)",
                                     leaf, shape.ToString(), ElementText(got[leaf], first),
                                     IndexText(shape.dims(), first), ElementText(want[leaf], first),
                                     differing.size(), shape.element_count(), rule),

@@ -138,7 +138,7 @@ Instruction* SimplifyConvert(Instruction& convert, Builder& b) {
     return would_wrap ? nullptr : b.Convert(x, convert.type());
   }
   const bool is_round_trip =
-      from == convert.type() && IsFloat(from) && IsFloat(via) && BitWidth(via) == 16;
+      from == convert.type() && IsFloat(via) && BitWidth(via) == 16 && HoldsExactly(via, from);
   return is_round_trip && FitsIn(*x, via, kMaxPickDepth) ? x : nullptr;
 }
 

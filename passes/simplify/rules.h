@@ -14,7 +14,7 @@ namespace hlojit {
 // carry a dynamic size. Such modules are left alone, so that no rule has to think of them.
 bool CanSimplify(const Module& module);
 
-// These three are offered no instruction with an empty operand or result.
+// No rule is offered an instruction with an empty operand or result.
 Instruction* SimplifyAlgebra(Instruction& instruction, Builder& b);
 Instruction* SimplifyViews(Instruction& instruction, Builder& b);
 Instruction* SimplifySlicing(Instruction& instruction, Builder& b);

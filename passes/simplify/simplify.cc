@@ -1,7 +1,9 @@
 #include "hlojit/passes/simplify/simplify.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "hlojit/hlo/status.h"
 #include "hlojit/passes/precision/precision.h"
 #include "hlojit/passes/rewriter.h"
 #include "hlojit/passes/simplify/rules.h"
@@ -9,7 +11,21 @@
 namespace hlojit {
 namespace {
 
+// Many slices that each sink through a long chain of concatenations would take quadratic time.
+constexpr int64_t kBaseRewrites = 10'000;
+constexpr int64_t kRewritesPerInstruction = 10;
+
 bool IsEmpty(const Instruction* value) { return value->shape().element_count() == 0; }
+
+absl::StatusOr<Instruction*> SimplifyOne(Instruction& instruction, Builder& b,
+                                         ConstantFolder& folder) {
+  if (IsEmpty(&instruction) || std::ranges::any_of(instruction.operands(), IsEmpty)) return nullptr;
+  for (const auto family : {SimplifyAlgebra, SimplifyViews, SimplifySlicing, SimplifyCompound}) {
+    if (Instruction* simpler = family(instruction, b)) return simpler;
+  }
+  // Last, so that the work has already moved from broadcasts to their scalars.
+  return folder.Fold(instruction, b);
+}
 
 }  // namespace
 
@@ -28,15 +44,16 @@ bool CanSimplify(const Module& module) {
 absl::StatusOr<bool> Simplify(Module& module) {
   if (!CanSimplify(module)) return false;
   ConstantFolder folder;
+  const Computation* current = nullptr;
+  int64_t rewrites_left = 0;
   const auto rule = [&](Instruction& instruction, Builder& b) -> absl::StatusOr<Instruction*> {
-    if (IsEmpty(&instruction) || std::ranges::any_of(instruction.operands(), IsEmpty)) {
-      return nullptr;
+    if (std::exchange(current, &b.computation()) != &b.computation()) {
+      rewrites_left = kBaseRewrites + kRewritesPerInstruction * current->id_limit();
     }
-    // Folding comes last, so that it finds the work already moved from broadcasts to their scalars.
-    for (const auto family : {SimplifyAlgebra, SimplifyViews, SimplifySlicing, SimplifyCompound}) {
-      if (Instruction* simpler = family(instruction, b)) return simpler;
-    }
-    return folder.Fold(instruction, b);
+    if (rewrites_left == 0) return nullptr;
+    HLOJIT_ASSIGN_OR_RETURN(Instruction * simpler, SimplifyOne(instruction, b, folder));
+    if (simpler != nullptr) --rewrites_left;
+    return simpler;
   };
   return RewriteToFixedPoint(module, {SkipTuple, rule});
 }

@@ -67,6 +67,19 @@ TEST(RewriterTest, SettlesALongChain) {
   EXPECT_EQ(module.entry()->id_limit(), 2);
 }
 
+TEST(RewriterTest, GivesUpOnQuadraticWorkWithoutFailing) {
+  Module module;
+  Builder b(*module.AddComputation("history"));
+  Instruction* x = b.Parameter(Shape(ElementType::kF32, {1}));
+  Instruction* history = x;
+  for (int i = 0; i < 3000; ++i) {
+    history = b.Concatenate({history, x}, 0);
+    x = b.Add(x, b.SliceInDim(history, 0, 0, 1));
+  }
+  module.set_entry(b.Finish(x));
+  EXPECT_TRUE(Simplify(module).ok());
+}
+
 TEST(RewriterTest, ReportsBadRulesAtTheirInstruction) {
   const std::pair<Rule, std::string> cases[] = {
       {[](Instruction&, Builder&) { return Unimplemented("not this one"); }, "not this one"},
@@ -138,7 +151,8 @@ TEST(PipelineTest, ExplainsWhatIsWrong) {
       {{.extra_passes = {{"a", BreakShapes, "", 0, placed}}}, "'a' left the module ill-formed"},
       {{.pass_options = {"unroll:8"}}, "expected unroll:KEY=VALUE"},
       {{.pass_options = {"unroll:budget=x"}}, "budget wants an integer"},
-      {{.pass_options = {"unroll:trips=8"}}, "no option 'trips'; the pass takes max-trips, budget"}};
+      {{.pass_options = {"unroll:trips=8"}},
+       "no option 'trips'; the pass takes max-trips, budget"}};
   for (const auto& [options, message] : cases) {
     Module module = Parse(kAddZero);
     EXPECT_THAT(Message(RunCpuPipeline(module, options)), HasSubstr(message));

@@ -14,6 +14,12 @@ function(expect status pattern)
   endif()
 endfunction()
 
+function(build project folder)
+  expect(0 "Generating done" ${CMAKE_COMMAND} -S ${SOURCE}/${project} -B ${folder} -G ${GENERATOR}
+         -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_PREFIX_PATH=${work}/prefix ${ARGN})
+  expect(0 "Linking" ${CMAKE_COMMAND} --build ${folder})
+endfunction()
+
 file(REMOVE_RECURSE ${work})
 file(MAKE_DIRECTORY ${work})
 expect(0 "Installing" ${CMAKE_COMMAND} --install ${BUILD} --prefix ${work}/prefix)
@@ -30,13 +36,11 @@ foreach(header ${headers})
   endforeach()
 endforeach()
 
-expect(0 "Generating done" ${CMAKE_COMMAND} -S ${SOURCE}/examples/pass_plugin -B example
-       -G ${GENERATOR} -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_PREFIX_PATH=${work}/prefix
-       -DBUILD_TESTING=ON)
-expect(0 "slice_first" ${CMAKE_COMMAND} --build example)
+build(examples/pass_plugin example -DBUILD_TESTING=ON)
 expect(0 "PASSED.* 2 tests" ${work}/example/slice_first_test)
 
-expect(0 "sum-widening +Accumulates.*slice-first +Computes" ${hlojit} opt --load ${plugin} --list-passes)
+expect(0 "sum-widening +Accumulates.*slice-first +Computes"
+       ${hlojit} opt --load ${plugin} --list-passes)
 expect(0 "f32.1,128. dot" ${hlojit} opt --load ${plugin} --passes slice-first --check ${model})
 expect(0 "f32.256,128. dot" ${hlojit} compile --emit hlo ${model})
 expect(0 "f32.1,128. dot" ${hlojit} compile --emit hlo --load ${plugin} ${model})
@@ -53,3 +57,7 @@ expect(1 "built for hlojit 0.0.1" ${hlojit} opt zero.hlo --load ${OUTDATED})
 expect(1 "cannot load the plugin" ${hlojit} opt zero.hlo --load zero.hlo)
 expect(1 "no option 'trips'" ${hlojit} run zero.hlo --pass-option unroll:trips=1)
 expect(2 "MODULE" ${hlojit} opt)
+
+build(tests/plugins/host host)
+expect(0 "sum 0" ${work}/host/host)
+expect(0 "sum -0" ${work}/host/host ${PLANTED})
