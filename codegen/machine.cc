@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "hlojit/codegen/widen_masks.h"
+#include "hlojit/codegen/widen_vectors.h"
 #include "hlojit/hlo/status.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -147,6 +147,7 @@ absl::StatusOr<MachineCode> CompileLlvmModule(llvm::Module& module, const Target
   std::ranges::for_each(module, SetAttributes);
   if (target.unit != VectorUnit::kAvx512) std::ranges::for_each(module, WidenMasks);
   Optimize(module, *machine);
+  std::ranges::for_each(module, PadVectorsBetweenBlocks);
   MachineCode code;
   if (with_listings) {
     llvm::raw_string_ostream(code.llvm_listing) << module;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "hlojit/codegen/kernels/survey.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
@@ -81,8 +82,10 @@ Scopes::Binding IndexEmitter::EmitAtom(const Atom& atom) {
     std::vector<uint32_t> lanes(atom.high + 1);
     for (size_t i = 0; i < lanes.size(); ++i) lanes[i] = i;
     value = llvm::ConstantDataVector::get(scopes_.At(0).getContext(), lanes);
-  } else if (atom.kind == kElement) {
-    value = Clamp(source_(*atom.array, atom.operands), IsSigned(atom.array->type()), atom);
+  } else if (atom.array != nullptr) {
+    const Placed element = source_(*atom.array, atom.operands);
+    value =
+        atom.kind == kElement ? Clamp(element, IsSigned(atom.array->type()), atom) : element.value;
     value = scopes_.Spread({value, depth}, atom.dependence.lanes);
   } else if (atom.kind == kClamp) {
     value = Clamp(Emit(atom.operands[0]), /*is_signed=*/true, atom);
@@ -111,15 +114,39 @@ bool IndexEmitter::LanesAgree(const Index& index, int64_t size) {
                         pool_.Remainder(index.UniformPart(), lanes) == 0);
 }
 
+Placed IndexEmitter::IsBelow(const Index& index, int64_t size) {
+  const std::optional<DimVector> offsets = LaneOffsets(index);
+  const Index part = index.LanePart();
+  const int64_t reach = part.high() + 1;
+  if (part.is_constant() || !offsets || part.low() < 0 ||
+      std::bit_width<uint64_t>(reach - 1) >= mask_bits_) {
+    const Placed x = Emit(index);
+    llvm::Value* limit = Number(x.value->getType(), std::min(size, index.high() + 1));
+    return {scopes_.At(x.depth).CreateICmpULT(x.value, limit), x.depth};
+  }
+  // The bounds move instead of the lanes, which then fit in lanes as narrow as the data's.
+  const Index first = pool_.Clamp(0 - index.UniformPart(), 0, reach);
+  const Placed count = Emit(pool_.Clamp(size - index.UniformPart(), 0, reach) - first);
+  llvm::Value* start = Emit(first).value;
+  const int depth = DepthOf(index.dependence());
+  llvm::IRBuilder<>& b = scopes_.At(depth);
+  llvm::Type* type = b.getIntNTy(mask_bits_);
+  std::vector<llvm::Constant*> lanes;
+  for (int64_t offset : *offsets) lanes.push_back(Number(type, offset));
+  const auto spread = [&](llvm::Value* x) {
+    return b.CreateVectorSplat(lanes.size(), b.CreateTrunc(x, type));
+  };
+  llvm::Value* moved = b.CreateSub(llvm::ConstantVector::get(lanes), spread(start));
+  return {b.CreateICmpULT(moved, spread(count.value)), depth};
+}
+
 Placed IndexEmitter::Holds(absl::Span<const Guard> guards) {
   Placed all{scopes_.At(0).getTrue()};
   for (const auto& [index, size] : guards) {
     if (index.high() < 0 || index.low() >= size) return {scopes_.At(0).getFalse()};
   }
   for (const auto& [index, size] : guards) {
-    const Placed x = Emit(LanesAgree(index, size) ? index.UniformPart() : index);
-    llvm::Value* limit = Number(x.value->getType(), std::min(size, index.high() + 1));
-    const Placed holds{scopes_.At(x.depth).CreateICmpULT(x.value, limit), x.depth};
+    const Placed holds = IsBelow(LanesAgree(index, size) ? index.UniformPart() : index, size);
     if (&index == &guards[0].index) {
       all = holds;
       continue;

@@ -15,8 +15,9 @@ class IndexEmitter {
   // Emits the element that an index is read from, as s64 or, if it is unsigned, as u64.
   using ElementSource = std::function<Placed(const Instruction& array, const Point&)>;
 
-  IndexEmitter(Scopes& scopes, IndexPool& pool, ElementSource source)
-      : scopes_(scopes), pool_(pool), source_(std::move(source)) {}
+  // Conditions are computed in lanes of `mask_bits` where they can be.
+  IndexEmitter(Scopes& scopes, IndexPool& pool, int mask_bits, ElementSource source)
+      : scopes_(scopes), pool_(pool), mask_bits_(mask_bits), source_(std::move(source)) {}
 
   // An i64; or with lanes, a vector of i32 if that holds the range, and otherwise of i64.
   Placed Emit(const Index& index);
@@ -29,12 +30,14 @@ class IndexEmitter {
   bool LanesAgree(const Index& index, int64_t size);
 
  private:
+  Placed IsBelow(const Index& index, int64_t size);
   Placed EmitTerm(const Index::Term& term, int bits);
   Scopes::Binding EmitAtom(const Atom& atom);
   llvm::Value* Clamp(const Placed& x, bool is_signed, const Atom& bounds);
 
   Scopes& scopes_;
   IndexPool& pool_;
+  int mask_bits_;
   ElementSource source_;
 };
 

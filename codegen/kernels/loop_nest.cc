@@ -112,7 +112,7 @@ class NestPlanner {
   int64_t RegistersAtOnce() const {
     const auto code = static_cast<double>(survey_.code_size);
     if (2 * survey_.gathered_lanes > survey_.code_size) return 1;
-    if (survey_.has_tap_loop) return code <= 16 && sweep_.root->shape().is_array() ? 8 : 4;
+    if (survey_.has_tap_loop) return survey_.has_light_taps && code <= 16 ? 8 : 4;
     return code > 8 && code <= 400 && best_.cycles > 40 * code ? 4 : 2;
   }
 

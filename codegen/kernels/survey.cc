@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+#include <cmath>
 
 #include "absl/container/flat_hash_set.h"
 #include "hlojit/passes/fusion/reducers.h"
@@ -18,10 +18,15 @@ constexpr int64_t kMaxUnrolledTaps = 16;
 double CyclesOf(const Instruction& op) {
   if (op.has(kTranscendental)) return op.type() == ElementType::kF64 ? 25 : 8;
   if (op.is(kDivide) || op.is(kRemainder) || op.is(kSqrt)) return IsFloat(op.type()) ? 4 : 8;
+  if ((op.is(kMaximum) || op.is(kMinimum)) && IsFloat(op.type())) return 2;
   if (op.is(kConvert) && (IsNarrowFloat(op.type()) || IsNarrowFloat(op.operand(0)->type())))
     return 1;
-  return op.has(kElementwise) || op.is(kIota) || op.operand_count() > 1 ? 0.4 : 0;
+  return op.has(kElementwise) || op.is(kIota) || (op.has(kMovesData) && op.operand_count() > 1)
+             ? 0.4
+             : 0;
 }
+
+int64_t CodeSize(double cycles) { return std::clamp<int64_t>(std::lround(2 * cycles), 1, 20); }
 
 class Surveyor {
  public:
@@ -68,9 +73,12 @@ class Surveyor {
     constexpr double kLatency = 3;
     Dependence loop = DependenceOf(point);
     const TapPlan plan = PlanTaps(op, loop.lanes, register_lanes_);
-    const double step_cycles =
-        op.callees().empty() ? 0.5 : 0.4 * (op.callee()->id_limit() - op.operand_count());
+    double step_cycles = op.callees().empty() ? 0.5 : 0;
+    for (const Computation* reducer : op.callees()) {
+      for (const Instruction* step : reducer->PostOrder()) step_cycles += CyclesOf(*step);
+    }
     if (plan.lanes > 1) survey_.compute_cycles += loop.executions * 8 * (step_cycles + 0.5);
+    survey_.has_light_taps &= step_cycles <= 0.5;
     survey_.has_long_taps |= Product(TapDims(op)) > kMaxUnrolledTaps;
     survey_.has_tap_loop |= loop.lanes > 1 && !plan.is_unrolled;
 
@@ -84,7 +92,8 @@ class Surveyor {
     }
     loop.lanes = std::max(loop.lanes, plan.lanes);
     if (plan.is_unrolled) copies_ *= Product(taps);
-    Count(loop,
+    survey_.code_size += copies_ * CodeSize(step_cycles);
+    Spend(loop,
           plan.is_unrolled ? step_cycles : std::max(step_cycles, kLatency / Registers(loop.lanes)));
     return tap;
   }
@@ -97,10 +106,14 @@ class Surveyor {
     return static_cast<double>(registers);
   }
 
-  void Count(const Dependence& dependence, double cycles) {
+  void Spend(const Dependence& dependence, double cycles) {
     survey_.compute_cycles += dependence.executions * Registers(dependence.lanes) * cycles;
     survey_.operations += dependence.executions;
-    survey_.code_size += copies_ * (cycles > 5 ? 10 : 1);
+  }
+
+  void Count(const Dependence& dependence, double cycles) {
+    Spend(dependence, cycles);
+    survey_.code_size += copies_ * CodeSize(cycles);
   }
 
   IndexPool& pool_;

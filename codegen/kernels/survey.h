@@ -38,6 +38,7 @@ struct Survey {
   double operations = 0;       // Ops executed, counting a vector as one.
   int64_t code_size = 0;       // Ops emitted.
   int64_t gathered_lanes = 0;  // Of those, the loads of single lanes.
+  bool has_light_taps = true;  // Each is one op, which needs no spare registers.
   bool has_long_taps = false;  // Too many to unroll.
   bool has_tap_loop = false;   // One that runs on a vector of results.
 };

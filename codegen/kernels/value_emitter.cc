@@ -13,7 +13,8 @@ using enum Opcode;
 ValueEmitter::ValueEmitter(llvm::IRBuilder<>& builder, const Target& target, Values operands,
                            int64_t register_lanes)
     : scopes_(builder, pool_),
-      indices_(scopes_, pool_, std::bind_front(&ValueEmitter::EmitIndexElement, this)),
+      indices_(scopes_, pool_, static_cast<int>(8 * target.vector_bytes / register_lanes),
+               std::bind_front(&ValueEmitter::EmitIndexElement, this)),
       memory_(scopes_, indices_, pool_),
       elements_(builder, target),
       operands_(std::move(operands)),

@@ -200,7 +200,7 @@ class Planner {
   bool SuitsLoops(const Instruction& op, const Demand& demand) {
     const bool is_long = IsAccumulation(op) && Product(TapDims(op)) > kFewTaps;
     const Dependence dependence = DependenceOf(demand.point);
-    if (fusions_[demand.fusion].is_scalar && Product(op.dims()) > kSmallArray) return false;
+    if (fusions_[demand.fusion].is_scalar && Product(ResultDims(op)) > kSmallArray) return false;
     if ((dependence.loops & kTapLoop) != 0) return !is_long;
     DimVector domain = fusions_[demand.fusion].domain;
     domain.erase(std::remove(domain.begin(), domain.end(), 1), domain.end());

@@ -107,7 +107,7 @@ Index Index::LanePart() const {
 int64_t Index::AtLane(int64_t lane) const {
   int64_t sum = constant_;
   for (const auto [atom, factor] : terms_) {
-    HLOJIT_CHECK(atom->kind != kVariable && atom->kind != kElement);
+    HLOJIT_CHECK(atom->kind != kVariable && atom->array == nullptr);
     int64_t value = atom->kind == kLane ? lane : atom->operands[0].AtLane(lane);
     if (atom->kind == kQuotient) value /= atom->divisor;
     if (atom->kind == kRemainder) value %= atom->divisor;
@@ -194,8 +194,9 @@ Index IndexPool::Clamp(const Index& x, int64_t low, int64_t high) {
   return Intern({kClamp, std::clamp(x.low(), low, high), std::clamp(x.high(), low, high), {x}});
 }
 
-Index IndexPool::Element(const Instruction* array, const Point& point, int64_t low, int64_t high) {
-  return Intern({kElement, low, high, point, 0, array, {.on_data = true}});
+Index IndexPool::Element(const Instruction* array, const Point& point, int64_t low, int64_t high,
+                         Atom::Kind kind) {
+  return Intern({kind, low, high, point, 0, array, {.on_data = true}});
 }
 
 Index IndexPool::Offset(const Point& point, DimSpan dims) {

@@ -82,10 +82,11 @@ struct Atom {
   enum class Kind : uint8_t {
     kVariable,
     kLane,
-    kQuotient,   // operands[0], which is never negative, over `divisor`.
-    kRemainder,  // Likewise.
-    kClamp,      // operands[0], clamped to [low, high].
-    kElement,    // The element of `array` at `operands`, clamped to [low, high].
+    kQuotient,        // operands[0], which is never negative, over `divisor`.
+    kRemainder,       // Likewise.
+    kClamp,           // operands[0], clamped to [low, high].
+    kElement,         // The element of `array` at `operands`, clamped to [low, high].
+    kGuardedElement,  // The same unclamped, for use where a guard has shown it to be in range.
   };
   Kind kind;
   int64_t low;
@@ -109,7 +110,8 @@ class IndexPool {
   Index Divide(const Index& x, int64_t divisor);
   Index Remainder(const Index& x, int64_t divisor);
   Index Clamp(const Index& x, int64_t low, int64_t high);
-  Index Element(const Instruction* array, const Point& point, int64_t low, int64_t high);
+  Index Element(const Instruction* array, const Point& point, int64_t low, int64_t high,
+                Atom::Kind kind = Atom::Kind::kElement);
 
   // Between a point and its row-major offset.
   Index Offset(const Point& point, DimSpan dims);

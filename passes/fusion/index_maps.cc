@@ -70,9 +70,11 @@ Reads ReadWindow(IndexPool& pool, const Instruction& op, const IndexedWindows& w
     if (w.index_vector_dim < indices->shape().rank()) vector.point[w.index_vector_dim] = i;
     const int64_t d = w.index_map[i];
     const int64_t last = data.array->shape().dim(d) - sizes[d];
-    data.point[d] = data.point[d] + pool.Element(indices, vector.point, 0, last);
+    const auto kind = op.is(kScatter) ? Atom::Kind::kGuardedElement : Atom::Kind::kElement;
+    data.point[d] = data.point[d] + pool.Element(indices, vector.point, 0, last, kind);
     if (op.is(kScatter)) {
-      data.guards.push_back({pool.Element(indices, vector.point, -1, last + 1), last + 1});
+      data.guards.push_back(
+          {pool.Element(indices, vector.point, INT64_MIN, INT64_MAX, kind), last + 1});
     }
     reads.push_back(vector);
   }

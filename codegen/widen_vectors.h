@@ -1,3 +1,4 @@
+// Rewrites of LLVM IR around two vector forms that its back end handles badly.
 #pragma once
 
 namespace llvm {
@@ -9,5 +10,9 @@ namespace hlojit {
 // Does the logic between vector comparisons in lanes as wide as what was compared. Without mask
 // registers, LLVM would pack each mask into bytes first, and unpack the outcome to select with it.
 void WidenMasks(llvm::Function& function);
+
+// Pads to a power of two the vectors that pass between basic blocks. LLVM would take one of any
+// other length apart, and pass each lane by itself.
+void PadVectorsBetweenBlocks(llvm::Function& function);
 
 }  // namespace hlojit
