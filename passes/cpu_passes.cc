@@ -76,6 +76,8 @@ constexpr Pass kCpuPasses[] = {
      kChangesValues | kFastMathOnly, After("simplify", "finds the broadcast divisors")},
 
     // Preparation for the back end.
+    {"dots", PrepareDots, "Folds transposes into dots and convolutions, and orients them", 0,
+     After("simplify", "merges chains of transposes")},
     {"sort-axes", MoveSortAxesLast, "Makes each sort run along its last dimension", kRequired},
     {"sort-keys", ExtractSortKeys, "Turns sorts whose comparator orders by keys into radix sorts",
      0, After("sort-axes", "the routine sorts rows")},

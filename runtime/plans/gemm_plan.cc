@@ -38,7 +38,9 @@ constexpr int64_t kBlockDepthBytes = 1280;
 constexpr int64_t kInnerBlockDepthBytes = 8 * kKiB;
 constexpr int64_t kMaxBlockColumns = 1024;
 // The prefetchers follow this many lines of B at once.
-constexpr int64_t kPassDepth = 8;
+constexpr int64_t kPassDepth = 16;
+constexpr int64_t kCopiedBlockRows = 4 * kTileRows;
+constexpr int64_t kBlockRows = 8 * kTileRows;
 
 // When the rows are split, each block of them reads all of B, which must stay in the caches.
 constexpr int64_t kSmallPanelsBytes = 512 * kKiB;
@@ -67,16 +69,16 @@ struct UnitTraits {
   StageFunction function;
   int64_t vector_bytes;
   int64_t panel_vectors;  // The width of the widest tile of kTileRows rows.
-  int64_t block_bytes;    // Of B: under half of the L2 cache of most such processors.
+  int64_t block_bytes;    // Of B: half of the L2 cache of most such processors.
 };
 
 UnitTraits TraitsOf([[maybe_unused]] VectorUnit unit) {
 #ifdef __x86_64__
   if (unit == VectorUnit::kAvx2) {
-    return {"hlojit_gemm_avx2", gemm::hlojit_gemm_avx2, 32, 2, 192 * kKiB};
+    return {"hlojit_gemm_avx2", gemm::hlojit_gemm_avx2, 32, 2, 256 * kKiB};
   }
   if (unit != VectorUnit::kBaseline) {
-    return {"hlojit_gemm_avx512", gemm::hlojit_gemm_avx512, 64, 4, 384 * kKiB};
+    return {"hlojit_gemm_avx512", gemm::hlojit_gemm_avx512, 64, 4, 512 * kKiB};
   }
 #endif
   return {"hlojit_gemm_baseline", gemm::hlojit_gemm_baseline, 16, 4, 128 * kKiB};
@@ -174,7 +176,7 @@ class GemmPlanner {
     p_.block_depth = EvenPiece(p_.depth, max_depth, kPackLines);
     p_.part_depth = p_.depth;
     // Rows that are copied should stay in the L1 cache. Transposed ones are read in longer lines.
-    p_.block_rows = is_inner ? 4 : p_.a.depth_is_inner && !p_.a.is_matrix ? 24 : 48;
+    p_.block_rows = is_inner ? 4 : p_.a.depth_is_inner && !p_.a.is_matrix ? kCopiedBlockRows : kBlockRows;
     p_.panel_columns = std::min(unit_.panel_vectors * lanes_, RoundUp(p_.columns, lanes_));
     const int64_t column_bytes = p_.block_depth * element_bytes_;
     p_.panel_bytes = p_.panel_columns * column_bytes + gemm::kPanelTrailerBytes;
@@ -225,7 +227,7 @@ class GemmPlanner {
     } else {
       split.grain = kTileRows;
       split.min_rows = p_.method == Method::kPackBlocks && !prepack ? kRowsPerPacking
-                       : matrix_bytes > unit_.block_bytes * 3 / 2   ? 8 * kTileRows
+                       : matrix_bytes > unit_.block_bytes * 9 / 8   ? 8 * kTileRows
                                                                     : 4 * kTileRows;
     }
     if (CeilDiv(split.rows, split.min_rows) < std::min(WantedTasks(), kEnoughRowTasks)) {
@@ -259,16 +261,19 @@ class GemmPlanner {
       p_.part_depth = RoundUp(depth, p_.block_depth);
       p_.parts = CeilDiv(p_.depth, p_.part_depth);
     }
-    split_ = {.rows = cells * p_.parts, .nanoseconds = Nanoseconds()};
+    // A call should span whole blocks of B, and all the rows that use them.
+    const int64_t block_cells =
+        CeilDiv(p_.rows, p_.cell_rows) * CeilDiv(p_.block_columns, p_.cell_columns);
+    split_ = {.rows = cells * p_.parts, .min_rows = block_cells, .nanoseconds = Nanoseconds()};
   }
 
   void LayOutWorkspace() {
     // The extra line keeps rows of A from lying a power of two apart.
     p_.a_block_stride = p_.block_depth + kCacheLine / element_bytes_;
-    const int64_t longest_line = std::max({p_.block_rows, p_.block_columns, p_.block_depth});
+    const int64_t longest_line = std::max(p_.block_columns, p_.block_depth);
     const int64_t a_elements = p_.block_rows * p_.a_block_stride;
     const int64_t staging_elements =
-        p_.method == Method::kInnerProducts ? 0 : kPackLines * longest_line;
+        p_.method == Method::kInnerProducts ? 0 : std::max(kPackLines * longest_line, gemm::kTransposedLines * p_.block_rows);
     int64_t b_bytes = 0;
     if (p_.method == Method::kPackBlocks) {
       b_bytes = p_.block_columns / p_.panel_columns * p_.panel_bytes;

@@ -137,6 +137,7 @@ struct Patches {
                           .dilation = window.base_dilation,
                           .stride = whole.stride};
     operand.has_padding = 1;
+    operand.has_holes |= has_holes;
   }
 };
 

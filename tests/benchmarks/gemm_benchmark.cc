@@ -84,7 +84,11 @@ void Peak(benchmark::State& state) {
 Literal Random(const Shape& shape) {
   Literal literal(shape);
   std::minstd_rand random;
-  for (int64_t i = 0; i < shape.element_count(); ++i) literal.SetNumber(i, random() % 999 / 77.0);
+  constexpr int64_t kDistinct = 1009;  // Rounding is slow, so the values repeat.
+  for (int64_t i = 0; i < shape.element_count(); ++i) {
+    if (i < kDistinct) literal.SetNumber(i, random() % 999 / 77.0);
+    literal.SetBits(i, literal.Bits(i % kDistinct));
+  }
   return literal;
 }
 

@@ -10,6 +10,7 @@
 #include "hlojit/hlo/literal.h"
 #include "hlojit/hlo/parser.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/runtime/buffer.h"
 #include "hlojit/runtime/routine_plan.h"
 
 namespace hlojit {
@@ -49,15 +50,15 @@ inline std::vector<VectorUnit> HostUnits() {
 class GuardedBuffer {
  public:
   explicit GuardedBuffer(int64_t size, const void* contents = nullptr)
-      : size_(size), bytes_(Shape(ElementType::kU8, {size + 2 * kGuardBytes})) {
-    std::memset(bytes_.mutable_data(), 0xFF, size + 2 * kGuardBytes);
+      : size_(size), bytes_(AllocateBuffer(size + 2 * kGuardBytes).value()) {
+    std::memset(bytes_.get(), 0xFF, size + 2 * kGuardBytes);
     if (contents != nullptr) std::memcpy(data(), contents, size);
   }
 
-  std::byte* data() { return bytes_.mutable_data() + kGuardBytes; }
+  std::byte* data() const { return static_cast<std::byte*>(bytes_.get()) + kGuardBytes; }
   bool IsIntact() const {
     for (int64_t i = 0; i < kGuardBytes; ++i) {
-      if ((bytes_.Bits(i) & bytes_.Bits(kGuardBytes + size_ + i)) != 0xFF) return false;
+      if ((data()[-1 - i] & data()[size_ + i]) != std::byte{0xFF}) return false;
     }
     return true;
   }
@@ -65,7 +66,7 @@ class GuardedBuffer {
  private:
   static constexpr int64_t kGuardBytes = 256;
   int64_t size_;
-  Literal bytes_;
+  Buffer bytes_;
 };
 
 // A plan with all of its memory.

@@ -196,7 +196,8 @@ class Driver {
                               .words = CeilDiv(depth.count, Math::kWordDepth),
                               .panel_columns = p_.panel_columns,
                               .panel_stride = p_.panel_bytes / int64_t{sizeof(Word)},
-                              .accumulate = depth.first > task.depth.first});
+                              .accumulate = depth.first > task.depth.first,
+ .rows_ahead = a.data == a_block_.data ? 0 : task.rows.end() - rows.first});
   }
 
   // Streams a few lines of B at a time. The lanes past its last column hold whatever follows, and

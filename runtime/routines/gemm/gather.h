@@ -113,23 +113,6 @@ HLOJIT_INLINE Range ClipRun(const Operand& operand, const Dim& dim, int64_t leng
   return inside;
 }
 
-// The last vector overlaps the one before it, and short runs use short vectors.
-template <int kCount, typename To, typename From>
-HLOJIT_INLINE void CopyRun(const From* from, int64_t length, To* to) {
-  if (length >= kCount) {
-    const int64_t last = length - kCount;
-    for (int64_t i = 0; i < last; i += kCount) Store(to + i, LoadWidened<To, kCount>(from + i));
-    Store(to + last, LoadWidened<To, kCount>(from + last));
-  } else if constexpr (kCount > 1) {
-    CopyRun<kCount / 2>(from, length, to);
-  }
-}
-
-template <typename T>
-HLOJIT_INLINE void Clear(T* elements, int64_t count) {
-  if (count > 0) std::memset(elements, 0, count * sizeof(T));
-}
-
 // Lines of elements, `stride` apart.
 template <typename T>
 struct Lines {
@@ -138,31 +121,74 @@ struct Lines {
   T* operator[](int64_t line) const { return data + line * stride; }
 };
 
-// Copies one run for each of `count` lines, which follow each other along `line_dim`.
-template <typename Unit, typename To, typename From>
-void CopyRuns(const Operand& operand, const From* data, Place start, const Dim& line_dim,
-              int64_t count, Dim run_dim, int64_t length, Lines<To> to) {
-  Place line_step;
-  line_step.Move(line_dim, 1);
-  const bool has_padding = operand.has_padding != 0;
-  for (int64_t line = 0; line < count; ++line, start = start + line_step) {
-    Place place = start;
-    Range inside{0, length};
-    if (has_padding) {
-      inside = ClipRun(operand, run_dim, length, place);
-      Clear(to[line], inside.first);
-      Clear(to[line] + inside.end(), length - inside.end());
-      if (inside.count == 0) continue;
+// Copies and widens `count` lines. In each, the last vector overlaps the one before it. Short lines
+// use short vectors.
+template <int kLanes, typename To, typename From>
+HLOJIT_INLINE void CopyLines(Lines<const From> from, int64_t count, int64_t length, Lines<To> to) {
+  if (length < kLanes) {
+    if constexpr (kLanes > 1) CopyLines<kLanes / 2>(from, count, length, to);
+    return;
+  }
+  const int64_t last = length - kLanes;
+  for (; count > 0; --count, from.data += from.stride, to.data += to.stride) {
+    for (int64_t i = 0; i < last; i += kLanes) {
+      Store(to.data + i, LoadWidened<To, kLanes>(from.data + i));
+      asm("");  // Keeps the loop from becoming a call to memcpy, which short lines do not repay.
     }
-    const From* from = data + (place.offset + inside.first * run_dim.stride);
-    To* target = to[line] + inside.first;
-    if (run_dim.stride == 1) {
-      CopyRun<Unit::kVectorBytes / sizeof(To)>(from, inside.count, target);
-      continue;
-    }
-    for (int64_t i = 0; i < inside.count; ++i) CopyRun<1>(from + i * run_dim.stride, 1, target + i);
+    Store(to.data + last, LoadWidened<To, kLanes>(from.data + last));
   }
 }
+
+template <typename T>
+HLOJIT_INLINE void Clear(T* elements, int64_t count) {
+  if (count > 0) std::memset(elements, 0, count * sizeof(T));
+}
+
+// Copies runs of one length, for lines that follow each other along one dimension.
+template <typename Unit, typename To, typename From>
+struct RunCopier {
+  const Operand& operand;
+  const From* data;
+  const Dim& line_dim;
+  const Dim& run_dim;
+  int64_t length;
+  Place start;
+  Lines<To> to;
+
+  void Copy(int64_t count) const {
+    // Without holes, the lines between two that have no padding have none either.
+    int64_t first = 0;
+    if (operand.has_padding) {
+      while (first < count && CopyIfPadded(first)) ++first;
+      while (count > first + 1 && CopyIfPadded(count - 1)) --count;
+    }
+    if (first < count) Move(start.offset + first * line_dim.stride, count - first, length, to[first]);
+  }
+
+ private:
+  bool CopyIfPadded(int64_t line) const {
+    Place place = start;
+    place.Move(line_dim, line);
+    const Range inside = ClipRun(operand, run_dim, length, place);
+    if (inside.count == length && !operand.has_holes) return false;
+    Clear(to[line], inside.first);
+    Clear(to[line] + inside.end(), length - inside.end());
+    if (inside.count == 0) return true;
+    Move(place.offset + inside.first * run_dim.stride, 1, inside.count, to[line] + inside.first);
+    return true;
+  }
+
+  void Move(int64_t offset, int64_t lines, int64_t elements, To* target) const {
+    const Lines<const From> from{data + offset, line_dim.stride};
+    if (run_dim.stride == 1) {
+      return CopyLines<Unit::kVectorBytes / sizeof(To)>(from, lines, elements, Lines<To>{target, to.stride});
+    }
+    for (int64_t line = 0; line < lines; ++line) {
+      CopyLines<1>(Lines<const From>{from[line], run_dim.stride}, elements, 1,
+                   Lines<To>{target + line * to.stride, 1});
+    }
+  }
+};
 
 inline bool IsAlongHoles(const Operand& operand, const Dim& dim) {
   return dim.step != 0 && operand.windows[dim.window].dilation > 1;
@@ -181,9 +207,9 @@ void Gather(const Source& source, Range outer, Range inner, Lines<To> to) {
     Cursor runs = first_run;
     for (int64_t i = 0, length; i < inner.count; i += length, runs.Advance(length)) {
       length = Min(Min(runs.run_length(), inner.count - i), max_length);
-      WithStorage<To>(operand.storage, source.data, [&](const auto* data) {
-        CopyRuns<Unit>(operand, data, start + runs.place(), lines.run_dim(), count, runs.run_dim(),
-                       length, Lines<To>{to[line] + i, to.stride});
+      WithStorage<To>(operand.storage, source.data, [&]<typename From>(const From* data) {
+        RunCopier<Unit, To, From>{operand, data, lines.run_dim(), runs.run_dim(), length,
+                                  start + runs.place(), {to[line] + i, to.stride}}.Copy(count);
       });
     }
   }

@@ -12,12 +12,16 @@ namespace hlojit::gemm {
 inline constexpr int kMaxDims = 8;
 inline constexpr int kMaxWindows = 3;
 
+inline constexpr int64_t kCacheLineBytes = 64;
+
 // A tile of sums is held in registers. Six rows suit 16 registers and 32 alike.
 inline constexpr int kTileRows = 6;
 inline constexpr int kMaxTileVectors = 4;
 // Packing reads this many lines at a time, and transposes squares no larger than this. Blocks are
 // a multiple of it deep.
 inline constexpr int64_t kPackLines = 16;
+// The lines of a transposed A are short, so more of them are read at a time.
+inline constexpr int64_t kTransposedLines = 64;
 // Follows each packed panel. It holds the verdict on bf16 pairs, and keeps panels from lying a
 // power of two apart.
 inline constexpr int64_t kPanelTrailerBytes = 64;
@@ -58,6 +62,7 @@ struct Operand {
   int64_t depth_is_inner = 0;
   int64_t is_matrix = 0;  // Lines are contiguous, evenly spaced, and without padding.
   int64_t has_padding = 0;
+  int64_t has_holes = 0;  // Some window has a dilation.
   Window windows[kMaxWindows];
 };
 

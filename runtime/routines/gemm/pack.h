@@ -65,10 +65,12 @@ HLOJIT_INLINE Lines<const T> FetchRows(const Source& source, Range rows, Range d
   }
   constexpr int kSide = kSquareSide<Unit, T>;
   const int64_t length = RoundUp(rows.count, kSide);
-  for (int64_t k = 0; k < depth.count; k += kPackLines) {
-    const int64_t line_count = RoundUp(Min(kPackLines, padded_depth - k), kSide);
-    const Lines<const T> lines = Fetch<Unit>(source, depth.Piece(depth.first + k, kPackLines), rows,
-                                             line_count, length, Lines<T>{staging, length});
+  for (int64_t k = 0; k < depth.count; k += kTransposedLines) {
+    const Range piece = depth.Piece(depth.first + k, kTransposedLines);
+    const int64_t line_count = RoundUp(Min(kTransposedLines, padded_depth - k), kSide);
+    // Whatever is staged past the last row becomes rows that nothing reads.
+    const Lines<const T> lines =
+        Fetch<Unit>(source, piece, rows, line_count, source.operand.is_matrix ? length : rows.count, Lines<T>{staging, length});
     Transpose<Unit, T>(lines, line_count, length, Lines<T>{block.data + k, block.stride});
   }
   return {block.data, block.stride};

@@ -10,6 +10,11 @@
 namespace hlojit::gemm {
 namespace {
 
+// How far ahead tiles ask for B: further down a panel, or along the lines that are read in place.
+inline constexpr int kPrefetchBytes = 384;
+inline constexpr int kPrefetchRows = 2;
+inline constexpr int kForReading = 0, kForWriting = 1, kIntoL2 = 2;
+
 // A product of blocks. B is in panels, and can be read up to a whole vector past its last column.
 template <typename Math, typename B>
 struct Block {
@@ -19,6 +24,7 @@ struct Block {
   int64_t rows, columns, words;
   int64_t panel_columns, panel_stride;
   bool accumulate;
+  int64_t rows_ahead = 0;  // If A is read in place, how many of its rows are still to come.
 };
 
 // Stores or adds the first `count` of `sums`, fewer than 2 * kCount.
@@ -50,6 +56,17 @@ HLOJIT_INLINE void MultiplyTile(Lines<const typename Math::Element> a, Lines<con
     HLOJIT_UNROLL
     for (int j = 0; j < kVectors; ++j) sums[i][j] = Sums{};
   }
+  const typename Math::Element* rows[kRows];
+  HLOJIT_UNROLL
+  for (int i = 0; i < kRows; ++i) {
+    rows[i] = a[i];
+    // Hides how the rows are related, or the loop would derive each from the last at every step.
+    asm("" : "+r"(rows[i]));
+    HLOJIT_UNROLL
+    for (int j = 0; j < kVectors * kLanes; j += kCacheLineBytes / sizeof(Word)) {
+      __builtin_prefetch(c[i] + j + kLanes, kForWriting);
+    }
+  }
   const B* line = b.data;
   int64_t k = 0;
   do {
@@ -58,10 +75,14 @@ HLOJIT_INLINE void MultiplyTile(Lines<const typename Math::Element> a, Lines<con
     for (int j = 0; j < kVectors; ++j) vectors[j] = LoadWidened<Word, kLanes>(line + j * kLanes);
     HLOJIT_UNROLL
     for (int i = 0; i < kRows; ++i) {
-      const auto word = Splat<typename Math::Words>(Load<Word>(a[i] + k * Math::kWordDepth));
+      const auto word = Splat<typename Math::Words>(Load<Word>(rows[i] + k * Math::kWordDepth));
       HLOJIT_UNROLL
       for (int j = 0; j < kVectors; ++j)
         sums[i][j] = Math::Accumulate(sums[i][j], word, vectors[j]);
+    }
+        HLOJIT_UNROLL
+    for (size_t byte = 0; byte < kVectors * kLanes * sizeof(B); byte += kCacheLineBytes) {
+      __builtin_prefetch(reinterpret_cast<const char*>(line) + byte + kPrefetchBytes);
     }
     line += b.stride;
   } while (++k < words);
@@ -107,8 +128,16 @@ template <typename Math, int kRows = kTileRows, typename B>
   }
   // Beside the sums, registers hold one line of B and one word of A.
   constexpr int kVectors = Min(kMaxTileVectors, (Math::Unit::kRegisters - 1) / (kRows + 1));
-  Lines<const B> panel = block.b;
+    Lines<const B> panel = block.b;
+  int64_t next_row = row + kRows;
+  const int64_t next_end = Min(next_row + kRows, block.rows_ahead);
   for (int64_t j = 0; j < block.columns; j += block.panel_columns) {
+    // Each of the first panels asks for a share of the next strip.
+    for (int i = 0; i < kPrefetchRows && next_row < next_end; ++i, ++next_row) {
+      for (int64_t k = 0; k < block.words; k += kCacheLineBytes / sizeof(typename Math::Word)) {
+        __builtin_prefetch(block.a[next_row] + k * Math::kWordDepth, kForReading, kIntoL2);
+      }
+    }
     MultiplyPanel<Math, kRows, kVectors>(
         {block.a[row], block.a.stride}, panel, {block.c[row] + j, block.c.stride}, block.words,
         Min(block.panel_columns, block.columns - j), block.accumulate);
