@@ -77,7 +77,9 @@ Instruction* FoldIntoConvolution(Instruction& convolution, Builder&) {
   ConvolutionDims& labels = attrs.dims;
   const Instruction& input = *convolution.operand(0);
   const Instruction& kernel = *convolution.operand(1);
-  const auto is_spatial = [&](int64_t d) { return absl::c_linear_search(labels.kernel_spatial, d); };
+  const auto is_spatial = [&](int64_t d) {
+    return absl::c_linear_search(labels.kernel_spatial, d);
+  };
   if (input.is(Opcode::kTranspose)) {
     Relabel(DimsOf(input), labels.input_batch, labels.input_feature, labels.input_spatial);
     convolution.set_operand(0, input.operand(0));
@@ -109,7 +111,8 @@ Instruction* OrientConvolution(Instruction& convolution, Builder& b) {
   const Instruction* transpose = FindTransposeOf(convolution);
   DimVector order = transpose ? DimsOf(*transpose) : Sequence(convolution.shape().rank());
   const int64_t feature = convolution.attrs<ConvolutionAttrs>().dims.output_feature;
-  absl::c_stable_partition(order, [&](int64_t d) { return d != feature; });
+  order.erase(absl::c_find(order, feature));
+  order.push_back(feature);
   if (absl::c_is_sorted(order)) return nullptr;
   return b.Transpose(WithResultOrder(convolution, order, b), Inverse(order));
 }
