@@ -120,14 +120,14 @@ absl::StatusOr<std::vector<KernelProfile>> ProfileKernels(const Options& options
   HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, executable.Prepare(run));
   HLOJIT_RETURN_IF_ERROR(buffers.TimeCalls(call, 1).status());
   std::ranges::fill(times, KernelTime{});
-  double calls = 0;
+  int64_t calls = 0;
   for (const auto start = Clock::now(); calls == 0 || SecondsSince(start) < options.seconds;
        ++calls) {
     HLOJIT_RETURN_IF_ERROR(buffers.TimeCalls(call, 1).status());
   }
   std::vector<KernelProfile> profiles;
   for (size_t i = 0; i < kernels.size(); ++i) {
-    const double launches = times[i].launches / calls;
+    const double launches = static_cast<double>(times[i].launches) / calls;
     profiles.push_back({.name = kernels[i].name,
                         .launches = launches,
                         .seconds = times[i].nanoseconds * 1e-9 / calls,

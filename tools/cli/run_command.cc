@@ -42,8 +42,7 @@ absl::Status CheckResult(const Options& options, const Module& module,
                          absl::Span<const Literal> arguments, const Literal& result) {
   HLOJIT_ASSIGN_OR_RETURN(const Literal expected,
                           Interpret(module, arguments, RoutineHandler(options.seed)));
-  const absl::Status status =
-      CompareResults(module, expected, result, {options.rtol, options.atol});
+  absl::Status status = CompareResults(module, expected, result, {options.rtol, options.atol});
   if (status.ok()) {
     PrintNote("check passed: the results agree with the evaluator's");
     return status;

@@ -84,7 +84,7 @@ absl::StatusOr<Header> ParseHeader(absl::string_view text) {
 absl::StatusOr<absl::string_view> TakeHeader(absl::string_view& bytes) {
   constexpr size_t kLengthOffset = kMagic.size() + 2;
   if (!IsNpy(bytes)) return InvalidArgument("not in the .npy format");
-  const absl::Status cut_short = InvalidArgument("the file ends within its .npy header");
+  absl::Status cut_short = InvalidArgument("the file ends within its .npy header");
   if (bytes.size() < kLengthOffset + sizeof(uint32_t)) return cut_short;
   const int version = static_cast<uint8_t>(bytes[kMagic.size()]);
   if (version < 1 || version > 3) {
