@@ -24,6 +24,19 @@ namespace {
 
 // Back-end passes that we do without, each of which costs time to set up even with nothing to do.
 constexpr llvm::StringLiteral kSkippedPasses[] = {
+    // On the loops that we emit, these make no measurable difference to the speed.
+    "Loop Strength Reduction",
+    "Canonicalize Freeze Instructions in Loops",
+    "Constant Hoisting",
+    "Early If-Conversion",
+    "Early Tail Duplication",
+    "Machine InstCombiner",
+    "X86 cmov Conversion",
+    "X86 Avoid Store Forwarding Blocks",
+    "Live Range Shrink",
+    "PostRA Machine Sink",
+    "Shrink Wrapping analysis",
+    "Post RA top-down list latency scheduler",
     // For constructs that we never emit.
     "Lower AMX intrinsics",
     "Lower AMX type for load/store",

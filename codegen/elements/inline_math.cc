@@ -97,9 +97,17 @@ constexpr Precision kF64 = {
 
 const Precision& PrecisionOf(const Lanes& x) { return x.width() == 32 ? kF32 : kF64; }
 
-Lanes Horner(Polynomial polynomial, Lanes x) {
-  Lanes sum = x.Splat(polynomial.back());
-  for (size_t i = polynomial.size() - 1; i > 0; --i) sum = sum.Fma(x, polynomial[i - 1]);
+// Horner's rule on pairs of terms. It costs one product more than the plain rule but halves the
+// chain of dependent instructions, which is what limits these functions.
+Lanes Evaluate(Polynomial polynomial, Lanes x) {
+  const auto pair = [&](size_t i) {
+    return i + 1 < polynomial.size() ? x.Fma(polynomial[i + 1], polynomial[i])
+                                     : x.Splat(polynomial[i]);
+  };
+  const Lanes square = x * x;
+  size_t i = (polynomial.size() - 1) / 2 * 2;
+  Lanes sum = pair(i);
+  for (; i > 0; i -= 2) sum = sum.Fma(square, pair(i - 2));
   return sum;
 }
 
@@ -125,7 +133,7 @@ Lanes ScaledExpm1(Lanes x, int log2_factor) {
   const Lanes scale = (biased_n << p.mantissa_bits).AsFloat();
   const Lanes linear = scale * r;
   // The large terms cancel first, exactly, which leaves one rounding that matters.
-  return linear.Fma(r * Horner(p.exp_tail, r), linear + (scale - std::ldexp(1, log2_factor)));
+  return Evaluate(p.exp_tail, r).Fma(linear * r, linear + (scale - std::ldexp(1, log2_factor)));
 }
 
 // For the bits of a positive number: k << mantissa_bits, where the number / 2^k is in [3/4, 3/2).
@@ -141,7 +149,7 @@ Lanes LogOfParts(Lanes minus_k, Lanes f) {
   const Precision& p = PrecisionOf(f);
   const Lanes s = f / (f + 2);
   const Lanes square = s * s;
-  Lanes sum = s.Fma(square.Fma(Horner(p.atanh_tail, square), -f), f);
+  Lanes sum = s.Fma(square.Fma(Evaluate(p.atanh_tail, square), -f), f);
   // With k negated, a k of 0 adds -0, which keeps the sign of log1p(-0).
   const Lanes factor = minus_k.Resize(32, /*is_signed=*/true).ToFloat(f.width());
   if (!p.ln2_high_suffices) sum = factor.Fma(-p.ln2_low, sum);
@@ -168,7 +176,7 @@ Lanes InlineExp(Lanes x) {
       ReduceByLn2(x.AtLeast(lowest).AtMost(highest), 2 * p.bias, /*is_precise=*/true);
   const Lanes first_half = (biased_n >> 1) << p.mantissa_bits;
   const Lanes second_half = (biased_n << p.mantissa_bits) - first_half;
-  return Horner(p.exp_tail, r).Fma(r, 1).Fma(r, 1) * first_half.AsFloat() * second_half.AsFloat();
+  return (Evaluate(p.exp_tail, r).Fma(r * r, r) + 1) * first_half.AsFloat() * second_half.AsFloat();
 }
 
 Lanes InlineLog(Lanes x) {
@@ -206,7 +214,7 @@ Lanes InlineTanh(Lanes x) {
 // erf |x| = 1 - exp(-q) for a smooth q, so one formula covers small and large arguments.
 Lanes InlineErf(Lanes x) {
   const Lanes magnitude = x.Abs().AtMost(kErfIsOne);
-  const Lanes q = magnitude.Fma(Horner(kErfExponentF32, magnitude), magnitude);
+  const Lanes q = magnitude.Fma(Evaluate(kErfExponentF32, magnitude), magnitude);
   return ScaledExpm1(-q, 0).Abs().WithSignOf(x);
 }
 
@@ -219,8 +227,8 @@ Lanes InlineSineOrCosine(Lanes x, bool is_cosine) {
   Lanes r = x.Abs();
   for (const double part : p.half_pi) r = n.Fma(-part, r);
   const Lanes square = r * r;
-  const Lanes sine = Horner(p.sine_tail, square).Fma(square * r, r);
-  const Lanes cosine = Horner(p.cosine_tail, square).Fma(square, 1);
+  const Lanes sine = Evaluate(p.sine_tail, square).Fma(square * r, r);
+  const Lanes cosine = Evaluate(p.cosine_tail, square).Fma(square, 1);
 
   const int sign_position = x.width() - 1;
   const Lanes is_odd = (shifted.AsInteger() << sign_position).Compare(llvm::CmpInst::ICMP_SLT, 0);

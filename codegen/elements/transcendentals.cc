@@ -13,8 +13,22 @@ namespace {
 // From here on, adding 1 to x or to x * x cannot show in a logarithm of either type.
 constexpr double kHugeArgument = 0x1p60;
 
+// Just over ln(2), and exact to subtract from an argument for which exp is about to overflow.
+constexpr double kStep = 89.0 / 128;
+
+// exp(x) / 2, from exp(x - kStep).
+Lanes HalfExpFromStep(Lanes stepped) {
+  constexpr double kExcess = 0x1.1c1ec85295575p-9;  // exp(kStep) / 2 - 1.
+  return stepped + stepped * kExcess;
+}
+
 Lanes Exp(Lanes x, const Target& target) {
-  return target.has_fma ? InlineExp(x) : Sleef("exp", {x}, target);
+  if (target.has_fma) return InlineExp(x);
+  if (x.width() == 32) return Sleef("exp", {x}, target);
+  // SLEEF's overflows a little before 709.7827129, where it should.
+  const Lanes is_near_overflow = x > 709.78;
+  const Lanes result = Sleef("exp", {x.Unless(is_near_overflow, x - kStep)}, target);
+  return result.Unless(is_near_overflow, HalfExpFromStep(result) * 2);
 }
 
 Lanes Log(Lanes x, const Target& target) {
@@ -35,11 +49,8 @@ Lanes InverseHyperbolic(Opcode opcode, Lanes x, const Target& target) {
 
 // SLEEF's sinh and cosh overflow when exp does, though they are only half as large.
 Lanes Hyperbolic(Opcode opcode, Lanes x, const Target& target) {
-  constexpr double kFar = 64;                       // exp(-x) has long stopped counting.
-  constexpr double kStep = 89.0 / 128;              // Just over ln(2), and exact to subtract.
-  constexpr double kExcess = 0x1.1c1ec85295575p-9;  // exp(kStep) / 2 - 1.
-  const Lanes reduced = Exp(x.Abs() - kStep, target);
-  const Lanes far = reduced + reduced * kExcess;
+  constexpr double kFar = 64;  // exp(-x) has long stopped counting.
+  const Lanes far = HalfExpFromStep(Exp(x.Abs() - kStep, target));
   const Lanes is_far = x.Abs() > kFar;
   if (opcode == Opcode::kCosh) return Sleef("cosh", {x}, target).Unless(is_far, far);
   return Sleef("sinh", {x}, target).Unless(is_far, far.WithSignOf(x));

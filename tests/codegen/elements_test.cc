@@ -33,8 +33,9 @@ uint64_t Mask(ElementType type) { return ~uint64_t{0} >> (64 - BitWidth(type)); 
 
 // A special value, a small number, a rounding tie or a neighbour of one, or any bits at all.
 uint64_t AwkwardBits(ElementType type, std::mt19937_64& random) {
-  constexpr double kSpecial[] = {0,   -0.0, 1,     -1,     HUGE_VAL, -HUGE_VAL, NAN,    0.5,
-                                 464, 88.9, 710.2, -103.5, -744,     65520,     0x1p31, 0x1p63};
+  constexpr double kSpecial[] = {0,    -0.0,  1,      -1,     HUGE_VAL,  -HUGE_VAL,
+                                 NAN,  0.5,   464,    88.9,   710.2,     -103.5,
+                                 -744, 65520, 0x1p31, 0x1p63, 709.782712};
   const int width = BitWidth(type);
   const uint64_t nudge = random() % 3 - 1;
   switch (random() % 5) {
