@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "absl/strings/str_cat.h"
 #include "hlojit/hlo/parser.h"
 #include "hlojit/hlo/printer.h"
 
@@ -123,6 +124,7 @@ TEST(ProtoTest, ReadsByXlasFieldNumbers) {
   const std::string root = Field(1, "r") + Field(3, u8_2x2) + Field(36, 0) + Field(777, "unknown");
   const std::string frames =
       Field(17, Field(1, "a.py") + Field(3, Field(1, 1) + Field(3, 9)) + Field(4, Field(1, 1)));
+  const std::string tables = frames + Field(22, "first") + Field(22, "second");
   const std::pair<std::string, const char*> kRoots[] = {
       {Field(2, "transpose") + Field(14, 1) + Field(14, 0), "transpose(x_x), dimensions={1,0}"},
       {Field(2, "not") + Field(7, Field(15, 1)), "source_file=\"a.py\" source_line=9"},
@@ -135,8 +137,7 @@ TEST(ProtoTest, ReadsByXlasFieldNumbers) {
                  Field(1, Field(1, Field(2, 2)) + Field(1, Field(2, 2))) + Field(2, Field(1, 1))),
        "replica_groups={{0,1},{2,3}}"}};
   for (const auto& [fields, text] : kRoots) {
-    const std::string module =
-        ModuleMessage(constant, root + fields) + frames + Field(22, "first") + Field(22, "second");
+    const std::string module = absl::StrCat(ModuleMessage(constant, root + fields), tables);
     EXPECT_THAT(Reprinted(module), AllOf(HasSubstr("constant({{1, 3}, {2, 4}})"), HasSubstr(text)));
     EXPECT_EQ(Reprinted(Field(1, module) + Field(3, "\xFF")), Reprinted(module))
         << "as an HloProto";
