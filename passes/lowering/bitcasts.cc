@@ -7,8 +7,7 @@
 #include "hlojit/passes/lowering/values.h"
 #include "hlojit/passes/rewriter.h"
 
-namespace hlojit {
-namespace lowering {
+namespace hlojit::lowering {
 namespace {
 
 // The dimensions from the slowest in memory to the fastest.
@@ -63,9 +62,9 @@ std::optional<Shape> WithoutLayout(const Shape& shape) {
 }
 
 }  // namespace
-}  // namespace lowering
+}  // namespace hlojit::lowering
 
-absl::StatusOr<bool> LowerBitcasts(Module& module) {
+absl::StatusOr<bool> hlojit::LowerBitcasts(Module& module) {
   // Read first: an operand that is itself a bitcast loses its layout when it is replaced.
   absl::flat_hash_map<const Instruction*, DimVector> operand_orders;
   for (const Computation* computation : module.PostOrder()) {
@@ -84,5 +83,3 @@ absl::StatusOr<bool> LowerBitcasts(Module& module) {
       RewriteToFixedPoint(module, {expand_bitcast, lowering::ExpandSubByteConvert}));
   return lowering::MapLeaves(module, lowering::WithoutLayout) || changed;
 }
-
-}  // namespace hlojit

@@ -60,7 +60,8 @@ Complex Multiply(Complex z, Complex w) {
 
 // A power of two that makes z's squares safe, to the given power.
 Expr SafeScale(Complex z, double power = 1) {
-  const double scale = std::pow(2.0, MaxExponent(z.re) * 7 / 20 * 2 * power);
+  const int exponent = MaxExponent(z.re) * 7 / 20 * 2;  // Even, so that its root is exact.
+  const double scale = std::pow(2.0, exponent * power);
   const Expr larger = LargerPart(z);
   return Select(larger > Huge(z.re), 1 / scale,
                 Select(larger < 1 / Huge(z.re), larger.Like(scale), 1));

@@ -181,7 +181,8 @@ class Padder {
       }
       Expr count = Constant(1);
       for (int64_t d : run) count = count * Size(0, d);
-      sizes[chosen] = (count / (made / to[chosen])).get();
+      const int64_t static_part = made / to[chosen];
+      sizes[chosen] = (count / static_part).get();
     }
     return sizes;
   }

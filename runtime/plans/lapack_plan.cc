@@ -101,7 +101,7 @@ class Planner {
   Planner(const Instruction& call, const Signature& signature)
       : call_(call), signature_(signature) {
     params_.driver = signature.driver;
-    params_.type = call.attrs<CustomCallAttrs>().target[kPrefix.size()];
+    params_.type = static_cast<uint8_t>(call.attrs<CustomCallAttrs>().target[kPrefix.size()]);
   }
 
   absl::StatusOr<RoutinePlan> Plan() {
