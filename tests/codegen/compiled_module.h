@@ -1,0 +1,64 @@
+// Compiles HLO text for a test, and holds the result against the evaluator.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gtest/gtest.h"
+#include "hlojit/codegen/compile.h"
+#include "hlojit/hlo/parser.h"
+#include "hlojit/passes/check.h"
+
+namespace hlojit {
+
+class CompiledModule {
+ public:
+  // The text may use the f32 reducers `add` and `max`.
+  explicit CompiledModule(absl::string_view text)
+      : module_(ParseModule(absl::StrCat(kReducers, text)).value()),
+        executable_(Compile(module_, {.dump =
+                                          [this](absl::string_view form, const std::string& dump) {
+                                            (form == "buffers" ? plan_ : listings_) += dump;
+                                          }})
+                        .value()) {}
+
+  // The steps and buffers, as `compile --emit buffers` prints them.
+  const std::string& plan() const { return plan_; }
+  int functions() const { return Count(listings_, "\ndefine "); }
+  int CountInPlan(absl::string_view word) const { return Count(plan_, word); }
+  const Executable& executable() const { return executable_; }
+
+  // Also expects the same bits on any number of threads.
+  void ExpectEvaluatorsResults() const {
+    const std::vector<Literal> arguments = MakeInputs(module_, 1, InputKind::kOrdinary);
+    const std::vector<Literal> results = executable_.Run(arguments, {.threads = 1}).value();
+    const Literal expected = Interpret(module_, arguments).value();
+    const absl::Status same =
+        CompareResults(module_, expected, Literal::FromLeaves(expected.shape(), results));
+    EXPECT_TRUE(same.ok()) << same.message() << "\n" << plan_;
+    for (int threads : {2, 7}) {
+      EXPECT_TRUE(executable_.Run(arguments, {.threads = threads}).value() == results)
+          << threads << " threads";
+    }
+  }
+
+ private:
+  static constexpr char kReducers[] = R"(
+    add { x = f32[] parameter(0)  y = f32[] parameter(1)  z = add(x, y) }
+    max { x = f32[] parameter(0)  y = f32[] parameter(1)  z = maximum(x, y) }
+  )";
+
+  static int Count(absl::string_view text, absl::string_view word) {
+    int count = 0;
+    for (size_t at = text.find(word); at != text.npos; at = text.find(word, at + 1)) ++count;
+    return count;
+  }
+
+  std::string plan_;
+  std::string listings_;
+  Module module_;
+  Executable executable_;
+};
+
+}  // namespace hlojit
