@@ -7,6 +7,10 @@
 
 namespace hlojit {
 
+inline bool IsProduct(const Instruction& instruction) {
+  return instruction.is(Opcode::kDot) || instruction.is(Opcode::kConvolution);
+}
+
 // The op, if `computation` is nothing but one binary op on its two parameters, in order or
 // commuted.
 std::optional<Opcode> PlainBinaryOp(const Computation& computation);

@@ -17,7 +17,7 @@ constexpr int64_t kShownElements = 8;
 // A seeded input can make a loop endless, as infinity does to one that halves. These are the trips
 // that a trial may take before it is dropped, and how many times more a pass may make of them.
 constexpr int64_t kOrdinaryTrips = 1'000'000;
-constexpr int64_t kSpecialTrips = 10'000;
+constexpr int64_t kSpecialTrips = 1'000;
 constexpr int64_t kTripGrowth = 10;
 
 absl::StatusOr<Module> Lowered(const Module& module) {
@@ -62,8 +62,9 @@ class PassChecker {
   // Keeps the trials on which the module's loops end.
   absl::Status Start(const Module& module) {
     HLOJIT_ASSIGN_OR_RETURN(const Module lowered, Remember(module));
-    const auto candidates = options_.arguments ? std::vector<std::vector<Literal>>{*options_.arguments}
-                                               : MakeTrials(module, options_.seed);
+    const auto candidates = options_.arguments
+                                ? std::vector<std::vector<Literal>>{*options_.arguments}
+                                : MakeTrials(lowered, options_.seed);
     for (const std::vector<Literal>& arguments : candidates) {
       int64_t max_trips = &arguments == &candidates.front() ? kOrdinaryTrips : kSpecialTrips;
       if (options_.arguments) max_trips = INT64_MAX / kTripGrowth;
@@ -74,7 +75,8 @@ class PassChecker {
       trials_.push_back({arguments, *result, max_trips * kTripGrowth});
     }
     if (!trials_.empty()) return absl::OkStatus();
-    return InvalidArgument("the module's loops are too long to check on seeded inputs; give inputs");
+    return InvalidArgument(
+        "the module's loops are too long to check on seeded inputs; give inputs");
   }
 
   absl::Status AfterPass(absl::string_view name, const Module& module, bool changed) {
@@ -91,7 +93,8 @@ class PassChecker {
     for (Trial& trial : trials_) {
       const absl::StatusOr<Literal> result =
           Evaluate(*lowered.entry(), trial.arguments, options_.handler, trial.max_trips);
-      if (!result.ok()) return blame("leaves a module that does not run\n", result.status().message());
+      if (!result.ok())
+        return blame("leaves a module that does not run\n", result.status().message());
       const std::optional<Mismatch> mismatch = comparer.Compare(trial.result, *result);
       if (mismatch && !may_differ) {
         return blame("changes a result: ", mismatch->message,

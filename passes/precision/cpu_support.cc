@@ -1,13 +1,10 @@
 // The CPU moves and converts every float type, but does no arithmetic below f32.
 #include "hlojit/hlo/status.h"
+#include "hlojit/passes/exactness.h"
 #include "hlojit/passes/precision/precision.h"
 
 namespace hlojit {
 namespace {
-
-bool IsProduct(const Instruction& instruction) {
-  return instruction.is(Opcode::kDot) || instruction.is(Opcode::kConvolution);
-}
 
 class CpuSupport : public FloatSupport {
  public:

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "hlojit/hlo/match.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/passes/exactness.h"
 #include "hlojit/passes/precision/precision.h"
 #include "hlojit/passes/rewriter.h"
 
@@ -107,6 +108,17 @@ Instruction* ConvertTo(Builder& b, Instruction* value, const Shape& shape) {
   return b.Tuple(elements);
 }
 
+// A product converts integer operands to its result's type, which it must go on doing if that
+// grows.
+std::vector<Instruction*> ExplicitOperands(const Instruction& instruction, Builder& b) {
+  std::vector<Instruction*> operands;
+  const bool rounds = IsProduct(instruction) && IsFloat(instruction.type());
+  for (Instruction* x : instruction.operands()) {
+    operands.push_back(rounds && !IsFloat(x->type()) ? b.Convert(x, instruction.type()) : x);
+  }
+  return operands;
+}
+
 // For a computation whose high arguments all hold low values. Rounding those, or the greater of two
 // of them, does nothing; without it, a maximum or an argmax is as plain in high as it was in low.
 Instruction* SkipIdleRounding(Instruction& widen, Builder& b) {
@@ -131,8 +143,7 @@ class Normalizer {
                                          const FloatSupport& support) {
     if (IsLeftAlone(instruction) || (FloatsIn(instruction) & SetOf(low)) == 0) return nullptr;
     const Widening widening{SetOf(low), ElementType::kF32};
-    std::vector<Instruction*> operands(instruction.operands().begin(),
-                                       instruction.operands().end());
+    std::vector<Instruction*> operands = ExplicitOperands(instruction, b);
     Shape shape = instruction.shape();
     if (!support.MayResultBeLow(instruction)) shape = widening.Of(shape);
     TypeSet remaining = FloatsIn(shape);
@@ -188,7 +199,7 @@ class Normalizer {
 
   absl::StatusOr<Instruction*> AllHigh(Instruction& instruction, Builder& b, Widening widening) {
     std::vector<Instruction*> operands;
-    for (Instruction* x : instruction.operands()) {
+    for (Instruction* x : ExplicitOperands(instruction, b)) {
       operands.push_back(ConvertTo(b, x, widening.Of(x->shape())));
     }
     const bool only_low =

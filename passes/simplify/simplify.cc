@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "hlojit/hlo/status.h"
+#include "hlojit/passes/exactness.h"
 #include "hlojit/passes/precision/precision.h"
 #include "hlojit/passes/rewriter.h"
 #include "hlojit/passes/simplify/rules.h"
@@ -33,9 +34,8 @@ bool CanSimplify(const Module& module) {
   for (const Computation* computation : module.PostOrder()) {
     for (int id = 0; id < computation->id_limit(); ++id) {
       const Instruction& instruction = *computation->instruction(id);
-      const bool is_product = instruction.is(Opcode::kDot) || instruction.is(Opcode::kConvolution);
       if (instruction.shape().has_dynamic_dims()) return false;
-      if (!is_product && MixesFloatTypes(instruction)) return false;
+      if (!IsProduct(instruction) && MixesFloatTypes(instruction)) return false;
     }
   }
   return true;

@@ -102,10 +102,25 @@ TEST(NormalizationTest, ADotKeepsItsNarrowOperands) {
   ExpectRewrite(NormalizeBf16, R"(ENTRY e {
     x = bf16[4] parameter(0)
     r = bf16[] dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}
-  })", R"(ENTRY e {
+  })",
+                R"(ENTRY e {
     x = bf16[4] parameter(0)
     d = f32[] dot(x, x), lhs_contracting_dims={0}, rhs_contracting_dims={0}
     r = bf16[] convert(d)
+  })");
+}
+
+TEST(NormalizationTest, ADotStillRoundsItsIntegerOperands) {
+  ExpectRewrite(NormalizeF16, R"(ENTRY e {
+    x = s16[4] parameter(0)
+    y = s16[4] parameter(1)
+    r = f16[] dot(x, y), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+  })",
+                R"(ENTRY e {
+    x = f16[4] convert(s16[4] parameter(0))
+    y = f16[4] convert(s16[4] parameter(1))
+    d = f32[] dot(x, y), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+    r = f16[] convert(d)
   })");
 }
 
@@ -121,7 +136,8 @@ TEST(NormalizationTest, ClonesASharedComputationAndStillRoundsEachStep) {
     z = bf16[] parameter(1)
     s = reduce(x, z), dimensions={0}, to_apply=sum
     r = call(s, z), to_apply=sum
-  })", R"(
+  })",
+                R"(
   low {
     a = bf16[] parameter(0)
     b = bf16[] parameter(1)
@@ -153,7 +169,8 @@ TEST(NormalizationTest, ConvertsATupleResultLeafByLeaf) {
     x = bf16[9] parameter(0)
     n = s32[9] parameter(1)
     r = reduce(x, n, bf16[] constant(-inf), s32[] constant(0)), dimensions={0}, to_apply=both
-  })", R"(
+  })",
+                R"(
   both {
     a = f32[] parameter(0)
     i = s32[] parameter(1)
@@ -190,9 +207,9 @@ TEST(NormalizationTest, KeepsTheTypesOfLoopStateAndBranches) {
   ExpectRewrite(
       NormalizeBf16,
       absl::StrReplaceAll(kModule, {{"$step", "multiply(x, x)"}, {"$test", "is-finite(x)"}}),
-      absl::StrReplaceAll(kModule,
-                          {{"$step", "bf16[] convert(multiply(f32[] convert(x), f32[] convert(x)))"},
-                           {"$test", "is-finite(f32[] convert(x))"}}));
+      absl::StrReplaceAll(
+          kModule, {{"$step", "bf16[] convert(multiply(f32[] convert(x), f32[] convert(x)))"},
+                    {"$test", "is-finite(f32[] convert(x))"}}));
 }
 
 std::string Mixed(absl::string_view line) {
@@ -203,7 +220,8 @@ std::string Mixed(absl::string_view line) {
     d = f64[4] parameter(3)
     p = pred[4] parameter(4)
     q = f8e4m3fn[4] parameter(5)
-    r = )", line, "}");
+    r = )",
+                      line, "}");
 }
 
 TEST(MixedPrecisionRemovalTest, LeavesOneFloatType) {
@@ -235,7 +253,8 @@ TEST(MixedPrecisionRemovalTest, ALowReducerStillRoundsHighElements) {
   }
   ENTRY e {
     r = f32[] reduce(f32[9] parameter(0), f32[] parameter(1)), dimensions={0}, to_apply=larger
-  })", R"(
+  })",
+                R"(
   larger {
     a = f32[] parameter(0)
     b = f32[] parameter(1)
@@ -247,8 +266,8 @@ TEST(MixedPrecisionRemovalTest, ALowReducerStillRoundsHighElements) {
 }
 
 std::string Reducer(absl::string_view type, absl::string_view root) {
-  return absl::StrCat(type, "_op { a = ", type, "[] parameter(0) b = ", type, "[] parameter(1) r = ",
-                      root, "}");
+  return absl::StrCat(type, "_op { a = ", type, "[] parameter(0) b = ", type,
+                      "[] parameter(1) r = ", root, "}");
 }
 
 TEST(SumWideningTest, WidensAPlainAddAndLeavesItsOtherUsers) {
@@ -257,13 +276,15 @@ TEST(SumWideningTest, WidensAPlainAddAndLeavesItsOtherUsers) {
     z = f16[] parameter(1)
     s = reduce-window(x, z), window={size=3}, to_apply=f16_op
     r = map(s, s), to_apply=f16_op
-  })", Reducer("f16", "add(b, a)") + Reducer("f32", "add(a, b)") + R"(ENTRY e {
+  })",
+                Reducer("f16", "add(b, a)") + Reducer("f32", "add(a, b)") + R"(ENTRY e {
     x = f16[9] parameter(0)
     z = f16[] parameter(1)
     w = reduce-window(f32[9] convert(x), f32[] convert(z)), window={size=3}, to_apply=f32_op
     s = f16[7] convert(w)
     r = map(s, s), to_apply=f16_op
-  })", kChangesValues);
+  })",
+                kChangesValues);
 }
 
 TEST(SumWideningTest, LeavesOtherReducers) {
@@ -275,7 +296,8 @@ TEST(SumWideningTest, LeavesOtherReducers) {
 }
 
 TEST(SumWideningTest, ASumPassesTheLargestValueInAnyOrder) {
-  for (const char* terms : {"65504, 65504, -65504", "65504, -65504, 65504", "-65504, 65504, 65504"}) {
+  for (const char* terms :
+       {"65504, 65504, -65504", "65504, -65504, 65504", "-65504, 65504, 65504"}) {
     const absl::StatusOr<Module> module = ParseModule(
         absl::StrCat(Reducer("f16", "add(a, b)"), "ENTRY e { x = f16[3] constant({", terms,
                      "}) r = reduce(x, f16[] constant(0)), dimensions={0}, to_apply=f16_op }"));
