@@ -36,7 +36,6 @@ constexpr llvm::StringLiteral kSkippedPasses[] = {
     "Live Range Shrink",
     "PostRA Machine Sink",
     "Shrink Wrapping analysis",
-    "Post RA top-down list latency scheduler",
     // For constructs that we never emit.
     "Lower AMX intrinsics",
     "Lower AMX type for load/store",
@@ -63,9 +62,6 @@ constexpr llvm::StringLiteral kSkippedPasses[] = {
     // kernel's speed.
     "Machine Instruction Scheduler",
     "Post RA top-down list latency scheduler",
-    // A fifth of the compile time, and no workload runs faster for it.
-    "Loop Strength Reduction",
-    "Canonicalize Freeze Instructions in Loops",
 };
 
 // Leaves out kSkippedPasses. LLVM's own switches for them would affect the whole process.

@@ -13,15 +13,11 @@ namespace {
 
 using Home = PlannedBuffer::Home;
 
-int64_t FlopsOf(const Instruction& op) {
-  if (!op.is(Opcode::kDot) && !op.is(Opcode::kConvolution)) return 0;
-  return 2 * Product(op.dims()) * Product(TapDims(op));
-}
-
 KernelDescription Describe(const Program& program, const Step& step, const Kernel& kernel) {
   KernelDescription description;
   absl::flat_hash_set<const void*> seen;
   for (const Stage& stage : kernel.stages) {
+    description.flops += stage.flops;
     if (!seen.insert(stage.op).second) continue;
     const bool is_fusion = stage.op->is(Opcode::kFusion);
     const Instruction& main = is_fusion ? *stage.op->callee()->root() : *stage.op;
@@ -29,7 +25,7 @@ KernelDescription Describe(const Program& program, const Step& step, const Kerne
                     stage.op->origin() ? stage.op->origin()->name : Name(main.opcode()));
     for (const Instruction* op : is_fusion ? stage.op->callee()->PostOrder()
                                            : std::vector{const_cast<Instruction*>(stage.op)}) {
-      description.flops += FlopsOf(*op);
+      
       const bool is_work = op->operand_count() > 0 && op->origin() != nullptr;
       if (is_work && seen.insert(op->origin().get()).second)
         description.origins.push_back(op->origin());

@@ -16,6 +16,8 @@ constexpr size_t kMaxSpatialRank = 3;
 constexpr int64_t kMinProducts = 256;
 // A matrix-vector product with shorter sums is better fused with its operands.
 constexpr int64_t kMinVectorDepth = 16;
+// So is one whose matrix fits the first-level cache, as in a small recurrent network.
+constexpr int64_t kMaxFusedMatrix = 8192;
 // With fewer output features in a group most lanes of a tile are idle...
 constexpr int64_t kMinOutputFeatures = 4;
 // ...unless there are enough input features to run the vectors along those.
@@ -53,7 +55,8 @@ bool IsLibraryDot(const Instruction& dot) {
   const int64_t rows = Product(lhs) / batch / depth;
   const int64_t columns = Product(dot.dims()) / batch / rows;
   if (depth == 1 || rows * columns == 1) return false;  // An elementwise op, or a plain sum.
-  if (std::min(rows, columns) == 1 && depth < kMinVectorDepth) return false;
+  const bool is_small = Product(lhs) * columns <= kMaxFusedMatrix;
+  if (std::min(rows, columns) == 1 && (depth < kMinVectorDepth || is_small)) return false;
   return static_cast<double>(rows * columns) * depth >= kMinProducts;
 }
 

@@ -39,6 +39,9 @@ constexpr Kernel kKernels[] = {
       y = reduce-window(x, low), window={size=1x200 pad=0_0x0_199}, to_apply=max)"},
     {"RunningSumDownColumns", R"(x = f32[9,#] parameter(0)  one = f32[] constant(1)
       y = reduce-window(x, one), window={size=9x1 pad=8_0x0_0}, to_apply=add)"},
+    {"TransposedConvolution", R"(x = s32[2,5,#,3] parameter(0)  k = s32[4,3,3,5] parameter(1)
+      y = convolution(x, k), dim_labels=b01f_01io->b01f,
+          window={size=4x3 pad=3_1x-1_4 lhs_dilate=3x2 rhs_reversal=1x0})"},
     {"GatherClampsItsStarts", R"(x = f32[6,#] parameter(0)  i = s32[50] parameter(1)
       y = gather(x, i), offset_dims={1}, collapsed_slice_dims={0}, start_index_map={0},
           index_vector_dim=1, slice_sizes={1,#})"},
