@@ -29,7 +29,7 @@ DimVector GroupSlots(const Loop& loop, KeyOf key_of) {
 // For each slot, the first that equals it on every trip. Supposes that slots which start equal stay
 // so, and parts them until the body bears that out. This is what unites JAX's twin counters.
 DimVector FindEqualSlots(const Loop& loop) {
-  const DimVector distinct = Sequence(loop.slot_count());
+  DimVector distinct = Sequence(loop.slot_count());
   DimVector leaders = GroupSlots(loop, [&](int slot) { return loop.initial()[slot]; });
   for (int i = 0; i < kMaxRefinements && leaders != distinct; ++i) {
     std::vector<Instruction*> values(loop.body().id_limit());
