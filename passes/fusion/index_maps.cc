@@ -266,7 +266,9 @@ DimVector TapDims(const Instruction& op) {
 std::optional<Prefix> AsPrefix(const Instruction& op) {
   // Up to this length, summing each window afresh is as fast, and fuses with its users.
   constexpr int64_t kShortestPrefix = 5;
-  if (!op.is(kReduceWindow)) return std::nullopt;
+  // A running total reorders the taps, and select-and-scatter's variadic window needs them in
+  // order.
+  if (!op.is(kReduceWindow) || op.shape().is_tuple()) return std::nullopt;
   const Window& window = op.attrs<WindowAttrs>().window;
   std::optional<Prefix> prefix;
   for (int64_t d = 0; d < std::ssize(window); ++d) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
 #include <optional>
 #include <set>
 #include <stdexcept>
@@ -16,9 +17,11 @@
 #include "hlojit/hlo/verifier.h"
 #include "hlojit/passes/check.h"
 #include "hlojit/passes/rewriter.h"
+#include "hlojit/tools/files.h"
 #include "hlojit/tools/fuzz/generator.h"
 #include "hlojit/tools/shrink/faults.h"
 #include "hlojit/tools/shrink/isolation.h"
+#include "hlojit/tools/shrink/jit_check.h"
 #include "hlojit/tools/shrink/shrink.h"
 
 namespace hlojit {
@@ -64,6 +67,21 @@ TEST(GeneratorTest, ItsModulesSurvivePrinting) {
     const PrintOptions plain = {.annotations = false, .canonical_names = true};
     EXPECT_EQ(ToString(*parsed, plain), ToString(fuzz::Generate(seed).module, plain)) << seed;
   }
+}
+
+TEST(FoundModulesTest, StayMended) {
+  int count = 0;
+  for (const auto& file :
+       std::filesystem::directory_iterator(HLOJIT_SOURCE_DIR "/tests/fuzz/found")) {
+    const auto check = [&] {
+      HLOJIT_ASSIGN_OR_RETURN(const std::string text, ReadFile(file.path()));
+      HLOJIT_ASSIGN_OR_RETURN(const Module module, ParseModule(text, file.path()));
+      return CheckJit(module, MakeTrials(module, 0), {.run = {.threads = 3}});
+    };
+    EXPECT_EQ(RunIsolated(check, 120), absl::OkStatus()) << file.path();
+    ++count;
+  }
+  EXPECT_GT(count, 0);
 }
 
 // Wrong, since -0.0 + 0.0 is +0.0.

@@ -50,6 +50,8 @@ expect(0 "run_seconds" ${hlojit} bench --load ${plugin} --seconds 0 --json ${mod
 file(WRITE ${work}/zero.hlo "ENTRY main { x = f32[] parameter(0) y = add(x, f32[] constant(0)) }")
 set(planted ${hlojit} opt zero.hlo --load ${PLANTED} --passes cse,drop-zeros,dce --check)
 expect(1 "pass 'drop-zeros' changes a result.*is -0.*expected 0.*x = f32.. -0" ${planted})
+expect(0 "pass 'drop-zeros' changes a result"
+       ${hlojit} shrink zero.hlo --load ${PLANTED} --passes drop-zeros -o shrunk.hlo)
 expect(0 "check passed" ${planted} --input x=1)
 expect(1 "check failed" ${hlojit} run zero.hlo --load ${PLANTED} --check --input x=-0.0)
 

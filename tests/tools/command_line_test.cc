@@ -63,6 +63,16 @@ TEST_F(CommandLineTest, DumpsAndDraws) {
   EXPECT_THAT(Hlojit("compile m.hlo --emit graph"), StartsWith("digraph"));
 }
 
+TEST_F(CommandLineTest, Shrinks) {
+  EXPECT_THAT(Hlojit("shrink m.hlo --script '! grep -q add'"),
+              ContainsRegex("main \\{\n  x = f32.1,1. parameter.0.\n  ROOT y = [^\n]*\n\\}"));
+  EXPECT_THAT(Hlojit("shrink m.hlo", 1), HasSubstr("the JIT and the evaluator agree"));
+  EXPECT_THAT(Hlojit("shrink m.hlo --passes cse", 1), HasSubstr("nothing to shrink"));
+  EXPECT_THAT(Hlojit("shrink m.hlo --passes no-such-pass", 1), HasSubstr("no-such-pass"));
+  EXPECT_THAT(Hlojit("shrink m.hlo --script true", 1), HasSubstr("exits with 0"));
+  EXPECT_THAT(Hlojit("shrink m.hlo --script ./missing.sh", 1), HasSubstr("cannot run"));
+}
+
 TEST_F(CommandLineTest, MakesInputsFromTheSeed) {
   const std::string first = Hlojit("run m.hlo --backend interpreter --seed 1");
   EXPECT_THAT(Read("stderr"), HasSubstr("random inputs with seed 1"));
@@ -160,7 +170,7 @@ TEST_F(CommandLineTest, RefusesWrongUsageWithStatus2) {
   };
   for (const auto& [arguments, message] : cases)
     EXPECT_THAT(Hlojit(arguments, 2), HasSubstr(message));
-  for (const std::string command : {"run", "bench", "opt", "compile"}) {
+  for (const std::string command : {"run", "bench", "opt", "compile", "shrink"}) {
     EXPECT_THAT(Hlojit(command + " --help"), HasSubstr("Examples:\n  hlojit " + command));
   }
 }

@@ -37,7 +37,8 @@ CLI::Option* AddList(CLI::App& app, const std::string& name, std::vector<std::st
 }
 
 CLI::Option* AddModule(CLI::App& app, Options& options) {
-  return app.add_option("MODULE", options.module, "HLO text, a proto (.pb), or - for standard input")
+  return app
+      .add_option("MODULE", options.module, "HLO text, a proto (.pb), or - for standard input")
       ->type_name("")
       ->required();
 }
@@ -102,7 +103,6 @@ void AddCompileFlags(CLI::App& app, Options& options) {
   app.add_flag("--fast-math", options.fast_math, "Allow FMA, reciprocals and dropped roundings");
   app.add_flag("--flush-subnormals", options.flush_subnormals,
                "Treat subnormal numbers as zero, as XLA does");
-  AddDumpFlag(app, options);
 }
 
 void DefineRun(CLI::App& app, Options& options) {
@@ -119,6 +119,7 @@ void DefineRun(CLI::App& app, Options& options) {
       ->option_text("NAME");
   AddCheckFlags(app, options, "Also run the reference evaluator, and compare");
   AddCompileFlags(app, options);
+  AddDumpFlag(app, options);
   app.footer(R"(Examples:
   hlojit run softmax.hlo --input x.npy
   hlojit run step.hlo --input weights.safetensors --input lr=0.01 --output new.npz
@@ -134,6 +135,7 @@ void DefineBench(CLI::App& app, Options& options) {
   app.add_flag("--json", options.json, "Print one JSON object");
   app.add_flag("--profile", options.profile, "Also time each kernel and each stage of compiling");
   AddCompileFlags(app, options);
+  AddDumpFlag(app, options);
   app.footer(R"(Examples:
   hlojit bench softmax.hlo --profile
   hlojit bench model.hlo --input args.npz --threads 1 --json)");
@@ -165,6 +167,7 @@ void DefineCompile(CLI::App& app, Options& options) {
       ->option_text("FORM");
   AddOutput(app, options);
   AddCompileFlags(app, options);
+  AddDumpFlag(app, options);
   app.footer(R"(Examples:
   hlojit compile softmax.hlo --emit hlo
   hlojit compile softmax.hlo --emit graph | dot -Tsvg -o softmax.svg

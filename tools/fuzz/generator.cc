@@ -58,6 +58,7 @@ Palette ChoosePalette(Random& random) {
   Palette palette;
   const bool large = random.OneIn(30);
   palette.max_elements = large ? 120'000 : random.Of({30, 300, 1200, 1200, 5000});
+  palette.fills_arrays = large;
   for (int64_t count = random.Between(2, 4); count > 0; --count) {
     palette.sizes.push_back(large ? random.From(kLargeSizes) : random.From(kSizes));
   }

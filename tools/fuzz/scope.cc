@@ -23,6 +23,10 @@ DimVector Scope::Dims(int64_t rank) {
     const int64_t size = Size();
     dims[d] = size <= room ? size : std::min<int64_t>(room, random_.Between(1, 4));
   }
+  if (palette_.fills_arrays && rank > 0 && Product(dims) > 0) {
+    const int64_t scale = max_elements() / Product(dims);
+    dims[random_.Below(rank)] *= scale - random_.Below(scale / 2 + 1);
+  }
   return dims;
 }
 

@@ -16,6 +16,7 @@ struct Palette {
   DimVector sizes;
   std::vector<ElementType> types;
   int64_t max_elements = 0;
+  bool fills_arrays = false;  // New arrays have at least a quarter of that many.
 };
 
 // A computation being generated, and the arrays in it that further ops may use. The semantics fix
