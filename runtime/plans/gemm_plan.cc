@@ -15,6 +15,7 @@ namespace hlojit {
 namespace {
 
 using gemm::Arithmetic;
+using gemm::kCacheLineBytes;
 using gemm::kPackLines;
 using gemm::kTileRows;
 using gemm::Method;
@@ -22,23 +23,24 @@ using Kind = RoutineBuffer::Kind;
 
 constexpr int64_t kKiB = 1024;
 constexpr int64_t kMiB = 1024 * kKiB;
-constexpr int64_t kCacheLine = 64;
 
 // So few rows do not repay packing B, unless B is so narrow that it is as good as packed.
 constexpr int64_t kSkinnyRows = 2 * kTileRows;
 constexpr int64_t kNarrowLineBytes = 256;
-// So many rows repay packing B once more: it costs about as much as multiplying four.
+// So many rows repay packing B once more, which costs as much as multiplying a few.
 constexpr int64_t kRowsPerPacking = 16 * kTileRows;
 // Inner products end in a sum across lanes, which only long lines repay.
 constexpr int64_t kMinInnerDepth = 16;
 constexpr int64_t kMaxInnerColumns = 8;
 
-// A strip of A this deep takes a quarter of the L1 cache.
-constexpr int64_t kBlockDepthBytes = 1280;
+// A strip of A this deep leaves most of the L1 cache to B. If A is copied, several strips must fit.
+constexpr int64_t kBlockDepthBytes = 2 * kKiB;
+constexpr int64_t kCopiedBlockDepthBytes = 1280;
 constexpr int64_t kInnerBlockDepthBytes = 8 * kKiB;
 constexpr int64_t kMaxBlockColumns = 1024;
 // The prefetchers follow this many lines of B at once.
 constexpr int64_t kPassDepth = 16;
+// Rows of A that are copied should stay in the L1 cache. Transposed ones are read in longer lines.
 constexpr int64_t kCopiedBlockRows = 4 * kTileRows;
 constexpr int64_t kBlockRows = 8 * kTileRows;
 
@@ -69,13 +71,13 @@ struct UnitTraits {
   StageFunction function;
   int64_t vector_bytes;
   int64_t panel_vectors;  // The width of the widest tile of kTileRows rows.
-  int64_t block_bytes;    // Of B: half of the L2 cache of most such processors.
+  int64_t block_bytes;    // Of B: what fits well into the L2 cache of most such processors.
 };
 
 UnitTraits TraitsOf([[maybe_unused]] VectorUnit unit) {
 #ifdef __x86_64__
   if (unit == VectorUnit::kAvx2) {
-    return {"hlojit_gemm_avx2", gemm::hlojit_gemm_avx2, 32, 2, 256 * kKiB};
+    return {"hlojit_gemm_avx2", gemm::hlojit_gemm_avx2, 32, 2, 384 * kKiB};
   }
   if (unit != VectorUnit::kBaseline) {
     return {"hlojit_gemm_avx512", gemm::hlojit_gemm_avx512, 64, 4, 512 * kKiB};
@@ -171,12 +173,16 @@ class GemmPlanner {
 
   void ChooseBlocks() {
     const bool is_inner = p_.method == Method::kInnerProducts;
-    const int64_t max_depth = is_inner ? kInnerBlockDepthBytes / element_bytes_
-                                       : kBlockDepthBytes / std::min<int64_t>(element_bytes_, 4);
+    const bool copies_a = !p_.a.depth_is_inner || !p_.a.is_matrix;
+    const int64_t depth_bytes = is_inner   ? kInnerBlockDepthBytes
+                                : copies_a ? kCopiedBlockDepthBytes
+                                           : kBlockDepthBytes;
+    // However wide the elements, a tile must run long enough to repay storing it.
+    const int64_t max_depth = depth_bytes / std::min<int64_t>(element_bytes_, sizeof(float));
     p_.block_depth = EvenPiece(p_.depth, max_depth, kPackLines);
     p_.part_depth = p_.depth;
-    // Rows that are copied should stay in the L1 cache. Transposed ones are read in longer lines.
-    p_.block_rows = is_inner ? 4 : p_.a.depth_is_inner && !p_.a.is_matrix ? kCopiedBlockRows : kBlockRows;
+    const bool copies_rows = p_.a.depth_is_inner && !p_.a.is_matrix;
+    p_.block_rows = is_inner ? gemm::kInnerRows : copies_rows ? kCopiedBlockRows : kBlockRows;
     p_.panel_columns = std::min(unit_.panel_vectors * lanes_, RoundUp(p_.columns, lanes_));
     const int64_t column_bytes = p_.block_depth * element_bytes_;
     p_.panel_bytes = p_.panel_columns * column_bytes + gemm::kPanelTrailerBytes;
@@ -221,13 +227,13 @@ class GemmPlanner {
     RowSplit split{.rows = p_.batches * p_.rows, .nanoseconds = Nanoseconds()};
     if (is_inner) {
       split.grain = p_.block_rows;
-      split.min_rows = kCacheLine / sum_bytes_;
+      split.min_rows = kCacheLineBytes / sum_bytes_;
     } else if (p_.rows <= kRowsPerPacking && p_.method != Method::kConstant) {
       split.grain = split.min_rows = p_.rows;
     } else {
       split.grain = kTileRows;
       split.min_rows = p_.method == Method::kPackBlocks && !prepack ? kRowsPerPacking
-                       : matrix_bytes > unit_.block_bytes * 9 / 8   ? 8 * kTileRows
+                       : matrix_bytes > unit_.block_bytes           ? 8 * kTileRows
                                                                     : 4 * kTileRows;
     }
     if (CeilDiv(split.rows, split.min_rows) < std::min(WantedTasks(), kEnoughRowTasks)) {
@@ -269,11 +275,13 @@ class GemmPlanner {
 
   void LayOutWorkspace() {
     // The extra line keeps rows of A from lying a power of two apart.
-    p_.a_block_stride = p_.block_depth + kCacheLine / element_bytes_;
+    p_.a_block_stride = p_.block_depth + kCacheLineBytes / element_bytes_;
     const int64_t longest_line = std::max(p_.block_columns, p_.block_depth);
     const int64_t a_elements = p_.block_rows * p_.a_block_stride;
     const int64_t staging_elements =
-        p_.method == Method::kInnerProducts ? 0 : std::max(kPackLines * longest_line, gemm::kTransposedLines * p_.block_rows);
+        p_.method == Method::kInnerProducts
+            ? 0
+            : std::max(kPackLines * longest_line, gemm::kTransposedLines * p_.block_rows);
     int64_t b_bytes = 0;
     if (p_.method == Method::kPackBlocks) {
       b_bytes = p_.block_columns / p_.panel_columns * p_.panel_bytes;
@@ -282,9 +290,10 @@ class GemmPlanner {
     } else if (p_.method == Method::kInPlace && p_.columns % lanes_ != 0) {
       b_bytes = p_.pass_depth * p_.block_columns * element_bytes_;
     }
-    p_.staging_offset = RoundUp(a_elements * element_bytes_, kCacheLine);
-    p_.b_block_offset = RoundUp(p_.staging_offset + staging_elements * element_bytes_, kCacheLine);
-    workspace_bytes_ = RoundUp(p_.b_block_offset + b_bytes, kCacheLine);
+    p_.staging_offset = RoundUp(a_elements * element_bytes_, kCacheLineBytes);
+    p_.b_block_offset =
+        RoundUp(p_.staging_offset + staging_elements * element_bytes_, kCacheLineBytes);
+    workspace_bytes_ = RoundUp(p_.b_block_offset + b_bytes, kCacheLineBytes);
   }
 
   RoutineCall& AddCall(gemm::Step step, std::vector<RoutineBuffer> buffers, RowSplit split) {
@@ -328,7 +337,7 @@ class GemmPlanner {
     if (p_.parts == 1) return;
     AddCall(gemm::Step::kSumParts, {result, sums},
             {.rows = ResultSize(),
-             .grain = kCacheLine / sum_bytes_,
+             .grain = kCacheLineBytes / sum_bytes_,
              .nanoseconds = parts_bytes / kBytesPerNanosecond});
   }
 

@@ -17,6 +17,9 @@ inline constexpr int64_t kCacheLineBytes = 64;
 // A tile of sums is held in registers. Six rows suit 16 registers and 32 alike.
 inline constexpr int kTileRows = 6;
 inline constexpr int kMaxTileVectors = 4;
+// Inner products have enough sums to hide the latency of adding, and few enough for 16 registers.
+inline constexpr int kInnerRows = 4;
+inline constexpr int kInnerColumns = 2;
 // Packing reads this many lines at a time, and transposes squares no larger than this. Blocks are
 // a multiple of it deep.
 inline constexpr int64_t kPackLines = 16;

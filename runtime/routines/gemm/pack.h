@@ -70,7 +70,8 @@ HLOJIT_INLINE Lines<const T> FetchRows(const Source& source, Range rows, Range d
     const int64_t line_count = RoundUp(Min(kTransposedLines, padded_depth - k), kSide);
     // Whatever is staged past the last row becomes rows that nothing reads.
     const Lines<const T> lines =
-        Fetch<Unit>(source, piece, rows, line_count, source.operand.is_matrix ? length : rows.count, Lines<T>{staging, length});
+        Fetch<Unit>(source, piece, rows, line_count, source.operand.is_matrix ? length : rows.count,
+                    Lines<T>{staging, length});
     Transpose<Unit, T>(lines, line_count, length, Lines<T>{block.data + k, block.stride});
   }
   return {block.data, block.stride};
@@ -163,8 +164,10 @@ class PanelPacker {
         Element* to = Panel(panels, p)[k / kWordDepth];
         for (int64_t word = 0; word < words; ++word) {
           const Element* from = lines[word * kWordDepth] + p * width;
+
           for (int64_t j = 0; j < width; j += Math::kLanes, to += Math::kLanes * kWordDepth) {
             Store(to, LoadWords<Math>(from + j, lines.stride));
+            __builtin_prefetch(from + j + kPackLines * lines.stride);  // For the next round.
           }
         }
       }

@@ -13,7 +13,7 @@ namespace {
 // How far ahead tiles ask for B: further down a panel, or along the lines that are read in place.
 inline constexpr int kPrefetchBytes = 384;
 inline constexpr int kPrefetchRows = 2;
-inline constexpr int kForReading = 0, kForWriting = 1, kIntoL2 = 2;
+inline constexpr int kForReading = 0, kIntoL2 = 2;
 
 // A product of blocks. B is in panels, and can be read up to a whole vector past its last column.
 template <typename Math, typename B>
@@ -62,10 +62,6 @@ HLOJIT_INLINE void MultiplyTile(Lines<const typename Math::Element> a, Lines<con
     rows[i] = a[i];
     // Hides how the rows are related, or the loop would derive each from the last at every step.
     asm("" : "+r"(rows[i]));
-    HLOJIT_UNROLL
-    for (int j = 0; j < kVectors * kLanes; j += kCacheLineBytes / sizeof(Word)) {
-      __builtin_prefetch(c[i] + j + kLanes, kForWriting);
-    }
   }
   const B* line = b.data;
   int64_t k = 0;
@@ -80,7 +76,7 @@ HLOJIT_INLINE void MultiplyTile(Lines<const typename Math::Element> a, Lines<con
       for (int j = 0; j < kVectors; ++j)
         sums[i][j] = Math::Accumulate(sums[i][j], word, vectors[j]);
     }
-        HLOJIT_UNROLL
+    HLOJIT_UNROLL
     for (size_t byte = 0; byte < kVectors * kLanes * sizeof(B); byte += kCacheLineBytes) {
       __builtin_prefetch(reinterpret_cast<const char*>(line) + byte + kPrefetchBytes);
     }
@@ -128,7 +124,7 @@ template <typename Math, int kRows = kTileRows, typename B>
   }
   // Beside the sums, registers hold one line of B and one word of A.
   constexpr int kVectors = Min(kMaxTileVectors, (Math::Unit::kRegisters - 1) / (kRows + 1));
-    Lines<const B> panel = block.b;
+  Lines<const B> panel = block.b;
   int64_t next_row = row + kRows;
   const int64_t next_end = Min(next_row + kRows, block.rows_ahead);
   for (int64_t j = 0; j < block.columns; j += block.panel_columns) {
@@ -154,10 +150,6 @@ HLOJIT_INLINE void MultiplyBlock(const Block<Math, B>& block) {
     MultiplyStrip(block, row, rows);
   }
 }
-
-// Enough independent sums to hide the latency of adding, and few enough for 16 registers.
-inline constexpr int kInnerRows = 4;
-inline constexpr int kInnerColumns = 2;
 
 // Multiplies lines that both run along the depth. A is widened as it is read.
 template <typename Math, int kColumns, typename A, typename T = typename Math::Sum>

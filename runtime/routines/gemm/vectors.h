@@ -91,6 +91,17 @@ HLOJIT_INLINE bool IsStoredAs(Storage storage) {
   return same;
 }
 
+template <typename To, int kCount, typename V>
+HLOJIT_INLINE Vector<To, kCount> Convert(V x) {
+#ifdef __clang__
+  return __builtin_convertvector(x, Vector<To, kCount>);
+#else  // GCC 12 widens by halves for the built-in, but makes one instruction of this.
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
+    return Vector<To, kCount>{static_cast<To>(x[kLane])...};
+  }(std::make_integer_sequence<int, kCount>());
+#endif
+}
+
 template <int kCount>
 HLOJIT_INLINE Vector<float, kCount> WidenF16(Vector<uint16_t, kCount> halves) {
   using Words = Vector<uint32_t, kCount>;
@@ -102,7 +113,7 @@ HLOJIT_INLINE Vector<float, kCount> WidenF16(Vector<uint16_t, kCount> halves) {
   if constexpr (kCount == 8) return _mm256_cvtph_ps(BitCast<__m128i>(halves));
 #endif
   constexpr uint32_t kRebias = (127 - 15) << 23;
-  const Words bits = __builtin_convertvector(halves, Words);
+  const Words bits = Convert<uint32_t, kCount>(halves);
   const Words exponent = bits & 0x7C00;
   Words wide = ((bits & 0x7FFF) << 13) + kRebias;
   wide = exponent == 0x7C00 ? wide + kRebias : wide;
@@ -118,8 +129,10 @@ HLOJIT_INLINE Vector<To, kCount> LoadWidened(const From* from) {
   } else if constexpr (std::is_same_v<From, Bf16>) {
     const auto* halves = reinterpret_cast<const uint16_t*>(from);
     return BitCast<Vector<float, kCount>>(LoadWidened<uint32_t, kCount>(halves) << 16);
+  } else if constexpr (std::is_same_v<From, To>) {
+    return Load<Vector<To, kCount>>(from);
   } else {
-    return __builtin_convertvector(Load<Vector<From, kCount>>(from), Vector<To, kCount>);
+    return Convert<To, kCount>(Load<Vector<From, kCount>>(from));
   }
 }
 
