@@ -17,10 +17,10 @@ namespace {
 
 template <typename Math>
 class Driver {
-  using Unit = typename Math::Unit;
-  using Sum = typename Math::Sum;
-  using Element = typename Math::Element;
-  using Word = typename Math::Word;
+  using Unit = Math::Unit;
+  using Sum = Math::Sum;
+  using Element = Math::Element;
+  using Word = Math::Word;
 
  public:
   Driver(void* const* buffers, const StageEnvironment& environment)
@@ -90,7 +90,7 @@ class Driver {
   }
 
   void SumParts(int64_t begin, int64_t end) const {
-    using Sums = typename Math::Sums;
+    using Sums = Math::Sums;
     Sum* c = static_cast<Sum*>(buffers_[0]);
     const Lines<const Sum> parts{static_cast<const Sum*>(buffers_[1]), ResultSize()};
     const auto sum_at = [&]<typename V>(int64_t i, V) {
@@ -187,17 +187,17 @@ class Driver {
       }
       if (!safe) return MultiplyPacked<typename Math::Exact>(task, a, panels, rows, depth, columns);
     }
-    MultiplyBlock(
-        Block<TileMath, Word>{.a = a,
-                              .b = {reinterpret_cast<const Word*>(panels), p_.panel_columns},
-                              .c = Corner(task, rows, columns),
-                              .rows = rows.count,
-                              .columns = columns.count,
-                              .words = CeilDiv(depth.count, Math::kWordDepth),
-                              .panel_columns = p_.panel_columns,
-                              .panel_stride = p_.panel_bytes / int64_t{sizeof(Word)},
-                              .accumulate = depth.first > task.depth.first,
- .rows_ahead = a.data == a_block_.data ? 0 : task.rows.end() - rows.first});
+    MultiplyBlock(Block<TileMath, Word>{
+        .a = a,
+        .b = {reinterpret_cast<const Word*>(panels), p_.panel_columns},
+        .c = Corner(task, rows, columns),
+        .rows = rows.count,
+        .columns = columns.count,
+        .words = CeilDiv(depth.count, Math::kWordDepth),
+        .panel_columns = p_.panel_columns,
+        .panel_stride = p_.panel_bytes / int64_t{sizeof(Word)},
+        .accumulate = depth.first > task.depth.first,
+        .rows_ahead = a.data == a_block_.data ? 0 : task.rows.end() - rows.first});
   }
 
   // Streams a few lines of B at a time. The lanes past its last column hold whatever follows, and

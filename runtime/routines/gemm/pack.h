@@ -97,8 +97,8 @@ HLOJIT_INLINE auto LoadWords(const typename Math::Element* from, int64_t stride)
 // Packs blocks of B. Columns and depth beyond the block are zeros.
 template <typename Math>
 class PanelPacker {
-  using Unit = typename Math::Unit;
-  using Element = typename Math::Element;
+  using Unit = Math::Unit;
+  using Element = Math::Element;
   static constexpr int kWordDepth = Math::kWordDepth;
 
  public:

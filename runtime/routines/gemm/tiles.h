@@ -47,8 +47,8 @@ template <typename Math, int kRows, int kVectors, typename B>
 HLOJIT_INLINE void MultiplyTile(Lines<const typename Math::Element> a, Lines<const B> b,
                                 Lines<typename Math::Sum> c, int64_t words, int64_t columns,
                                 bool accumulate) {
-  using Word = typename Math::Word;
-  using Sums = typename Math::Sums;
+  using Word = Math::Word;
+  using Sums = Math::Sums;
   constexpr int kLanes = Math::kLanes;
   Sums sums[kRows][kVectors];
   HLOJIT_UNROLL
@@ -152,10 +152,10 @@ HLOJIT_INLINE void MultiplyBlock(const Block<Math, B>& block) {
 }
 
 // Multiplies lines that both run along the depth. A is widened as it is read.
-template <typename Math, int kColumns, typename A, typename T = typename Math::Sum>
+template <typename Math, int kColumns, typename A, typename T = Math::Sum>
 HLOJIT_INLINE void InnerTile(const A* const (&a)[kInnerRows], Lines<const T> b, int64_t depth,
                              T (&totals)[kInnerRows][kInnerColumns]) {
-  using Sums = typename Math::Sums;
+  using Sums = Math::Sums;
   constexpr int kLanes = Math::kLanes;
   Sums sums[kInnerRows][kColumns] = {};
   int64_t k = 0;
@@ -185,7 +185,7 @@ HLOJIT_INLINE void InnerTile(const A* const (&a)[kInnerRows], Lines<const T> b, 
 }
 
 // C[i][j * column_stride] is the product of line i of `a` and line j of `b`.
-template <typename Math, typename A, typename T = typename Math::Sum>
+template <typename Math, typename A, typename T = Math::Sum>
 void InnerProducts(Lines<const A> a, int64_t rows, Lines<const T> b, int64_t columns, int64_t depth,
                    bool accumulate, Lines<T> c, int64_t column_stride) {
   for (int64_t row = 0; row < rows; row += kInnerRows) {

@@ -40,7 +40,7 @@ struct VectorOf {
   using Type [[gnu::vector_size(kCount * sizeof(T))]] = T;
 };
 template <typename T, int kCount>
-using Vector = typename VectorOf<T, kCount>::Type;
+using Vector = VectorOf<T, kCount>::Type;
 
 template <typename V>
 HLOJIT_INLINE V Load(const void* from) {
