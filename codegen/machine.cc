@@ -108,6 +108,9 @@ void SetAttributes(llvm::Function& function) {
   function.addFnAttr("prefer-vector-width", "512");
   function.addFnAttr("min-legal-vector-width", "512");
   function.addFnAttr("probe-stack", "inline-asm");
+  // Or a spilled vector may straddle two cache lines, depending on the caller's stack.
+  function.addFnAttr(
+      llvm::Attribute::getWithStackAlignment(function.getContext(), llvm::Align(64)));
 }
 
 // The emitters vectorize, unroll and hoist by themselves, so all that is left is to tidy up.

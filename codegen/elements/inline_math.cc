@@ -130,10 +130,11 @@ ReducedArgument ReduceByLn2(Lanes x, int64_t offset, bool is_precise) {
 Lanes ScaledExpm1(Lanes x, int log2_factor) {
   const Precision& p = PrecisionOf(x);
   const auto [r, biased_n] = ReduceByLn2(x, p.bias + log2_factor, !p.ln2_high_suffices);
+  const Lanes tail = Evaluate(p.exp_tail, r);
   const Lanes scale = (biased_n << p.mantissa_bits).AsFloat();
   const Lanes linear = scale * r;
   // The large terms cancel first, exactly, which leaves one rounding that matters.
-  return Evaluate(p.exp_tail, r).Fma(linear * r, linear + (scale - std::ldexp(1, log2_factor)));
+  return tail.Fma(linear * r, linear + (scale - std::ldexp(1, log2_factor)));
 }
 
 // For the bits of a positive number: k << mantissa_bits, where the number / 2^k is in [3/4, 3/2).
@@ -174,9 +175,11 @@ Lanes InlineExp(Lanes x) {
   const double highest = (p.bias + 2.0) * std::numbers::ln2;
   const auto [r, biased_n] =
       ReduceByLn2(x.AtLeast(lowest).AtMost(highest), 2 * p.bias, /*is_precise=*/true);
+  // Code runs in the order emitted, and the halves would only occupy registers meanwhile.
+  const Lanes expm1 = Evaluate(p.exp_tail, r).Fma(r * r, r);
   const Lanes first_half = (biased_n >> 1) << p.mantissa_bits;
   const Lanes second_half = (biased_n << p.mantissa_bits) - first_half;
-  return (Evaluate(p.exp_tail, r).Fma(r * r, r) + 1) * first_half.AsFloat() * second_half.AsFloat();
+  return expm1.Fma(first_half.AsFloat(), first_half.AsFloat()) * second_half.AsFloat();
 }
 
 Lanes InlineLog(Lanes x) {

@@ -42,6 +42,9 @@ constexpr Kernel kKernels[] = {
     {"TransposedConvolution", R"(x = s32[2,5,#,3] parameter(0)  k = s32[4,3,3,5] parameter(1)
       y = convolution(x, k), dim_labels=b01f_01io->b01f,
           window={size=4x3 pad=3_1x-1_4 lhs_dilate=3x2 rhs_reversal=1x0})"},
+    {"PaddingIsNotMultipliedByAnInfiniteWeight", R"(x = f32[1,9,#] parameter(0)
+      k = f32[1,1,3] parameter(1)  big = divide(abs(k), f32[1,1,3] broadcast(f32[] constant(0)))
+      y = convolution(abs(x), big), dim_labels=fb0_oi0->fb0, window={size=3 pad=1_1})"},
     {"GatherClampsItsStarts", R"(x = f32[6,#] parameter(0)  i = s32[50] parameter(1)
       y = gather(x, i), offset_dims={1}, collapsed_slice_dims={0}, start_index_map={0},
           index_vector_dim=1, slice_sizes={1,#})"},
