@@ -155,12 +155,28 @@ bool KeepsEveryBit(const Instruction& reduce_precision) {
   return kept.exponent_bits >= format.exponent_bits && kept.mantissa_bits >= format.mantissa_bits;
 }
 
+// JAX builds masks from 64-bit positions, which would take two registers where one does.
+Instruction* NarrowIotaCompare(Instruction& compare, Builder& b) {
+  const auto is_wide_iota = [](const Instruction* x) {
+    return x->is(Opcode::kIota) && x->type() == ElementType::kS64 &&
+           x->shape().element_count() <= INT32_MAX;
+  };
+  if (!std::ranges::all_of(compare.operands(), is_wide_iota)) return nullptr;
+  const auto narrow = [&](const Instruction* x) {
+    return b.Iota(x->shape().WithType(ElementType::kS32), x->attrs<IotaAttrs>().dim);
+  };
+  return b.Op(Opcode::kCompare, {narrow(compare.operand(0)), narrow(compare.operand(1))},
+              compare.attrs());
+}
+
 }  // namespace
 
 Instruction* SimplifyAlgebra(Instruction& instruction, Builder& b) {
   switch (instruction.opcode()) {
     case Opcode::kSelect:
       return SimplifySelect(instruction, b);
+    case Opcode::kCompare:
+      return NarrowIotaCompare(instruction, b);
     case Opcode::kConvert:
       return SimplifyConvert(instruction, b);
     case Opcode::kBitcastConvert:
