@@ -34,7 +34,9 @@ void ForEachIndex(DimSpan dims, const auto& visit) {
   const int64_t count = Product(dims);
   for (int64_t position = 0; position < count; ++position) {
     visit(DimSpan(index), position);
-    for (size_t d = dims.size(); d-- > 0 && ++index[d] == dims[d];) index[d] = 0;
+    for (size_t d = dims.size(); d-- > 0; index[d] = 0) {
+      if (++index[d] < dims[d]) break;
+    }
   }
 }
 

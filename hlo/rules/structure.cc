@@ -164,7 +164,7 @@ Inferred InferCopyDone(const Instruction& op) { return FinishedPart(op, 0); }
 Inferred InferCollective(const Instruction& op) {
   HLOJIT_RETURN_IF_ERROR(CheckMinOperandCount(op, 1));
   if (!op.callees().empty()) HLOJIT_RETURN_IF_ERROR(CheckReducer(op, *op.callee(), 1).status());
-  const Shape operands = ArrayOrTuple(OperandShapes(op));
+  Shape operands = ArrayOrTuple(OperandShapes(op));
   const DimVector& dims = op.attrs<CollectiveAttrs>().dims;
   switch (op.opcode()) {
     case Opcode::kAllGather:

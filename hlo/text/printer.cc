@@ -19,10 +19,10 @@ namespace {
 
 // What XLA's lexer takes for a keyword, unless `%` precedes it.
 constexpr absl::string_view kKeywords[] = {
-    "ENTRY", "FileLocations", "FileNames", "FunctionNames", "HloModule", "ROOT", "StackFrames",
-    "false", "inf", "last_tile_dim_replicate", "manual", "maximal",
-    "nan", "replicated", "shard_as", "shard_like", "true", "unknown",
-    "unreduced"};
+    "ENTRY",      "FileLocations", "FileNames", "FunctionNames", "HloModule",
+    "ROOT",       "StackFrames",   "false",     "inf",           "last_tile_dim_replicate",
+    "manual",     "maximal",       "nan",       "replicated",    "shard_as",
+    "shard_like", "true",          "unknown",   "unreduced"};
 
 std::string Escaped(const std::string& name) {
   return std::ranges::count(kKeywords, name) > 0 ? "%" + name : name;
@@ -151,6 +151,10 @@ class Printer {
     absl::StrAppend(&out_, names_[&instruction], " = ");
     AppendShape(instruction.shape(), options_.annotations || BitcastDependsOnLayout(instruction),
                 out_);
+    if (instruction.is(Opcode::kConstant) && instruction.shape().is_token()) {
+      out_ += " after-all()";  // Text has no literal for a token.
+      return;
+    }
     absl::StrAppend(&out_, " ", Name(instruction.opcode()), "(");
     if (instruction.is(Opcode::kParameter)) {
       absl::StrAppend(&out_, instruction.attrs<ParameterAttrs>().number);

@@ -20,7 +20,7 @@ absl::StatusOr<bool> Canonicalize(Module& module);
 // Inlines every call and fusion. Refuses a module that this would blow up. Leaves no dead code.
 absl::StatusOr<bool> InlineCalls(Module& module);
 
-// Turns tokens into empty tuples.
+// Turns tokens into empty tuples. Those in the entry's signature stay, and hold no data.
 absl::StatusOr<bool> RemoveTokens(Module& module);
 
 // Gives each bounded dynamic array its full size, carries the run-time sizes as scalars beside it,
@@ -50,8 +50,9 @@ absl::StatusOr<bool> FlattenLoopState(Module& module);
 // Afterwards only constants, custom calls and the ops that pass values on touch an empty array.
 absl::StatusOr<bool> RemoveEmptyArrays(Module& module);
 
-// Folds transposes and reversed kernels into dots and convolutions, swaps the operands of a dot where
-// that saves a transpose or a large intermediate, and puts the features of a convolution last.
+// Folds transposes and reversed kernels into dots and convolutions, swaps the operands of a dot
+// where that saves a transpose or a large intermediate, and puts the features of a convolution
+// last.
 absl::StatusOr<bool> PrepareDots(Module& module);
 
 // Transposes around each sort, so that it runs along the last dimension.

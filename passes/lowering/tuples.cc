@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "hlojit/hlo/status.h"
@@ -16,6 +18,35 @@ std::optional<Shape> TokenAsTuple(const Shape& shape) {
 
 Instruction* RemoveAfterAll(Instruction& op, Builder& b) {
   return op.is(Opcode::kAfterAll) ? b.Tuple({}) : nullptr;
+}
+
+bool HasToken(const Shape& shape) {
+  return shape.is_token() || std::ranges::any_of(shape.elements(), HasToken);
+}
+
+// `value` under `shape`, which differs from its own only in that tokens and empty tuples trade
+// places.
+Instruction* WithShape(Builder& b, Instruction* value, const Shape& shape) {
+  if (value->shape() == shape) return value;
+  if (shape.is_token()) return b.Constant(Literal(shape));
+  Values elements;
+  for (const Shape& element : shape.elements()) {
+    elements.push_back(WithShape(b, b.GetTupleElement(value, std::ssize(elements)), element));
+  }
+  return b.Tuple(elements);
+}
+
+// Callers count buffers by the signature that they declared, so its tokens stay, unused.
+void RestoreSignature(Module& module, absl::Span<const Shape> parameters, const Shape& result) {
+  const Computation& inner = *module.entry();
+  Builder b(*module.AddComputation(inner.name()));
+  Values arguments;
+  for (const Instruction* old : inner.parameters()) {
+    Instruction* parameter = b.Parameter(parameters[arguments.size()], old->name());
+    arguments.push_back(WithShape(b, parameter, old->shape()));
+  }
+  module.set_entry(b.Finish(WithShape(b, b.computation().AddInlined(inner, arguments), result)));
+  module.RemoveDeadComputations();
 }
 
 bool HasNestedState(const Instruction& op) {
@@ -52,8 +83,14 @@ class LoopFlattener {
 
 absl::StatusOr<bool> hlojit::RemoveTokens(Module& module) {
   module.RemoveDeadComputations();
+  std::vector<Shape> parameters;
+  for (const Instruction* p : module.entry()->parameters()) parameters.push_back(p->shape());
+  const Shape result = module.entry()->root()->shape();
   if (!lowering::MapLeaves(module, lowering::TokenAsTuple)) return false;
   HLOJIT_RETURN_IF_ERROR(RewriteOnce(module, {lowering::RemoveAfterAll}).status());
+  if (lowering::HasToken(result) || std::ranges::any_of(parameters, lowering::HasToken)) {
+    lowering::RestoreSignature(module, parameters, result);
+  }
   return true;
 }
 

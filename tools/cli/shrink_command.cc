@@ -44,7 +44,7 @@ absl::StatusOr<Fault> ShrinkByScript(const std::string& script, const Module& mo
     HLOJIT_RETURN_IF_ERROR(WriteFile(path, ToString(candidate)));
     return RunScript(script, path);
   };
-  const absl::Status error = check(module);
+  absl::Status error = check(module);
   if (error.ok()) return NothingToShrink(module, "the script exits with 0 on this module");
   if (!absl::IsFailedPrecondition(error)) return error;
   return Fault{Shrink(module, [&](const Module& m) { return check(m) == error; }), error};
