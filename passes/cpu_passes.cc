@@ -79,7 +79,8 @@ constexpr Pass kCpuPasses[] = {
     // Preparation for the back end.
     {"dots", PrepareDots, "Folds transposes into dots and convolutions, and orients them", 0,
      After("simplify", "merges chains of transposes")},
-    {"convolution-phases", SplitDilatedConvolutions, "Splits a convolution of a dilated input into dense ones", 0,
+    {"convolution-phases", SplitDilatedConvolutions,
+     "Splits a convolution of a dilated input into dense ones", 0,
      After("dots", "it orients the whole convolution, and the phases inherit that")},
     {"sort-axes", MoveSortAxesLast, "Makes each sort run along its last dimension", kRequired},
     {"sort-keys", ExtractSortKeys, "Turns sorts whose comparator orders by keys into radix sorts",

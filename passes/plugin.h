@@ -12,11 +12,11 @@
 #include "hlojit/version.h"
 
 // The version has a symbol of its own, so that it can be read whatever else has changed.
-#define HLOJIT_PLUGIN(...)                                                                      \
-  extern "C" [[gnu::visibility("default")]] const char hlojit_plugin_version[] = HLOJIT_VERSION; \
-  static constexpr ::hlojit::Pass kHlojitPluginPasses[] = {__VA_ARGS__};                        \
-  extern "C" [[gnu::visibility("default")]] const ::hlojit::PluginPasses hlojit_plugin_passes =  \
-      {kHlojitPluginPasses, std::size(kHlojitPluginPasses)}
+#define HLOJIT_PLUGIN(...)                                                                        \
+  extern "C" [[gnu::visibility("default")]] const char hlojit_plugin_version[] = HLOJIT_VERSION;  \
+  static constexpr ::hlojit::Pass kHlojitPluginPasses[] = {__VA_ARGS__};                          \
+  extern "C" [[gnu::visibility("default")]] const ::hlojit::PluginPasses hlojit_plugin_passes = { \
+      kHlojitPluginPasses, std::size(kHlojitPluginPasses)}
 
 namespace hlojit {
 

@@ -3,8 +3,8 @@
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/custom_calls.h"
 #include "hlojit/runtime/plans/fft_plan.h"
-#include "hlojit/runtime/plans/sort_plan.h"
 #include "hlojit/runtime/plans/gemm_plan.h"
+#include "hlojit/runtime/plans/sort_plan.h"
 
 namespace hlojit {
 namespace {

@@ -38,7 +38,8 @@ struct Encoding : FloatFormat {
 // The smallest f32 that rounds past the largest value of `type`.
 float OverflowThreshold(ElementType type, const Encoding& e) {
   const double largest = DecodeFloat(type, e.largest_code);
-  const auto tie = static_cast<float>(largest + std::ldexp(0.5, std::ilogb(largest) - e.mantissa_bits));
+  const auto tie =
+      static_cast<float>(largest + std::ldexp(0.5, std::ilogb(largest) - e.mantissa_bits));
   return e.largest_code % 2 == 1 ? tie : std::nextafter(tie, HUGE_VALF);
 }
 
@@ -65,7 +66,8 @@ Narrowed NarrowByFormat(Lanes x, ElementType type) {
   const Lanes shifter = (binade + (e.dropped_bits << kF32MantissaBits)).AsFloat();
   const Lanes sum = magnitude + shifter;
   Lanes wide = sum - shifter;
-  Lanes code = sum.AsInteger() - shifter.AsInteger() + ((binade - e.smallest_normal) >> e.dropped_bits);
+  Lanes code =
+      sum.AsInteger() - shifter.AsInteger() + ((binade - e.smallest_normal) >> e.dropped_bits);
 
   const Lanes overflows = magnitude >= OverflowThreshold(type, e);
   wide = wide.Unless(overflows, std::fabs(DecodeFloat(type, e.overflow_code)));

@@ -90,7 +90,8 @@ class SortEmitter {
     for (int i = 0; i < sort_.operand_count(); ++i) {
       const ElementType type = sort_.operand(i)->type();
       const auto row_of = [&](int buffer) {
-        return Lanes(b_, Address(type, LoadPointer(stage_.getArg(0), buffer * sizeof(void*)), start));
+        return Lanes(b_,
+                     Address(type, LoadPointer(stage_.getArg(0), buffer * sizeof(void*)), start));
       };
       const Lanes operand = row_of(i);
       const Lanes result = row_of(sort_.operand_count() + i);

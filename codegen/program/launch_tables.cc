@@ -25,7 +25,6 @@ KernelDescription Describe(const Program& program, const Step& step, const Kerne
                     stage.op->origin() ? stage.op->origin()->name : Name(main.opcode()));
     for (const Instruction* op : is_fusion ? stage.op->callee()->PostOrder()
                                            : std::vector{const_cast<Instruction*>(stage.op)}) {
-      
       const bool is_work = op->operand_count() > 0 && op->origin() != nullptr;
       if (is_work && seen.insert(op->origin().get()).second)
         description.origins.push_back(op->origin());

@@ -62,7 +62,7 @@ struct Stage {
   std::vector<StageBuffer> buffers;
   RowSplit split;
   int64_t workspace_bytes = 0;
-  int64_t flops = 0;  // Of dots and convolutions, for profiles.
+  int64_t flops = 0;         // Of dots and convolutions, for profiles.
   bool is_in_place = false;  // One of its results is stored over an operand.
 };
 

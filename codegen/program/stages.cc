@@ -134,7 +134,8 @@ class Footprint {
 };
 
 int64_t FlopsOf(const Instruction& op) {
-  if (op.is(Opcode::kDot) || op.is(Opcode::kConvolution)) return 2 * Product(op.dims()) * Product(TapDims(op));
+  if (op.is(Opcode::kDot) || op.is(Opcode::kConvolution))
+    return 2 * Product(op.dims()) * Product(TapDims(op));
   int64_t flops = 0;
   if (op.is(Opcode::kFusion)) {
     for (const Instruction* member : op.callee()->PostOrder()) flops += FlopsOf(*member);
@@ -174,14 +175,17 @@ Stage SortStage(const Instruction& sort, absl::Span<const BufferId> operands,
 absl::StatusOr<Kernel> StageMaker::Make(const Instruction& op, absl::Span<const BufferId> operands,
                                         absl::Span<const BufferId> results, bool is_in_loop) {
   if (op.is(Opcode::kSort)) return Kernel{{SortStage(op, operands, results)}};
-  HLOJIT_ASSIGN_OR_RETURN(Kernel kernel, op.is(Opcode::kFusion) ? MakeFusion(op, operands, results, is_in_loop)
-                                                                : MakeCalls(op, operands, results));
-  const auto longest = std::ranges::max_element(kernel.stages, {}, [](const Stage& s) { return s.split.nanoseconds; });
+  HLOJIT_ASSIGN_OR_RETURN(Kernel kernel, op.is(Opcode::kFusion)
+                                             ? MakeFusion(op, operands, results, is_in_loop)
+                                             : MakeCalls(op, operands, results));
+  const auto longest = std::ranges::max_element(kernel.stages, {},
+                                                [](const Stage& s) { return s.split.nanoseconds; });
   if (longest != kernel.stages.end()) longest->flops = FlopsOf(op);
   return kernel;
 }
 
-absl::StatusOr<Kernel> StageMaker::MakeCalls(const Instruction& op, absl::Span<const BufferId> operands,
+absl::StatusOr<Kernel> StageMaker::MakeCalls(const Instruction& op,
+                                             absl::Span<const BufferId> operands,
                                              absl::Span<const BufferId> results) {
   HLOJIT_ASSIGN_OR_RETURN(RoutinePlan plan, PlanRoutine(op, target_.unit));
   std::vector<BufferId> temporaries;

@@ -20,7 +20,8 @@ class StageMaker {
                               absl::Span<const BufferId> results, bool is_in_loop);
 
  private:
-  absl::StatusOr<Kernel> MakeCalls(const Instruction& op, absl::Span<const BufferId> operands, absl::Span<const BufferId> results);
+  absl::StatusOr<Kernel> MakeCalls(const Instruction& op, absl::Span<const BufferId> operands,
+                                   absl::Span<const BufferId> results);
   Kernel MakeFusion(const Instruction& op, absl::Span<const BufferId> operands,
                     absl::Span<const BufferId> results, bool is_in_loop);
   // A stage whose buffers have no ids yet; null if straight-line code is asked for and the sweep is

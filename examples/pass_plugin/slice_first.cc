@@ -34,7 +34,8 @@ static Instruction* SliceRows(Instruction& slice, Builder& b) {
       dot->shape().rank() != 2 || slice.dims()[1] != dot->dims()[1]) {
     return nullptr;
   }
-  Instruction* rows = b.Slice(lhs, {slice.attrs<hlojit::SliceAttrs>().dims[0], {0, lhs->dims()[1]}});
+  Instruction* rows =
+      b.Slice(lhs, {slice.attrs<hlojit::SliceAttrs>().dims[0], {0, lhs->dims()[1]}});
   return b.OpWithShape(dot->opcode(), dot->shape().WithDims(slice.dims()), {rows, dot->operand(1)},
                        matrix_product);
 }

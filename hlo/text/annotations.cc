@@ -38,10 +38,13 @@ constexpr absl::string_view kDropped[] = {
     "opaque",        "outer_dimension_partitions"};
 
 // Those that XLA reads. `is_scheduled` is left out, since the instructions' order is not kept.
-constexpr absl::string_view kModuleHints[] = {
-    "alias_passthrough_params", "allow_spmd_sharding_propagation_to_output",
-    "allow_spmd_sharding_propagation_to_parameters", "buffer_donor", "entry_computation_layout",
-    "frontend_attributes", "input_output_alias"};
+constexpr absl::string_view kModuleHints[] = {"alias_passthrough_params",
+                                              "allow_spmd_sharding_propagation_to_output",
+                                              "allow_spmd_sharding_propagation_to_parameters",
+                                              "buffer_donor",
+                                              "entry_computation_layout",
+                                              "frontend_attributes",
+                                              "input_output_alias"};
 
 // Calls `read_value` with each key of `{key=value key=value}`; values that it leaves are skipped.
 template <typename F>

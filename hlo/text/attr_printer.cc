@@ -99,8 +99,8 @@ void AppendFieldsOf(Opcode opcode, const T& attrs, std::string& out) {
   auto append = [&](absl::string_view key, const auto& field, auto... optional) {
     const std::string text = Text(field);
     // A scalar's broadcast reads better with `dimensions={}`, and XLA has no default transpose_a.
-    const bool needed =
-        sizeof...(optional) == 0 || OpNeedsField(opcode, key) || opcode == Opcode::kBroadcast || key == "transpose_a";
+    const bool needed = sizeof...(optional) == 0 || OpNeedsField(opcode, key) ||
+                        opcode == Opcode::kBroadcast || key == "transpose_a";
     if (text != defaults[i++] || needed) absl::StrAppend(&out, ", ", key, "=", text);
   };
   T::Fields(attrs, append);

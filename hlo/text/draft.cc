@@ -32,9 +32,17 @@ constexpr std::pair<absl::string_view, Opcode> kAsyncSuffixes[] = {
     {"-done", Opcode::kAsyncDone}};
 // Names in JAX, NumPy and StableHLO for which the nearest spelling would be the wrong suggestion.
 constexpr std::pair<absl::string_view, Opcode> kNamesElsewhere[] = {
-    {"broadcast_in_dim", Opcode::kBroadcast}, {"conv", Opcode::kConvolution}, {"cos", Opcode::kCos}, {"sin", Opcode::kSin}, {"dot_general", Opcode::kDot},
-    {"expm1", Opcode::kExpm1}, {"log1p", Opcode::kLog1p}, {"matmul", Opcode::kDot},
-    {"mul", Opcode::kMultiply}, {"sigmoid", Opcode::kLogistic}, {"where", Opcode::kSelect}};
+    {"broadcast_in_dim", Opcode::kBroadcast},
+    {"conv", Opcode::kConvolution},
+    {"cos", Opcode::kCos},
+    {"sin", Opcode::kSin},
+    {"dot_general", Opcode::kDot},
+    {"expm1", Opcode::kExpm1},
+    {"log1p", Opcode::kLog1p},
+    {"matmul", Opcode::kDot},
+    {"mul", Opcode::kMultiply},
+    {"sigmoid", Opcode::kLogistic},
+    {"where", Opcode::kSelect}};
 constexpr absl::string_view kUnsupportedOpcodes[] = {
     "collective-reduce", "infeed",     "outfeed", "ragged-all-to-all", "ragged-dot", "recv",
     "recv-done",         "scaled-dot", "send",    "send-done",         "shuffle"};

@@ -82,7 +82,8 @@ Instruction* SplitConvert(const Instruction& op, Builder& b) {
   if (op.type() == ElementType::kPred) return ((re != 0) | (im != 0)).get();
   const Expr real = re.Convert(ComponentType(op.type()));
   if (!IsComplex(op.type())) return real.get();
-  return Pair(b, {real, op.operand(0)->shape().is_tuple() ? im.Convert(real->type()) : real.Like(0)});
+  return Pair(b,
+              {real, op.operand(0)->shape().is_tuple() ? im.Convert(real->type()) : real.Like(0)});
 }
 
 Instruction* SplitElementwise(const Instruction& op, Builder& b) {
@@ -216,7 +217,8 @@ class Splitter {
     }
   }
 
-  absl::StatusOr<Instruction*> SplitOther(const Instruction& original, Instruction& op, Builder& b) {
+  absl::StatusOr<Instruction*> SplitOther(const Instruction& original, Instruction& op,
+                                          Builder& b) {
     if (op.literal() != nullptr) return SplitConstant(*op.literal(), b);
     if (op.is(kBitcastConvert) && op.type() == original.operand(0)->type()) return op.operand(0);
     if (op.has(kExpanded)) {

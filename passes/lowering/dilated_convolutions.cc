@@ -1,6 +1,7 @@
+#include "hlojit/passes/lowering/dilated_convolutions.h"
+
 #include <algorithm>
 
-#include "hlojit/passes/lowering/dilated_convolutions.h"
 #include "hlojit/passes/rewriter.h"
 
 namespace hlojit {
@@ -12,7 +13,8 @@ constexpr int64_t kMinResults = 1024;
 
 // The results at positions phase, phase + dilation, ... of spatial dimension `i`. They meet the
 // input's elements only under every dilation-th tap.
-Instruction* ConvolvePhase(const Instruction& op, Builder& b, size_t i, int64_t phase, int64_t count) {
+Instruction* ConvolvePhase(const Instruction& op, Builder& b, size_t i, int64_t phase,
+                           int64_t count) {
   ConvolutionAttrs attrs = op.attrs<ConvolutionAttrs>();
   const WindowDim w = attrs.window[i];
   const int64_t dilation = w.base_dilation;
@@ -20,7 +22,10 @@ Instruction* ConvolvePhase(const Instruction& op, Builder& b, size_t i, int64_t 
   const int64_t taps = (w.size - first_tap - 1) / dilation + 1;
   const int64_t pad_low = (w.pad_low - phase - first_tap) / dilation;
   const int64_t inputs = op.operand(0)->shape().dim(attrs.dims.input_spatial[i]);
-  attrs.window[i] = {.size = taps, .pad_low = pad_low, .pad_high = count + taps - 1 - inputs - pad_low, .reversed = w.reversed};
+  attrs.window[i] = {.size = taps,
+                     .pad_low = pad_low,
+                     .pad_high = count + taps - 1 - inputs - pad_low,
+                     .reversed = w.reversed};
 
   std::vector<SliceDim> slice;
   for (int64_t size : op.operand(1)->dims()) slice.push_back({0, size});
@@ -28,7 +33,8 @@ Instruction* ConvolvePhase(const Instruction& op, Builder& b, size_t i, int64_t 
   slice[attrs.dims.kernel_spatial[i]] = {start, w.size, dilation};
   DimVector dims = op.dims();
   dims[attrs.dims.output_spatial[i]] = count;
-  return b.OpWithShape(op.opcode(), op.shape().WithDims(dims), {op.operand(0), b.Slice(op.operand(1), slice)}, attrs);
+  return b.OpWithShape(op.opcode(), op.shape().WithDims(dims),
+                       {op.operand(0), b.Slice(op.operand(1), slice)}, attrs);
 }
 
 Instruction* SplitIntoPhases(Instruction& op, Builder& b) {
@@ -37,7 +43,8 @@ Instruction* SplitIntoPhases(Instruction& op, Builder& b) {
   double all_phases = 1;
   for (const WindowDim& w : attrs.window) all_phases *= static_cast<double>(w.base_dilation);
   const auto dilated = std::ranges::find_if(attrs.window, [](const WindowDim& w) {
-    return w.base_dilation > 1 && w.stride == 1 && w.window_dilation == 1 && w.size >= w.base_dilation;
+    return w.base_dilation > 1 && w.stride == 1 && w.window_dilation == 1 &&
+           w.size >= w.base_dilation;
   });
   if (dilated == attrs.window.end() || all_phases > kMaxPhases) return nullptr;
 

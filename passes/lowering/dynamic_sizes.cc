@@ -42,7 +42,8 @@ Instruction* Bundle(Builder& b, const SizedValue& sized) {
 }
 
 Shape BundleShape(const Shape& shape) {
-  return Shape::Tuple({shape, Shape::Tuple(std::vector(DimCount(shape), Shape(ElementType::kS32)))});
+  return Shape::Tuple(
+      {shape, Shape::Tuple(std::vector(DimCount(shape), Shape(ElementType::kS32)))});
 }
 
 SizedValue Unbundle(Builder& b, Instruction* bundle, const Shape& declared) {

@@ -34,7 +34,8 @@ Instruction* SortAlongLastAxis(Instruction& sort, Builder& b) {
   for (Instruction* operand : sort.operands()) arrays.push_back(b.Transpose(operand, swap));
   Instruction* sorted = b.Op(kSort, arrays, SortAttrs{{last}, is_stable}, sort.callees());
   for (int i = 0; i < arrays.size(); ++i) {
-    arrays[i] = b.Transpose(sorted->shape().is_tuple() ? b.GetTupleElement(sorted, i) : sorted, swap);
+    arrays[i] =
+        b.Transpose(sorted->shape().is_tuple() ? b.GetTupleElement(sorted, i) : sorted, swap);
   }
   return AsResultOf(sort, arrays, b);
 }
@@ -66,8 +67,8 @@ class KeyFinder {
       } else {
         AppendKey(op->attrs(), text);
       }
-      const bool is_plain = op->has(kElementwise) || op->is(kBitcastConvert) || op->is(kParameter) ||
-                            op->is(kConstant);
+      const bool is_plain = op->has(kElementwise) || op->is(kBitcastConvert) ||
+                            op->is(kParameter) || op->is(kConstant);
       if (!is_plain || !op->shape().is_scalar()) facts.sides = kFirst | kSecond;
       facts.function = functions.try_emplace(text, functions.size()).first->second;
     }
@@ -123,14 +124,16 @@ class KeyFinder {
   bool IsEquality(const Instruction& op, const SortKey& key) const {
     if (!ComparesAlike(op)) return false;
     const auto [direction, type] = op.attrs<CompareAttrs>();
-    return direction == Direction::kEq && (type == CompareType::kTotalOrder) == key.is_total_order &&
+    return direction == Direction::kEq &&
+           (type == CompareType::kTotalOrder) == key.is_total_order &&
            Of(op.operand(0)).function == Of(key.value).function;
   }
 
   std::vector<Facts> facts_;
 };
 
-// By id, each value of the comparator for all elements at once. Those that are no key's stay unused.
+// By id, each value of the comparator for all elements at once. Those that are no key's stay
+// unused.
 std::vector<Instruction*> OnWholeArrays(const Instruction& sort, Builder& b) {
   const DimVector& dims = sort.operand(0)->dims();
   std::vector<Instruction*> arrays(sort.callee()->id_limit());
@@ -174,7 +177,8 @@ Instruction* SortByKeys(Instruction& sort, Builder& b) {
 
   const std::vector<Instruction*> arrays = OnWholeArrays(sort, b);
   std::vector<Instruction*> operands;
-  for (const SortKey& key : keys) operands.push_back(OrderedBits({b, arrays[key.value->id()]}, key));
+  for (const SortKey& key : keys)
+    operands.push_back(OrderedBits({b, arrays[key.value->id()]}, key));
   operands.insert(operands.end(), sort.operands().begin(), sort.operands().end());
   Instruction* call = b.OpWithShape(kCustomCall, Shape::Tuple(sort.shape().Leaves()), operands,
                                     CustomCallAttrs{std::string(kSortByKeysTarget)});

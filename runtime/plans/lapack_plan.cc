@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -41,7 +40,10 @@ using enum LapackDriver;
 constexpr Signature kSignatures[] = {
     {"potrf", "sdcz", kPotrf, "Tnn -> 0 I", {kTriangle}},
     {"getrf", "sdcz", kGetrf, "Tmn -> 0 Ip I"},
-    {"trsm", "sdcz", kTrsm, "Tkk Tmn -> 1",
+    {"trsm",
+     "sdcz",
+     kTrsm,
+     "Tkk Tmn -> 1",
      {{{"side", "LR"}, kTriangle, {"trans_x", "NTC"}, {"diag", "NU"}}}},
     {"geqrf", "sdcz", kGeqrf, "Tmn -> 0 Tp"},
     {"orgqr", "sd", kOrgqr, "Tmn Tk -> 0"},
@@ -239,9 +241,10 @@ class Planner {
   RoutineCall MakeCall() const {
     constexpr double kCallNanoseconds = 200;
     const LapackArray& last = params_.buffers[params_.operand_count - 1];
-    const double order = params_.driver == kGtsv ? 1 : std::min(last.rows, params_.buffers[0].columns);
-    const double elements = std::max(last.rows * last.columns,
-                                     params_.buffers[0].rows * params_.buffers[0].columns);
+    const double order =
+        params_.driver == kGtsv ? 1 : std::min(last.rows, params_.buffers[0].columns);
+    const double elements =
+        std::max(last.rows * last.columns, params_.buffers[0].rows * params_.buffers[0].columns);
     const int64_t rows = Product(batch_);
     RoutineCall call{
         .symbol = "hlojit_lapack",

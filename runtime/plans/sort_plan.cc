@@ -11,7 +11,7 @@
 namespace hlojit {
 namespace {
 
-constexpr double kNanosecondsToSort = 8;   // One element, by one key.
+constexpr double kNanosecondsToSort = 8;  // One element, by one key.
 constexpr double kNanosecondsToScan = 0.3;
 
 // Every operand and result, each of which a row touches only its own part of.
@@ -19,7 +19,8 @@ std::vector<RoutineBuffer> RowLocalBuffers(const Instruction& op) {
   using enum RoutineBuffer::Kind;
   std::vector<RoutineBuffer> buffers;
   for (int i = 0; i < op.operand_count(); ++i) buffers.push_back({kOperand, i, false, true});
-  for (int i = 0; i < op.shape().elements().size(); ++i) buffers.push_back({kResult, i, true, true});
+  for (int i = 0; i < op.shape().elements().size(); ++i)
+    buffers.push_back({kResult, i, true, true});
   return buffers;
 }
 
@@ -30,7 +31,8 @@ bool IsSortByKeys(const Instruction& call, int key_count) {
   for (int i = 0; i < call.operand_count(); ++i) {
     const Shape& shape = call.operand(i)->shape();
     if (shape.dims() != dims || IsComplex(shape.type())) return false;
-    if (i < key_count ? !IsUnsigned(shape.type()) : shape != call.shape().elements()[i - key_count]) {
+    if (i < key_count ? !IsUnsigned(shape.type())
+                      : shape != call.shape().elements()[i - key_count]) {
       return false;
     }
   }

@@ -57,7 +57,8 @@ void hlojit_sort(void* const* buffers, int64_t begin, int64_t end,
 }
 
 int64_t RadixSortWorkspaceBytes(int64_t length, int widest_key_bytes) {
-  const size_t item_bytes = widest_key_bytes == 8 ? sizeof(Keyed<uint64_t>) : sizeof(Keyed<uint32_t>);
+  const size_t item_bytes =
+      widest_key_bytes == 8 ? sizeof(Keyed<uint64_t>) : sizeof(Keyed<uint32_t>);
   return 2 * length * item_bytes;
 }
 

@@ -35,7 +35,8 @@ template <typename Bits>
     Bits least[kLanes];
     std::fill_n(least, kLanes, std::numeric_limits<Bits>::max());
     for (int64_t run = 0; run < depth; ++run, row += kLanes) {
-      for (int64_t lane = 0; lane < kLanes; ++lane) least[lane] = std::min(least[lane], key(row[lane]));
+      for (int64_t lane = 0; lane < kLanes; ++lane)
+        least[lane] = std::min(least[lane], key(row[lane]));
     }
     std::copy_n(least, kLanes, minima + tile * kLanes);
   }
@@ -57,7 +58,8 @@ class RowSelector {
       : params_(params),
         key_{static_cast<Bits>(params.sign_bit), static_cast<Bits>(params.mask_if_clear),
              static_cast<Bits>(params.mask_if_set)},
-        depth_(std::min({params.length / (kMinimaPerKey * params.k), params.length / kLanes, kMaxDepth})),
+        depth_(std::min(
+            {params.length / (kMinimaPerKey * params.k), params.length / kLanes, kMaxDepth})),
         tiles_(depth_ > 1 ? params.length / (depth_ * kLanes) : 0),
         candidates_(static_cast<Candidate<Bits>*>(workspace)),
         spare_(candidates_ + params.length),

@@ -68,7 +68,8 @@ class ElementLoop {
   }
 
   void EmitBody(const Computation& computation, int lanes, const Target& target,
-                const std::vector<llvm::Value*>& buffers, llvm::Value* index, llvm::IRBuilder<>& b) {
+                const std::vector<llvm::Value*>& buffers, llvm::Value* index,
+                llvm::IRBuilder<>& b) {
     ElementEmitter elements(b, target);
     auto buffer = buffers.begin();
     std::vector<llvm::Value*> arguments;

@@ -42,8 +42,8 @@ struct Options {
   std::vector<std::string> passes;
   bool list_passes = false;
 
-  std::string emit;                 // compile.
-  std::string script;               // shrink.
+  std::string emit;    // compile.
+  std::string script;  // shrink.
 };
 
 }  // namespace hlojit::cli

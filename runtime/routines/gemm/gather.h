@@ -162,7 +162,8 @@ struct RunCopier {
       while (first < count && CopyIfPadded(first)) ++first;
       while (count > first + 1 && CopyIfPadded(count - 1)) --count;
     }
-    if (first < count) Move(start.offset + first * line_dim.stride, count - first, length, to[first]);
+    if (first < count)
+      Move(start.offset + first * line_dim.stride, count - first, length, to[first]);
   }
 
  private:
@@ -181,7 +182,8 @@ struct RunCopier {
   void Move(int64_t offset, int64_t lines, int64_t elements, To* target) const {
     const Lines<const From> from{data + offset, line_dim.stride};
     if (run_dim.stride == 1) {
-      return CopyLines<Unit::kVectorBytes / sizeof(To)>(from, lines, elements, Lines<To>{target, to.stride});
+      return CopyLines<Unit::kVectorBytes / sizeof(To)>(from, lines, elements,
+                                                        Lines<To>{target, to.stride});
     }
     for (int64_t line = 0; line < lines; ++line) {
       CopyLines<1>(Lines<const From>{from[line], run_dim.stride}, elements, 1,
@@ -208,8 +210,14 @@ void Gather(const Source& source, Range outer, Range inner, Lines<To> to) {
     for (int64_t i = 0, length; i < inner.count; i += length, runs.Advance(length)) {
       length = Min(Min(runs.run_length(), inner.count - i), max_length);
       WithStorage<To>(operand.storage, source.data, [&]<typename From>(const From* data) {
-        RunCopier<Unit, To, From>{operand, data, lines.run_dim(), runs.run_dim(), length,
-                                  start + runs.place(), {to[line] + i, to.stride}}.Copy(count);
+        RunCopier<Unit, To, From>{operand,
+                                  data,
+                                  lines.run_dim(),
+                                  runs.run_dim(),
+                                  length,
+                                  start + runs.place(),
+                                  {to[line] + i, to.stride}}
+            .Copy(count);
       });
     }
   }
