@@ -24,9 +24,11 @@ constexpr double kParallelCycles = 20000;
 class NestPlanner {
  public:
   NestPlanner(const Sweep& sweep, int vector_bytes)
-      : sweep_(sweep), register_lanes_(RegisterLanes(sweep.root->parent(), vector_bytes)) {
+      : sweep_(sweep),
+        register_lanes_(RegisterLanes(sweep.root->parent(), vector_bytes)),
+        stack_dim_(StackDim(*sweep.root)) {
     for (int64_t d = 0; d < std::ssize(sweep.domain); ++d) {
-      if (sweep.domain[d] > 1) axes_.push_back(d);
+      if (sweep.domain[d] > 1 && d > stack_dim_.value_or(-1)) axes_.push_back(d);
     }
   }
 
@@ -42,7 +44,8 @@ class NestPlanner {
         for (size_t first = last + 1; first-- > 0;) ConsiderVectors(axes_[first], axes_[last] + 1);
         if (sweep_.kind == SweepKind::kPrefix) break;
       }
-      if (sweep_.kind != SweepKind::kPrefix && survey_.code_size <= kMaxTiledCode) ConsiderTiles();
+      if (sweep_.kind != SweepKind::kPrefix && !stack_dim_ && survey_.code_size <= kMaxTiledCode)
+        ConsiderTiles();
     }
     ChooseParallelLoop();
     return best_;
@@ -85,6 +88,7 @@ class NestPlanner {
   // The loops over the dimensions before `end`. A scatter keeps them apart, as only some may be
   // divided among threads.
   std::vector<Loop> Outer(int64_t end) const {
+    if (stack_dim_ && *stack_dim_ < end) return {Over(0, *stack_dim_), Over(*stack_dim_ + 1, end)};
     if (sweep_.kind != SweepKind::kScatter) return {Over(0, end)};
     std::vector<Loop> loops;
     for (int64_t d = 0; d < end; ++d) loops.push_back(Over(d, d + 1));
@@ -151,6 +155,7 @@ class NestPlanner {
   }
 
   std::pair<LoopNest, Survey> Estimate(std::vector<Loop> loops) {
+    if (stack_dim_) loops.push_back(Unrolled(*stack_dim_, *stack_dim_ + 1));
     std::erase_if(loops, [](const Loop& loop) { return loop.extent == 1; });
     Point point(rank());
     Dependence nesting{.loops = 1};
@@ -238,7 +243,8 @@ class NestPlanner {
 
   const Sweep& sweep_;
   const int64_t register_lanes_;
-  DimVector axes_;  // The dimensions of more than one element.
+  const std::optional<int64_t> stack_dim_;
+  DimVector axes_;  // The dimensions of more than one element that vectors may run along.
   IndexPool pool_;
   LoopNest best_{.cycles = INFINITY};
   Survey survey_;  // Of the best nest.

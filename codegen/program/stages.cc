@@ -81,7 +81,9 @@ class Footprint {
       point_.push_back(pool_.Variable(size, loop));
     }
     survey_ = SurveySweep(pool_, sweep, point_, nest.register_lanes);
-    if (nest.parallel == 0) row_dims_ = nest.loops[0].end_dim;
+    if (nest.parallel != 0) return;
+    const Loop& rows = nest.loops[0];
+    if (Product(DimSpan(sweep.domain).first(rows.end_dim)) == rows.extent) row_dims_ = rows.end_dim;
   }
 
   StageBuffer OfParameter(const Instruction& parameter) {

@@ -272,8 +272,18 @@ class Planner {
     const std::vector<Sweep> sweeps = SweepsOf(op);
     const SweepKind kind = sweeps[0].kind;
     const bool is_map = kind == SweepKind::kMap;
-    fusions_.push_back(
-        {{.outputs = {&op}}, depth, -1, sweeps[0].domain, is_map && op.shape().is_array()});
+    fusions_.push_back({{.outputs = {&op}},
+                        depth,
+                        -1,
+                        sweeps[0].domain,
+                        is_map && op.shape().is_array() && !StackDim(op)});
+    if (const std::optional<int64_t> d = StackDim(op)) {
+      DimVector& domain = fusions_[id].domain;
+      std::rotate(domain.begin() + *d, domain.begin() + *d + 1, domain.end());
+      Point point = NewLoops(domain);
+      std::rotate(point.begin() + *d, point.end() - 1, point.end());
+      return Inline(op, {id, point});
+    }
     if (is_map) return Inline(op, {id, Identity(sweeps[0].domain)});
 
     fusions_[id].members.push_back(&op);

@@ -12,7 +12,7 @@ SweepKind SweepKindOf(const Instruction& root) {
   if (root.is(Opcode::kDynamicUpdateSlice) && Product(root.dims()) > kSmallArray) return kUpdate;
   if (root.is(Opcode::kConcatenate) && Product(root.dims()) > kSmallArray) {
     const DimSpan interleaved = DimSpan(root.dims()).subspan(root.attrs<DimsAttrs>().dims[0]);
-    if (Product(interleaved) > kShortAxis) return kPiece;
+    if (Product(interleaved) > kShortAxis && !StackDim(root)) return kPiece;
   }
   return kMap;
 }
@@ -20,6 +20,16 @@ SweepKind SweepKindOf(const Instruction& root) {
 int InPlaceOperands(const Instruction& root) {
   const SweepKind kind = SweepKindOf(root);
   return kind == kScatter ? root.operand_count() / 2 : kind == kUpdate ? 1 : 0;
+}
+
+std::optional<int64_t> StackDim(const Instruction& root) {
+  constexpr int kMaxStacked = 4;
+  if (!root.is(Opcode::kConcatenate) || root.operand_count() > kMaxStacked) return std::nullopt;
+  const int64_t d = root.attrs<DimsAttrs>().dims[0];
+  const bool is_new =
+      std::ranges::all_of(root.operands(), [&](auto* x) { return x->shape().dim(d) == 1; });
+  return is_new && Product(DimSpan(root.dims()).subspan(d)) > kSmallArray ? std::optional(d)
+                                                                          : std::nullopt;
 }
 
 std::optional<int64_t> ScatterVectorDim(const Instruction& scatter) {

@@ -26,6 +26,10 @@ SweepKind SweepKindOf(const Instruction& root);
 // How many of the root's first operands are updated in place to become its results.
 int InPlaceOperands(const Instruction& root);
 
+// Of a concatenate that stacks a few arrays along a new dimension, that dimension. Its sweep
+// unrolls it innermost, so that the arrays can share their work.
+std::optional<int64_t> StackDim(const Instruction& root);
+
 // The dimension of a scatter's updates that vectors can run along: the last, if it is a window's.
 std::optional<int64_t> ScatterVectorDim(const Instruction& scatter);
 

@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
-#include "hlojit/codegen/compile.h"
+#include "hlojit/codegen/translate.h"
 #include "hlojit/hlo/parser.h"
 #include "hlojit/passes/check.h"
 
@@ -15,13 +15,11 @@ namespace hlojit {
 class CompiledModule {
  public:
   // The text may use the f32 reducers `add` and `max`.
-  explicit CompiledModule(absl::string_view text)
+  // With `vector_bytes`, loops are planned as for another processor, and LLVM makes do with this
+  // one.
+  explicit CompiledModule(absl::string_view text, int vector_bytes = 0)
       : module_(ParseModule(absl::StrCat(kReducers, text)).value()),
-        executable_(Compile(module_, {.dump =
-                                          [this](absl::string_view form, const std::string& dump) {
-                                            (form == "buffers" ? plan_ : listings_) += dump;
-                                          }})
-                        .value()) {}
+        executable_(Build(vector_bytes)) {}
 
   // The steps and buffers, as `compile --emit buffers` prints them.
   const std::string& plan() const { return plan_; }
@@ -48,6 +46,15 @@ class CompiledModule {
     add { x = f32[] parameter(0)  y = f32[] parameter(1)  z = add(x, y) }
     max { x = f32[] parameter(0)  y = f32[] parameter(1)  z = maximum(x, y) }
   )";
+
+  Executable Build(int vector_bytes) {
+    Target target = FindTarget("").value();
+    if (vector_bytes > 0) target.vector_bytes = vector_bytes;
+    const CompileOptions options{.dump = [this](absl::string_view form, const std::string& text) {
+      (form == "buffers" ? plan_ : listings_) += text;
+    }};
+    return Load(Translate(module_, target, options).value(), options).value();
+  }
 
   static int Count(absl::string_view text, absl::string_view word) {
     int count = 0;

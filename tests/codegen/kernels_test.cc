@@ -28,6 +28,10 @@ constexpr Kernel kKernels[] = {
     {"Transpose", R"(x = bf16[3,#,41] parameter(0)  y = transpose(x), dimensions={0,2,1})"},
     {"Interleave",
      R"(x = f32[#,1] parameter(0)  y = concatenate(x, negate(x), abs(x)), dimensions={1})"},
+    {"StackOfSharedWork", R"(x = s32[5,1,#] parameter(0)  q = divide(not(x), x)
+      y = concatenate(add(q, x), negate(q), q), dimensions={1})"},
+    {"StackAlongTheFirstDimension", R"(x = s32[1,70,#] parameter(0)  q = divide(not(x), x)
+      s = concatenate(add(q, x), negate(q)), dimensions={0}  y = popcnt(s))"},
     {"Pieces", R"(x = u8[9,#] parameter(0)  y = concatenate(x, not(x), x), dimensions={1})"},
     {"PadAndReverse", R"(x = s8[4,#] parameter(0)  v = s8[] constant(-7)
       r = reverse(x), dimensions={1}  y = pad(r, v), padding=1_-1x3_2)"},
@@ -65,7 +69,10 @@ TEST_P(KernelTest, AgreesWithTheEvaluator) {
     SCOPED_TRACE(length);
     const std::string body = absl::StrReplaceAll(
         GetParam().body, {{"#", absl::StrCat(length)}, {"@", absl::StrCat(length + 2)}});
-    CompiledModule(absl::StrCat("ENTRY main {", body, "}")).ExpectEvaluatorsResults();
+    for (int vector_bytes : {16, 32, 64}) {
+      CompiledModule(absl::StrCat("ENTRY main {", body, "}"), vector_bytes)
+          .ExpectEvaluatorsResults();
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 #include <string>
 #include <utility>
 
-#include "hlojit/codegen/compile.h"
+#include "hlojit/codegen/translate.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/pipeline.h"
 #include "hlojit/tools/cli/commands.h"
@@ -23,7 +23,8 @@ absl::Status Emit(const Options& options, Module& module, CompileOptions compile
     if (form == options.emit) emitted += text;
     if (others) others(form, text);
   };
-  HLOJIT_RETURN_IF_ERROR(Compile(module, compile).status());
+  HLOJIT_ASSIGN_OR_RETURN(const Target target, FindTarget(compile.cpu));
+  HLOJIT_RETURN_IF_ERROR(Translate(module, target, compile).status());
   return WriteOutput(options, std::move(emitted));
 }
 

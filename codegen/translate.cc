@@ -1,0 +1,113 @@
+#include "hlojit/codegen/translate.h"
+
+#include <chrono>
+
+#include "hlojit/codegen/jit.h"
+#include "hlojit/codegen/objects.h"
+#include "hlojit/codegen/program/planning.h"
+#include "hlojit/codegen/program/program_emitter.h"
+#include "hlojit/hlo/status.h"
+#include "hlojit/hlo/verifier.h"
+#include "hlojit/runtime/custom_calls.h"
+#include "hlojit/runtime/routines/launch.h"
+
+namespace hlojit {
+namespace {
+
+class StageTimer {
+ public:
+  explicit StageTimer(const CompileOptions& options) : options_(options) {}
+
+  void Finished(absl::string_view stage) {
+    const Clock::time_point start = std::exchange(start_, Clock::now());
+    if (options_.report_time)
+      options_.report_time(stage, std::chrono::duration<double>(start_ - start).count());
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  const CompileOptions& options_;
+  Clock::time_point start_ = Clock::now();
+};
+
+void DescribeSignature(const Computation& entry, CompiledProgram& compiled) {
+  for (const Instruction* parameter : entry.parameters()) {
+    const std::vector<Shape> leaves = parameter->shape().Leaves();
+    for (size_t i = 0; i < leaves.size(); ++i) {
+      compiled.argument_shapes.push_back(leaves[i]);
+      compiled.argument_names.push_back(parameter->shape().is_tuple()
+                                            ? absl::StrCat(parameter->name(), ".", i)
+                                            : parameter->name());
+    }
+  }
+  compiled.result_shapes = entry.root()->shape().Leaves();
+}
+
+absl::StatusOr<LoadedCode> Link(std::vector<MachineCode> code, const LaunchTables& tables,
+                                const Target& target) {
+  std::vector<std::pair<std::string, const void*>> symbols = {
+      {kDataSymbol, tables.data.data()},
+      {kLaunchSymbol, reinterpret_cast<const void*>(&hlojit_launch)}};
+  for (const LaunchTables::Function& function : tables.functions) {
+    if (const auto* call = std::get_if<RoutineCall>(&function.stage->code)) {
+      symbols.emplace_back(call->symbol, reinterpret_cast<const void*>(call->function));
+    }
+  }
+  std::vector<std::string> objects;
+  for (MachineCode& part : code) objects.push_back(std::move(part.object));
+  return LoadObjects(std::move(objects), symbols, kEntrySymbol, target);
+}
+
+void DumpListings(const std::vector<MachineCode>& code, const CompileOptions& options) {
+  for (const auto& [form, listing] :
+       {std::pair("llvm", &MachineCode::llvm_listing), {"asm", &MachineCode::assembly_listing}}) {
+    std::string text;
+    for (const MachineCode& part : code) text += part.*listing;
+    options.dump(form, text);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Translation> Translate(const Module& module, Target target,
+                                      const CompileOptions& options) {
+  StageTimer timer(options);
+  HLOJIT_RETURN_IF_ERROR(Verify(module));
+  HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module));
+  PipelineOptions pipeline = options.pipeline;
+  target.fast_math = pipeline.fast_math = options.fast_math;
+  Translation t{std::move(target), module.Clone()};
+  DescribeSignature(*module.entry(), t.signature);
+  HLOJIT_RETURN_IF_ERROR(RunCpuPipeline(t.fused, pipeline));
+  timer.Finished("passes");
+
+  HLOJIT_ASSIGN_OR_RETURN(t.program, PlanProgram(t.fused, t.target));
+  t.tables = BuildLaunchTables(t.program);
+  if (options.dump) options.dump("buffers", ToString(t.program));
+  timer.Finished("planning");
+
+  HLOJIT_ASSIGN_OR_RETURN(t.objects, CompileObjects(t.program, t.tables, t.target, options.threads,
+                                                    options.dump != nullptr));
+  if (options.dump) DumpListings(t.objects, options);
+  timer.Finished("llvm");
+  return t;
+}
+
+absl::StatusOr<Executable> Load(Translation t, const CompileOptions& options) {
+  StageTimer timer(options);
+  HLOJIT_ASSIGN_OR_RETURN(LoadedCode loaded, Link(std::move(t.objects), t.tables, t.target));
+  auto compiled = std::make_shared<CompiledProgram>(std::move(t.signature));
+  compiled->entry = reinterpret_cast<EntryFunction>(loaded.entry);
+  compiled->code =
+      std::make_shared<std::pair<LoadedCode, Literal>>(std::move(loaded), std::move(t.tables.data));
+
+  compiled->arena_bytes = t.program.arena_bytes;
+  compiled->workspace_bytes = t.program.workspace_bytes;
+  compiled->uses_threads = t.tables.uses_threads;
+  compiled->flushes_subnormals = options.flush_subnormals;
+  compiled->kernels = std::move(t.tables.kernels);
+  timer.Finished("linking");
+  return Executable(std::move(compiled));
+}
+
+}  // namespace hlojit

@@ -1,0 +1,29 @@
+// Compile's two halves. Only the second needs the target to be this processor.
+#pragma once
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "hlojit/codegen/compile.h"
+#include "hlojit/codegen/machine.h"
+#include "hlojit/codegen/program/launch_tables.h"
+
+namespace hlojit {
+
+// The program points into the module, and the tables into the program.
+struct Translation {
+  Target target;
+  Module fused;
+  Program program;
+  LaunchTables tables;
+  std::vector<MachineCode> objects;
+  CompiledProgram signature;  // Has only the shapes and names.
+};
+
+// `target` stands for options.cpu.
+absl::StatusOr<Translation> Translate(const Module& module, Target target,
+                                      const CompileOptions& options);
+
+absl::StatusOr<Executable> Load(Translation translation, const CompileOptions& options);
+
+}  // namespace hlojit
