@@ -61,10 +61,13 @@ llvm::Value* MemoryEmitter::LoadAt(const Array& array, const Index& offset, int 
   const int64_t size = Product(array.dims);
   const int64_t lanes = offset.dependence().lanes;
   if (lanes == 1) return LoadRun(array, pool_.Clamp(offset, 0, size - 1), 1, depth);
-  if (const std::optional<DimVector> offsets = LaneOffsets(offset); offsets && IsDense(*offsets)) {
+  const std::optional<DimVector> offsets = LaneOffsets(offset);
+  if (offsets && IsDense(*offsets)) {
     const auto [low, high] = std::ranges::minmax(*offsets);
     if (high - low < size) return LoadDense(array, offset.UniformPart(), *offsets, depth);
   }
+  if (offsets && offset.IsWithin(size))
+    return LoadEachLane(array, offset.UniformPart(), *offsets, depth);
   const Index inside = pool_.Clamp(offset, 0, size - 1);
   if (inside.is_constant()) return LoadRun(array, inside, 1, depth);
   llvm::Value* addresses = Addresses(array, inside, depth);
@@ -95,6 +98,20 @@ llvm::Value* MemoryEmitter::LoadDense(const Array& array, const Index& origin, D
   llvm::IRBuilder<>& b = scopes_.At(depth);
   return b.CreateShuffleVector(pieces.size() == 1 ? pieces[0] : llvm::concatenateVectors(b, pieces),
                                mask);
+}
+
+// With the offsets known, this is faster than a gather instruction on most processors.
+llvm::Value* MemoryEmitter::LoadEachLane(const Array& array, const Index& origin, DimSpan offsets,
+                                         int depth) {
+  llvm::Value* address = indices_.Address(array.base, array.element, origin).value;
+  llvm::IRBuilder<>& b = scopes_.At(depth);
+  llvm::Value* vector = llvm::PoisonValue::get(WithLanes(array.element, std::ssize(offsets)));
+  for (size_t lane = 0; lane < offsets.size(); ++lane) {
+    llvm::Value* place = b.CreateConstGEP1_64(array.element, address, offsets[lane]);
+    vector = b.CreateInsertElement(
+        vector, b.CreateAlignedLoad(array.element, place, AlignmentOf(array)), lane);
+  }
+  return vector;
 }
 
 llvm::Value* MemoryEmitter::Addresses(const Array& array, const Index& offset, int depth) {

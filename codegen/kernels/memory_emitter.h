@@ -37,6 +37,7 @@ class MemoryEmitter {
  private:
   llvm::Value* LoadAt(const Array& array, const Index& offset, int depth);
   llvm::Value* LoadDense(const Array& array, const Index& origin, DimSpan offsets, int depth);
+  llvm::Value* LoadEachLane(const Array& array, const Index& origin, DimSpan offsets, int depth);
   llvm::Value* LoadRun(const Array& array, const Index& first, int64_t count, int depth);
   llvm::Value* LoadFromTile(const Array& array, const Index& offset, int depth);
   llvm::Value* Addresses(const Array& array, const Index& offset, int depth);
