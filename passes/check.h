@@ -35,7 +35,7 @@ struct Tolerance {
   // By default 1e-10 for f64, 1e-4 for f32 and 4 ULP for narrower floats, taking the coarsest type
   // that the inexact value has passed through.
   std::optional<double> rtol;
-  // By default rtol times the median magnitude in the array, since sums cancel.
+  // By default rtol times the median magnitude in the array, and at least two subnormal steps.
   std::optional<double> atol;
 };
 

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "hlojit/hlo/float_bits.h"
 #include "hlojit/hlo/printer.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/exactness.h"
@@ -121,12 +122,19 @@ double MedianMagnitude(const Literal& array) {
   return *middle;
 }
 
+// Sums cancel; and among subnormals, an error of 2 ULP is not small relative to the value.
+double DefaultAtol(const Literal& expected, double rtol) {
+  const ElementType type = ComponentType(expected.shape().type());
+  const double two_ulp = IsFloat(type) && rtol > 0 ? DecodeFloat(type, 2) : 0;
+  return std::max(rtol * MedianMagnitude(expected), two_ulp);
+}
+
 // The elements that differ by more than is allowed. With no slack, only NaNs may differ.
 std::vector<int64_t> FindDifferences(const Literal& expected, const Literal& actual, double slack,
                                      const Tolerance& tolerance) {
   if (expected == actual) return {};
   const double rtol = tolerance.rtol.value_or(slack);
-  const double atol = slack == 0 ? 0 : tolerance.atol.value_or(rtol * MedianMagnitude(expected));
+  const double atol = slack == 0 ? 0 : tolerance.atol.value_or(DefaultAtol(expected, rtol));
   const int components = ComponentsPerElement(expected.shape());
   std::vector<int64_t> differing;
   for (int64_t i = 0; i < expected.shape().element_count() * components; ++i) {
