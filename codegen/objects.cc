@@ -67,8 +67,9 @@ absl::StatusOr<std::vector<MachineCode>> CompileObjects(const Program& program,
       context.setDiscardValueNames(true);
       const std::unique_ptr<llvm::Module> module = NewLlvmModule(context, target);
       if (i == 0) EmitEntry(*module, target, program, tables);
-      for (const LaunchTables::Function* stage : parts[i].stages)
+      for (const LaunchTables::Function* stage : parts[i].stages) {
         EmitStage(*module, target, *stage);
+      }
       parts[i].code = CompileLlvmModule(*module, target, with_listings);
     } catch (const std::exception& error) {  // It must not leave a pool's thread.
       parts[i].code = absl::InternalError(error.what());

@@ -20,8 +20,9 @@ class StageTimer {
 
   void Finished(absl::string_view stage) {
     const Clock::time_point start = std::exchange(start_, Clock::now());
-    if (options_.report_time)
+    if (options_.report_time) {
       options_.report_time(stage, std::chrono::duration<double>(start_ - start).count());
+    }
   }
 
  private:

@@ -82,9 +82,10 @@ void PadVectorsBetweenBlocks(llvm::Function& function) {
       auto* user = llvm::cast<llvm::Instruction>(use.getUser());
       if (user->getParent() == home) continue;
       const int lanes = LaneCount(instruction);
-      if (padded == nullptr)
+      if (padded == nullptr) {
         padded = Resize(instruction, static_cast<int>(llvm::PowerOf2Ceil(lanes)),
                         home->getTerminator()->getIterator());
+      }
       use.set(Resize(padded, lanes, user->getIterator()));
     }
   }

@@ -47,8 +47,9 @@ Instruction* Computation::AddInlined(const Computation& other, InstructionSpan a
   for (const Instruction* original : order) {
     if (!live[original->id()]) continue;
     operands.clear();
-    for (const Instruction* operand : original->operands())
+    for (const Instruction* operand : original->operands()) {
       operands.push_back(copies[operand->id()]);
+    }
     copies[original->id()] = original->is(Opcode::kParameter) ? arguments[NumberOf(original)]
                                                               : AddClone(*original, operands);
   }

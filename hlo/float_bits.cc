@@ -23,8 +23,9 @@ uint64_t LargestFiniteCode(const FloatFormat& f) {
 }
 
 uint64_t NanCode(const FloatFormat& f, uint64_t sign) {
-  if (f.specials == kIeee)
+  if (f.specials == kIeee) {
     return sign | (LargestFiniteCode(f) + 1) | uint64_t{1} << (f.mantissa_bits - 1);
+  }
   return f.specials == kAllOnesNan ? sign | (SignBit(f) - 1) : SignBit(f);
 }
 

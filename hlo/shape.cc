@@ -17,8 +17,9 @@ int64_t Product(DimSpan dims) {
 DimVector RowMajorStrides(DimSpan dims) {
   DimVector strides(dims.size());
   uint64_t stride = 1;
-  for (size_t d = dims.size(); d-- > 0; stride *= dims[d])
+  for (size_t d = dims.size(); d-- > 0; stride *= dims[d]) {
     strides[d] = static_cast<int64_t>(stride);
+  }
   return strides;
 }
 

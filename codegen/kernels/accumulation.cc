@@ -32,8 +32,9 @@ llvm::Value* LanesIn(ValueEmitter& emitter, int64_t lanes, int64_t first, int64_
 
 Values InitialValues(ValueEmitter& emitter, const Instruction& op, int64_t lanes) {
   std::vector<Read> reads;
-  for (const Instruction* init : op.operands().subspan(op.operand_count() / 2))
+  for (const Instruction* init : op.operands().subspan(op.operand_count() / 2)) {
     reads.push_back({init});
+  }
   return emitter.EmitReads(reads, lanes);
 }
 
@@ -148,8 +149,9 @@ class Accumulator {
       const Values lower = Shuffle(e_, totals, half, [](int64_t i) { return i; });
       totals = Combine(lower, Shuffle(e_, totals, half,
                                       [&](int64_t i) { return std::min(half + i, lanes - 1); }));
-      if (lanes < 2 * half)
+      if (lanes < 2 * half) {
         totals = EmitSelect(e_, LanesIn(e_, half, 0, lanes - half), totals, lower);
+      }
       lanes = half;
     }
     return totals;
@@ -188,8 +190,9 @@ void EmitPrefix(ValueEmitter& e, const Instruction& op, const Point& point,
         return (i & ~(reach - 1)) == 0 ? i : (i & ~(reach - 1)) - 1;
       });
       std::vector<llvm::Constant*> takes;
-      for (int64_t i = 0; i < count; ++i)
+      for (int64_t i = 0; i < count; ++i) {
         takes.push_back(e.scopes().Innermost().getInt1((i & reach) != 0));
+      }
       run = EmitSelect(e, llvm::ConstantVector::get(takes), EmitCombine(e, reducer, earlier, run),
                        run);
     }
@@ -224,8 +227,9 @@ Values EmitCombine(ValueEmitter& emitter, const Computation& reducer, const Valu
 Values EmitSelect(ValueEmitter& emitter, llvm::Value* condition, Values on_true,
                   const Values& on_false) {
   llvm::IRBuilder<>& b = emitter.scopes().Innermost();
-  for (size_t i = 0; i < on_true.size(); ++i)
+  for (size_t i = 0; i < on_true.size(); ++i) {
     on_true[i] = b.CreateSelect(condition, on_true[i], on_false[i]);
+  }
   return on_true;
 }
 

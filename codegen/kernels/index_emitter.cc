@@ -63,11 +63,13 @@ Placed IndexEmitter::EmitTerm(const Index::Term& term, int bits) {
   auto [value, scale] = EmitAtom(*term.atom);
   const int depth = DepthOf(term.atom->dependence);
   llvm::IRBuilder<>& b = scopes_.At(depth);
-  if (term.factor % scale != 0)
+  if (term.factor % scale != 0) {
     value = b.CreateExactUDiv(value, b.getInt64(std::exchange(scale, 1)));
+  }
   value = b.CreateSExtOrTrunc(value, value->getType()->getWithNewBitWidth(bits));
-  if (term.factor != scale)
+  if (term.factor != scale) {
     value = b.CreateMul(value, Number(value->getType(), term.factor / scale));
+  }
   return {value, depth};
 }
 
@@ -101,8 +103,9 @@ Scopes::Binding IndexEmitter::EmitAtom(const Atom& atom) {
 llvm::Value* IndexEmitter::Clamp(const Placed& x, bool is_signed, const Atom& bounds) {
   llvm::IRBuilder<>& b = scopes_.At(x.depth);
   llvm::Type* type = x.value->getType();
-  if (!is_signed)
+  if (!is_signed) {
     return b.CreateBinaryIntrinsic(llvm::Intrinsic::umin, x.value, Number(type, bounds.high));
+  }
   llvm::Value* raised =
       b.CreateBinaryIntrinsic(llvm::Intrinsic::smax, x.value, Number(type, bounds.low));
   return b.CreateBinaryIntrinsic(llvm::Intrinsic::smin, raised, Number(type, bounds.high));

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
-#include "hlojit/codegen/kernels/survey.h"
+#include "hlojit/codegen/kernels/nest_cost.h"
 
 namespace hlojit {
 namespace {
 
-constexpr int64_t kCacheLine = 64;
 // A tile repeats the loop's body, so it suits only short ones.
 constexpr int64_t kMaxTiledCode = 24;
 // Beyond this many ops, straight-line code costs more to compile than a launch does to run.
@@ -35,8 +33,9 @@ class NestPlanner {
   LoopNest PlanLoops() {
     Consider(Outer(rank()));
     if (sweep_.kind == SweepKind::kScatter) {
-      if (const std::optional<int64_t> d = ScatterVectorDim(*sweep_.root))
+      if (const std::optional<int64_t> d = ScatterVectorDim(*sweep_.root)) {
         ConsiderVectors(*d, rank());
+      }
     } else {
       // Vectors along the last axes, taken as one; or along those before a short, unrolled end.
       for (size_t last = axes_.size();
@@ -44,24 +43,27 @@ class NestPlanner {
         for (size_t first = last + 1; first-- > 0;) ConsiderVectors(axes_[first], axes_[last] + 1);
         if (sweep_.kind == SweepKind::kPrefix) break;
       }
-      if (sweep_.kind != SweepKind::kPrefix && !stack_dim_ && survey_.code_size <= kMaxTiledCode)
+      if (sweep_.kind != SweepKind::kPrefix && !stack_dim_ && survey_.code_size <= kMaxTiledCode) {
         ConsiderTiles();
+      }
     }
     ChooseParallelLoop();
     return best_;
   }
 
   std::optional<LoopNest> PlanStraightLine() {
-    if (Product(sweep_.domain) > kSmallArray || sweep_.kind == SweepKind::kPrefix)
+    if (Product(sweep_.domain) > kSmallArray || sweep_.kind == SweepKind::kPrefix) {
       return std::nullopt;
+    }
     Consider({Unrolled(0, rank())});
     if (!axes_.empty() && sweep_.kind != SweepKind::kScatter) {
       // Only whole registers and their halves: LLVM keeps such arrays in registers reliably.
       for (int64_t first : {axes_.back(), int64_t{0}}) {
         Loop row = Over(first, rank());
         row.lanes = row.extent;
-        if (row.lanes >= 4 && std::has_single_bit<uint64_t>(row.lanes))
+        if (row.lanes >= 4 && std::has_single_bit<uint64_t>(row.lanes)) {
           Consider({Unrolled(0, first), row});
+        }
       }
     }
     int64_t copies = 1;
@@ -105,6 +107,7 @@ class NestPlanner {
     vectors.lanes = Lanes(vectors.extent, RegistersAtOnce());
     const double narrow_cycles = best_.cycles;
     const LoopNest wide = Estimate(loops).first;
+    // The price knows nothing of latency, so a few more repeated elements are accepted.
     if (wide.cycles <= 1.15 * narrow_cycles) {
       best_ = wide;
       best_.cycles = std::min(wide.cycles, narrow_cycles);
@@ -124,8 +127,9 @@ class NestPlanner {
   int64_t Lanes(int64_t extent, int64_t registers) const {
     const int64_t widest = registers * register_lanes_;
     if (extent % widest == 0 || extent > 8 * widest) return widest;
-    if (extent < register_lanes_ || (extent < widest && extent % register_lanes_ == 0))
+    if (extent < register_lanes_ || (extent < widest && extent % register_lanes_ == 0)) {
       return extent;
+    }
     const int64_t needed = (extent - 1) / register_lanes_ + 1;
     const int64_t trips = std::max<int64_t>((needed - 1) / registers + 1, 2);
     return ((needed - 1) / trips + 1) * register_lanes_;
@@ -140,8 +144,9 @@ class NestPlanner {
                                                                               : register_lanes_;
       Loop vectors = Over(axes_.back(), rank());
       vectors.lanes = register_lanes_;
-      if (tile.extent > tile.unroll)
+      if (tile.extent > tile.unroll) {
         Consider({Over(0, d), tile, Over(d + 1, axes_.back()), vectors});
+      }
     }
   }
 
@@ -154,67 +159,12 @@ class NestPlanner {
     return true;
   }
 
-  std::pair<LoopNest, Survey> Estimate(std::vector<Loop> loops) {
+  std::pair<LoopNest, Survey> Estimate(std::vector<Loop> loops) const {
     if (stack_dim_) loops.push_back(Unrolled(*stack_dim_, *stack_dim_ + 1));
     std::erase_if(loops, [](const Loop& loop) { return loop.extent == 1; });
-    Point point(rank());
-    Dependence nesting{.loops = 1};
-    const Atom* tile = nullptr;
-    double overhead = 0;
-    int64_t interleaved = 1;
-    int64_t copies = 1;
-    for (const Loop& loop : loops) {
-      const int64_t trips = (loop.extent + loop.lanes - 1) / loop.lanes;
-      nesting.executions *= static_cast<double>(trips);
-      if (loop.extent > loop.step())
-        overhead += nesting.executions / static_cast<double>(loop.unroll);
-      const int64_t alignment = std::gcd(loop.extent, loop.lanes);
-      const Index start =
-          pool_.Variable((loop.extent - loop.lanes) / alignment + 1, nesting) * alignment;
-      PlaceInLoop(pool_, loop, sweep_.domain, start + pool_.Lane(loop.lanes), point);
-      if (loop.is_tile) tile = start.terms()[0].atom;
-      interleaved = loop.unroll;
-      copies *= loop.unroll * ((loop.lanes - 1) / register_lanes_ + 1);
-      nesting.loops <<= 1;
-    }
-    Survey survey = SurveySweep(pool_, sweep_, point, register_lanes_);
-    double cycles = survey.compute_cycles + overhead;
-    for (const Access& load : survey.loads) {
-      const bool is_tiled =
-          tile != nullptr && load.is_inside && IsTransposedRead(load.offset, tile, 1);
-      cycles += load.executions *
-                (is_tiled ? 3 : AccessCycles(load.offset, ByteWidth(load.array->type())));
-    }
-    const Dependence store = survey.store.dependence();
-    const double shuffled =
-        2.0 * static_cast<double>(store.lanes) / static_cast<double>(register_lanes_);
-    cycles += store.executions *
-              (interleaved > 1 && store.lanes > 1 ? shuffled : 2 * AccessCycles(survey.store, 4));
-    if (tile != nullptr) cycles *= 1.1;  // Worth its code only if something is read transposed.
-    return {{std::move(loops), -1, register_lanes_, cycles, false, survey.code_size * copies},
-            std::move(survey)};
-  }
-
-  double AccessCycles(const Index& offset, int64_t element_bytes) const {
-    const Dependence dependence = offset.dependence();
-    double cycles = 0;
-    for (const Index::Term& term : offset.terms()) {
-      // A division in the loop that the access is in.
-      if (term.atom->divisor != 0 && term.atom->dependence.executions == dependence.executions)
-        cycles += 0.5;
-    }
-    if (dependence.lanes == 1) return cycles + 0.5;
-    const auto lanes = static_cast<double>(dependence.lanes);
-    const std::optional<DimVector> offsets = LaneOffsets(offset);
-    if (!offsets) return cycles + 2 * lanes;
-    const auto [low, high] = std::ranges::minmax(*offsets);
-    if (!IsDense(*offsets))
-      return cycles +
-             lanes * ((high - low) * element_bytes >= kCacheLine * dependence.lanes ? 1.2 : 0.8);
-    const double registers =
-        std::ceil(static_cast<double>(std::max(high - low + 1, dependence.lanes)) /
-                  static_cast<double>(register_lanes_));
-    return cycles + registers * (*offsets == Sequence(dependence.lanes) ? 0.5 : 1);
+    LoopNest nest{.loops = std::move(loops), .register_lanes = register_lanes_};
+    Survey survey = Price(sweep_, nest);
+    return {std::move(nest), std::move(survey)};
   }
 
   // Whether different iterations of `loop` write different elements.

@@ -66,8 +66,9 @@ llvm::Value* MemoryEmitter::LoadAt(const Array& array, const Index& offset, int 
     const auto [low, high] = std::ranges::minmax(*offsets);
     if (high - low < size) return LoadDense(array, offset.UniformPart(), *offsets, depth);
   }
-  if (offsets && offset.IsWithin(size))
+  if (offsets && offset.IsWithin(size)) {
     return LoadEachLane(array, offset.UniformPart(), *offsets, depth);
+  }
   const Index inside = pool_.Clamp(offset, 0, size - 1);
   if (inside.is_constant()) return LoadRun(array, inside, 1, depth);
   llvm::Value* addresses = Addresses(array, inside, depth);
@@ -81,8 +82,9 @@ llvm::Value* MemoryEmitter::LoadDense(const Array& array, const Index& origin, D
                                       int depth) {
   const auto [low, high] = std::ranges::minmax(offsets);
   const int64_t span = high - low + 1;
-  if (span == 1 || offsets == DimSpan(Sequence(std::ssize(offsets))))
+  if (span == 1 || offsets == DimSpan(Sequence(std::ssize(offsets)))) {
     return LoadRun(array, origin + low, span, depth);
+  }
   const auto piece =
       static_cast<int64_t>(std::bit_floor<uint64_t>(std::min(span, std::ssize(offsets))));
   Values pieces;
@@ -158,8 +160,9 @@ llvm::Value* MemoryEmitter::LoadFromTile(const Array& array, const Index& offset
   const Index corner = offset - column;
   if (!scopes_[depth].tiles.contains({array.source, corner})) {
     Values rows;
-    for (int64_t row : lane_offsets)
+    for (int64_t row : lane_offsets) {
       rows.push_back(LoadRun(array, corner.UniformPart() + row, lanes, depth));
+    }
     TransposeSquare(scopes_.At(depth), rows);
     scopes_[depth].tiles[{array.source, corner}] = std::move(rows);
   }

@@ -19,8 +19,9 @@ double CyclesOf(const Instruction& op) {
   if (op.has(kTranscendental)) return op.type() == ElementType::kF64 ? 25 : 8;
   if (op.is(kDivide) || op.is(kRemainder) || op.is(kSqrt)) return IsFloat(op.type()) ? 4 : 8;
   if ((op.is(kMaximum) || op.is(kMinimum)) && IsFloat(op.type())) return 2;
-  if (op.is(kConvert) && (IsNarrowFloat(op.type()) || IsNarrowFloat(op.operand(0)->type())))
+  if (op.is(kConvert) && (IsNarrowFloat(op.type()) || IsNarrowFloat(op.operand(0)->type()))) {
     return 1;
+  }
   return op.has(kElementwise) || op.is(kIota) || (op.has(kMovesData) && op.operand_count() > 1)
              ? 0.4
              : 0;
@@ -173,8 +174,9 @@ Survey SurveySweep(IndexPool& pool, const Sweep& sweep, const Point& point,
 int64_t RegisterLanes(const Computation& fused, int vector_bytes) {
   std::array<int, 9> votes{};
   for (const Instruction* op : fused.PostOrder()) {
-    if (!op->shape().is_array() || Product(op->dims()) == 1 || op->type() == ElementType::kPred)
+    if (!op->shape().is_array() || Product(op->dims()) == 1 || op->type() == ElementType::kPred) {
       continue;
+    }
     const bool computes = op->has(kElementwise) || IsAccumulation(*op);
     // Arithmetic on narrow floats happens in f32.
     votes[computes && IsNarrowFloat(op->type()) ? 4 : ByteWidth(op->type())] += computes ? 16 : 1;

@@ -123,8 +123,9 @@ class SweepEmitter {
     for (size_t i = 0; i < results_.size(); ++i) {
       Values stored;
       e_.scopes().Innermost();
-      for (const Values& copy : values)
+      for (const Values& copy : values) {
         stored.push_back(e_.elements().ToMemory(results_[i].type(), copy[i]));
+      }
       e_.memory().Store(Result(i), points, stored);
     }
   }

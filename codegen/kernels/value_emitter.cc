@@ -34,8 +34,9 @@ std::vector<Placed> ValueEmitter::EmitAll(const Instruction& op, const Point& po
   std::vector<Placed> results;
   if (IsAccumulation(op)) {
     scopes_.Hoisted(depth, [&] {
-      for (llvm::Value* value : EmitAccumulation(*this, op, point))
+      for (llvm::Value* value : EmitAccumulation(*this, op, point)) {
         results.push_back({value, depth});
+      }
     });
   } else {
     results = {EmitUncached(op, point)};
@@ -46,8 +47,9 @@ std::vector<Placed> ValueEmitter::EmitAll(const Instruction& op, const Point& po
 Values ValueEmitter::EmitReads(absl::Span<const Read> reads, int64_t lanes) {
   Values values;
   for (const Read& read : reads) {
-    for (const Placed& placed : EmitAll(*read.array, read.point))
+    for (const Placed& placed : EmitAll(*read.array, read.point)) {
       values.push_back(scopes_.Spread(placed, lanes));
+    }
   }
   return values;
 }
@@ -57,8 +59,9 @@ Placed ValueEmitter::EmitUncached(const Instruction& op, const Point& point) {
   if (op.is(kParameter)) return EmitLoad(op, operands_[op.attrs<ParameterAttrs>().number], point);
   if (op.is(kConstant)) return EmitConstant(op, point);
   if (op.is(kIota)) return EmitIota(op, point);
-  if (op.is(kGetTupleElement))
+  if (op.is(kGetTupleElement)) {
     return EmitAll(*op.operand(0), point)[op.attrs<TupleIndexAttrs>().index];
+  }
   HLOJIT_CHECK(op.has(kMovesData));
   const std::vector<Read> reads = ReadsOf(pool_, op, point);
   if (op.is(kDynamicUpdateSlice)) return EmitChoice({reads[1], reads[0]});

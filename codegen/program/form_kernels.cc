@@ -40,8 +40,9 @@ class KernelFormer {
 
   void Add(Step step) {
     auto* kernel = std::get_if<Kernel>(&step.action);
-    if (kernel == nullptr || kernel->is_inline || !step.updates.empty())
+    if (kernel == nullptr || kernel->is_inline || !step.updates.empty()) {
       return AddWhole(std::move(step));
+    }
     for (Stage& stage : kernel->stages) AddStage(std::move(stage));
   }
 
@@ -102,11 +103,13 @@ class KernelFormer {
       // A group that is not the latest has to move down to the stage, which nothing may depend on,
       // and which must not make an array outlive its update in place.
       const Group& group = groups_[g];
-      if (group.position < latest && (group.has_dependents || group.position < last_update_))
+      if (group.position < latest && (group.has_dependents || group.position < last_update_)) {
         continue;
+      }
       if (chosen >= 0 && std::pair(bytes, g) < std::pair(bytes_from[chosen], chosen)) continue;
-      if (const std::optional<RowSplit> joined = TryJoin(g, stage))
+      if (const std::optional<RowSplit> joined = TryJoin(g, stage)) {
         std::tie(chosen, split) = std::pair(g, *joined);
+      }
     }
     const bool has_side_effect = stage.op->HasSideEffect();
     if (chosen < 0 || has_side_effect) {
@@ -122,8 +125,9 @@ class KernelFormer {
 
   std::optional<RowSplit> TryJoin(int g, const Stage& stage) {
     const Group& group = groups_[g];
-    if (!group.is_open || std::get<Kernel>(group.step.action).stages.size() >= kMaxStages)
+    if (!group.is_open || std::get<Kernel>(group.step.action).stages.size() >= kMaxStages) {
       return std::nullopt;
+    }
     int64_t rows = std::gcd(group.split.rows, stage.split.rows);
     int64_t passed_bytes = 0;
     for (const StageBuffer& buffer : stage.buffers) {

@@ -26,8 +26,9 @@ KernelDescription Describe(const Program& program, const Step& step, const Kerne
     for (const Instruction* op : is_fusion ? stage.op->callee()->PostOrder()
                                            : std::vector{const_cast<Instruction*>(stage.op)}) {
       const bool is_work = op->operand_count() > 0 && op->origin() != nullptr;
-      if (is_work && seen.insert(op->origin().get()).second)
+      if (is_work && seen.insert(op->origin().get()).second) {
         description.origins.push_back(op->origin());
+      }
     }
   }
   for (const auto* ids : {&step.reads, &step.writes}) {
@@ -55,8 +56,9 @@ class TableBuilder {
     tables_.data = Literal(Shape(ElementType::kU8, {size_}));
     std::byte* data = tables_.data.mutable_data();
     std::memcpy(data, &header, sizeof header);
-    for (const auto& [offset, bytes] : pieces_)
+    for (const auto& [offset, bytes] : pieces_) {
       std::memcpy(data + offset, bytes.data(), bytes.size());
+    }
     for (const auto [id, offset] : tables_.constant_offsets) {
       std::memcpy(data + offset, program_.buffers[id].constant.data(), program_.buffers[id].bytes);
     }

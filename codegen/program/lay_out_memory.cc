@@ -44,8 +44,9 @@ int64_t AssignOffsets(Program& program, std::vector<Lifetime> lifetimes) {
     return size;
   };
   const auto release = [&](int64_t offset, int64_t size) {
-    if (const auto after = gap_at.find(offset + size); after != gap_at.end())
+    if (const auto after = gap_at.find(offset + size); after != gap_at.end()) {
       size += take_gap(after);
+    }
     if (auto before = gap_at.lower_bound(offset); before != gap_at.begin()) {
       if (--before; before->first + before->second == offset) {
         offset = before->first;
@@ -178,8 +179,9 @@ class MemoryPlanner {
     for (const auto& [id, uses] : touched) {
       if (!uses.is_local || kernel.rows == 1) continue;
       local_bytes += static_cast<double>(uses.stages.bytes);
-      if (program_.at(id).home == Home::kArena && uses_[id].first == uses_[id].last)
+      if (program_.at(id).home == Home::kArena && uses_[id].first == uses_[id].last) {
         in_workspace.push_back(uses.stages);
+      }
     }
 
     const bool passes_rows = kernel.stages.size() > 1 || !in_workspace.empty();

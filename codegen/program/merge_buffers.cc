@@ -147,8 +147,9 @@ class Merger {
     for (const Copy& last : copies) {
       if (readers[last.to] > 0) continue;
       std::vector<Copy> chain = {last};
-      while (is_movable(chain.back()) && replacing.contains(chain.back().from))
+      while (is_movable(chain.back()) && replacing.contains(chain.back().from)) {
         chain.push_back(replacing[chain.back().from]);
+      }
       if (!is_movable(chain.back()) || chain.back().from < body.first_own) continue;
       for (const auto [from, to] : chain) {
         for (BufferId id : {from, to}) {

@@ -43,10 +43,12 @@ class BlockBuilder {
   Value NewValue(const Shape& shape, const Instruction& source, Home home = Home::kArena,
                  int* count = nullptr) {
     Value value;
-    for (const Shape& element : shape.elements())
+    for (const Shape& element : shape.elements()) {
       value.elements.push_back(NewValue(element, source, home, count));
-    if (!shape.is_tuple())
+    }
+    if (!shape.is_tuple()) {
       value.id = program_.Add({home, shape.byte_size(), &source, count ? (*count)++ : 0});
+    }
     return value;
   }
 
@@ -63,8 +65,9 @@ class BlockBuilder {
       } else if (op->is(kConstant)) {
         value = NewValue(op->shape(), *op, Home::kConstant);
         const std::vector<Literal> leaves = op->literal()->Leaves();
-        for (size_t i = 0; BufferId id : value.Leaves())
+        for (size_t i = 0; BufferId id : value.Leaves()) {
           program_.buffers[id].constant = leaves[i++];
+        }
       } else if (op->is(kTuple)) {
         for (const Value* operand : operands) value.elements.push_back(*operand);
       } else if (op->is(kGetTupleElement)) {

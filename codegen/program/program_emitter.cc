@@ -35,8 +35,9 @@ SweepArguments ArgumentsOf(const Stage& stage, const std::vector<llvm::Value*>& 
   const SweepCode& code = *std::get<const SweepCode*>(stage.code);
   SweepArguments arguments{.is_in_place = stage.is_in_place};
   arguments.operands.resize(code.sweep.root->parent().parameters().size());
-  for (size_t i = 0; i < code.parameters.size(); ++i)
+  for (size_t i = 0; i < code.parameters.size(); ++i) {
     arguments.operands[code.parameters[i]] = pointers[i];
+  }
   arguments.results.assign(pointers.begin() + std::ssize(code.parameters), pointers.end());
   return arguments;
 }
@@ -149,8 +150,9 @@ class EntryEmitter {
   llvm::Value* Frame() {
     if (frame_ != nullptr) return frame_;
     std::vector<llvm::Constant*> functions;
-    for (const auto& function : tables_.functions)
+    for (const auto& function : tables_.functions) {
       functions.push_back(DeclareStage(module_, function.symbol));
+    }
     auto* type = llvm::ArrayType::get(b_.getPtrTy(), functions.size());
     auto* table = new llvm::GlobalVariable(module_, type, /*isConstant=*/true,
                                            llvm::GlobalValue::PrivateLinkage,
@@ -172,8 +174,9 @@ class EntryEmitter {
 
   void ReturnIf(llvm::Value* condition, RunStatus status) {
     llvm::BasicBlock*& exit = exits_[status];
-    if (exit == nullptr)
+    if (exit == nullptr) {
       llvm::ReturnInst::Create(b_.getContext(), Status(status), exit = NewBlock());
+    }
     llvm::BasicBlock* onward = NewBlock();
     b_.CreateCondBr(condition, exit, onward,
                     llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights());
@@ -273,13 +276,15 @@ void EmitEntry(llvm::Module& module, const Target& target, const Program& progra
 void EmitStage(llvm::Module& module, const Target& target, const LaunchTables::Function& function) {
   const Stage& stage = *function.stage;
   llvm::Function* definition = DeclareStage(module, function.symbol);
-  if (const auto* code = std::get_if<SortCode>(&stage.code))
+  if (const auto* code = std::get_if<SortCode>(&stage.code)) {
     return EmitSort(*code->sort, *definition, target);
+  }
 
   llvm::IRBuilder<> b(llvm::BasicBlock::Create(module.getContext(), "", definition));
   std::vector<llvm::Value*> pointers;
-  for (size_t i = 0; i < stage.buffers.size(); ++i)
+  for (size_t i = 0; i < stage.buffers.size(); ++i) {
     pointers.push_back(LoadPointer(b, definition->getArg(0), i));
+  }
   SweepArguments arguments = ArgumentsOf(stage, pointers);
   arguments.begin = definition->getArg(1);
   arguments.end = definition->getArg(2);

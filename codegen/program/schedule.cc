@@ -113,8 +113,9 @@ class Scheduler {
     for (const Copy& update : step.updates) updated.push_back(update.from);
     if (std::holds_alternative<Branches>(step.action)) updated = step.reads;
     for (BufferId id : updated) {
-      if (values_[id].readers_left <= 1 || program_.at(id).home != PlannedBuffer::Home::kArena)
+      if (values_[id].readers_left <= 1 || program_.at(id).home != PlannedBuffer::Home::kArena) {
         continue;
+      }
       values_[id].waiting = s;
       return Urgency::kWaitsForReaders;
     }
@@ -122,8 +123,9 @@ class Scheduler {
     for (BufferId id : step.writes) growth += values_[id].is_result ? 0 : program_.at(id).bytes;
     for (BufferId id : nodes_[s].reads) {
       const ValueState& value = values_[id];
-      if (value.producer >= 0 && value.readers_left == 1 && !value.is_result)
+      if (value.producer >= 0 && value.readers_left == 1 && !value.is_result) {
         growth -= program_.at(id).bytes;
+      }
     }
     return growth <= 0 && !nodes_[s].inputs.empty() ? Urgency::kFreesMemory : Urgency::kNormal;
   }

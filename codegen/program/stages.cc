@@ -122,8 +122,10 @@ class Footprint {
     for (int64_t k = row_dims_; k > 0; --k) {
       const DimSpan leading = DimSpan(sweep_.domain).first(k);
       const int64_t parts = Product(leading);
-      if (size % parts == 0 && pool_.Divide(offset, size / parts) == pool_.Offset(point_, leading))
+      if (size % parts == 0 &&
+          pool_.Divide(offset, size / parts) == pool_.Offset(point_, leading)) {
         return parts;
+      }
     }
     return 1;
   }
@@ -136,8 +138,9 @@ class Footprint {
 };
 
 int64_t FlopsOf(const Instruction& op) {
-  if (op.is(Opcode::kDot) || op.is(Opcode::kConvolution))
+  if (op.is(Opcode::kDot) || op.is(Opcode::kConvolution)) {
     return 2 * Product(op.dims()) * Product(TapDims(op));
+  }
   int64_t flops = 0;
   if (op.is(Opcode::kFusion)) {
     for (const Instruction* member : op.callee()->PostOrder()) flops += FlopsOf(*member);
@@ -155,8 +158,9 @@ RowSplit SplitOf(const LoopNest& nest, double bytes) {
   if (nest.parallel == 0) return split;
   // Each call runs the outer loops again, so there should be no more calls than threads.
   split.min_rows = split.rows;
-  if (nest.loops[nest.parallel].lanes > 1)
+  if (nest.loops[nest.parallel].lanes > 1) {
     split.grain *= (kMinColumns + split.grain - 1) / split.grain;
+  }
   return split;
 }
 
@@ -191,8 +195,9 @@ absl::StatusOr<Kernel> StageMaker::MakeCalls(const Instruction& op,
                                              absl::Span<const BufferId> results) {
   HLOJIT_ASSIGN_OR_RETURN(RoutinePlan plan, PlanRoutine(op, target_.unit));
   std::vector<BufferId> temporaries;
-  for (int64_t bytes : plan.temporary_bytes)
+  for (int64_t bytes : plan.temporary_bytes) {
     temporaries.push_back(program_.Add({.bytes = bytes, .source = &op}));
+  }
   Kernel kernel;
   for (RoutineCall& call : plan.calls) {
     if (call.split.rows == 0) continue;

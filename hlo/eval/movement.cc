@@ -119,8 +119,9 @@ Literal Reverse(const Instruction& op, const Literal& x) {
 Literal Slice(const Instruction& op, const Literal& x) {
   const std::vector<SliceDim>& ranges = op.attrs<SliceAttrs>().dims;
   return Pull(op.shape(), x, [&](DimSpan index, DimVector& from) {
-    for (size_t d = 0; d < from.size(); ++d)
+    for (size_t d = 0; d < from.size(); ++d) {
       from[d] = ranges[d].start + index[d] * ranges[d].stride;
+    }
   });
 }
 

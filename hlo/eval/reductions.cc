@@ -168,8 +168,9 @@ Literal Sort(const Instruction& op, Operands operands, ElementFunction& less) {
     sorted.assign(line.begin(), line.end());
     std::ranges::stable_sort(sorted, precedes);
     for (size_t i = 0; i < operands.size(); ++i) {
-      for (size_t k = 0; k < line.size(); ++k)
+      for (size_t k = 0; k < line.size(); ++k) {
         Set(results[i], line[k], Get(operands[i], sorted[k]));
+      }
     }
   });
   return Literal::FromLeaves(op.shape(), results);

@@ -99,8 +99,9 @@ class Copier {
   void operator()(ConvolutionAttrs& a) {
     Messages(a.window, m_.mutable_window()->mutable_dims());
     Message(a.dims, *m_.mutable_convolution());
-    if (writing_ || m_.feature_group_count() != 0)
+    if (writing_ || m_.feature_group_count() != 0) {
       HLOJIT_COPY(m_, feature_group_count, a.feature_groups);
+    }
     if (writing_ || m_.batch_group_count() != 0) HLOJIT_COPY(m_, batch_group_count, a.batch_groups);
   }
 

@@ -93,8 +93,9 @@ class Reader {
   absl::Status ReadReferences(const proto::Instruction& message, text::Draft& draft) const {
     for (int64_t id : message.operand_ids()) {
       const auto found = instructions_.find(id);
-      if (found == instructions_.end())
+      if (found == instructions_.end()) {
         return InvalidArgument("no earlier instruction has the id ", id);
+      }
       draft.operands.push_back(found->second);
     }
     // Older producers repeat the start's computation on these.
@@ -103,8 +104,9 @@ class Reader {
     }
     for (int64_t id : message.called_computation_ids()) {
       const auto found = computations_.find(id);
-      if (found == computations_.end())
+      if (found == computations_.end()) {
         return InvalidArgument("no earlier computation has the id ", id);
+      }
       draft.callees.push_back(found->second);
     }
     return absl::OkStatus();
@@ -157,8 +159,9 @@ absl::Status WriteCustomCall(const Instruction& call, proto::Instruction& messag
   for (const auto& [key, value] : call.opaque_attrs()) {
     if (key == kApiVersionKey) {
       const int version = std::ranges::find(kApiVersions, value) - std::begin(kApiVersions);
-      if (version == std::ssize(kApiVersions))
+      if (version == std::ssize(kApiVersions)) {
         return InvalidArgument("unknown ", key, " ", text::Quoted(value));
+      }
       message.set_custom_call_api_version(version);
     } else if (key == kOperandLayoutsKey) {
       message.set_constrain_layout(true);
@@ -240,8 +243,9 @@ class Writer {
     message.set_opcode(std::string(Name(instruction.opcode())));
     message.set_id(IdOf(&instruction));
     proto::WriteShape(instruction.shape(), *message.mutable_shape());
-    for (const Instruction* operand : instruction.operands())
+    for (const Instruction* operand : instruction.operands()) {
       message.add_operand_ids(IdOf(operand));
+    }
     for (const Computation* callee : instruction.callees()) {
       message.add_called_computation_ids(ids_[callee]);
     }

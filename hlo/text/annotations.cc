@@ -114,8 +114,9 @@ void AppendMetadata(const Metadata& metadata, std::string& out) {
   add("op_type", metadata.op_type);
   add("op_name", metadata.op_name);
   add("source_file", metadata.source_file);
-  if (metadata.source_line > 0)
+  if (metadata.source_line > 0) {
     fields.push_back(absl::StrCat("source_line=", metadata.source_line));
+  }
   if (!fields.empty()) absl::StrAppend(&out, ", metadata={", absl::StrJoin(fields, " "), "}");
 }
 

@@ -90,8 +90,9 @@ class Printer {
     const Module::Config& config = module.config();
     out_ = "HloModule " + Escaped(options_.canonical_names ? "module" : CleanName(config.name));
     if (config.replica_count != 1) absl::StrAppend(&out_, ", replica_count=", config.replica_count);
-    if (config.num_partitions != 1)
+    if (config.num_partitions != 1) {
       absl::StrAppend(&out_, ", num_partitions=", config.num_partitions);
+    }
     AppendOpaque(config.opaque_attrs);
     out_ += '\n';
     const auto order = options_.canonical_names ? CanonicalOrder(module) : module.PostOrder();

@@ -93,8 +93,9 @@ class PassChecker {
     for (Trial& trial : trials_) {
       const absl::StatusOr<Literal> result =
           Evaluate(*lowered.entry(), trial.arguments, options_.handler, trial.max_trips);
-      if (!result.ok())
+      if (!result.ok()) {
         return blame("leaves a module that does not run\n", result.status().message());
+      }
       const std::optional<Mismatch> mismatch = comparer.Compare(trial.result, *result);
       if (mismatch && !may_differ) {
         return blame("changes a result: ", mismatch->message,

@@ -55,8 +55,9 @@ class Canonicalizer {
         operands.push_back(clones[operand->id()]);
       }
       Instruction* clone = clones[instruction->id()] = copy->AddClone(*instruction, operands);
-      for (int i = 0; i < clone->callees().size(); ++i)
+      for (int i = 0; i < clone->callees().size(); ++i) {
         clone->set_callee(i, Copy(*clone->callee(i)));
+      }
     }
     copy->set_root(clones[original.root()->id()]);
     return copies_[&original] = copy;

@@ -9,6 +9,7 @@
 #include "hlojit/passes/fusion/fusion.h"
 #include "hlojit/passes/fusion/library_ops.h"
 #include "hlojit/passes/fusion/sweep.h"
+#include "hlojit/passes/fusion/value_facts.h"
 
 // Users are decided before their operands. By the time that an instruction's turn comes, it is
 // known which fusions demand it and at which symbolic points, and so how often inlining would
@@ -24,8 +25,7 @@ using enum Opcode;
 
 // Bounds the emitter's recursion, and LLVM's more than linear time on a long block.
 constexpr size_t kMaxMembers = 600;
-// An expression of so few ops costs less to compute again than to store and load.
-constexpr int kCheapOps = 4;
+// How often a cheap expression may be written out.
 constexpr size_t kMaxCheapCopies = 6;
 // An accumulation of so few taps is unrolled, and is then much like an elementwise op.
 constexpr int64_t kFewTaps = 16;
@@ -33,12 +33,6 @@ constexpr int64_t kFewTaps = 16;
 constexpr int64_t kLongRow = 128;
 // Tap loops have this bit in Dependence::loops; a domain's dimensions have the low ones.
 constexpr uint64_t kTapLoop = uint64_t{1} << 63;
-
-bool IsView(const Instruction& op) {
-  if (op.is(kConstant)) return op.shape().is_array() && Product(op.dims()) <= kSmallArray;
-  return op.is(kIota) || op.is(kBroadcast) || op.is(kReshape) || op.is(kTranspose) ||
-         op.is(kSlice) || op.is(kReverse) || op.is(kDynamicSlice);
-}
 
 // A variadic reduction whose only use picks one result is fused as a single op with that pick.
 bool IsSolePick(const Instruction& op) {
@@ -55,27 +49,30 @@ bool IsGenerated(const Instruction& op) {
          op.is(kScatter) || (IsAccumulation(op) && !IsLibraryCall(op));
 }
 
-const Instruction* SkipReshapes(const Instruction* value) {
-  while (value->is(kReshape)) value = value->operand(0);
-  return value;
+// The same constant everywhere.
+bool IsUniform(const Instruction& op) {
+  return IsView(op) && (op.is(kConstant) || (op.is(kBroadcast) && op.operand(0)->is(kConstant)));
 }
 
-// Whether the user would like to write over the operand.
-bool Overwrites(const Use& use) {
-  if (use.index < InPlaceOperands(*use.user)) return true;
-  const auto is_control_flow = [](const Use& u) {
-    return u.user->is(kWhile) || u.user->is(kConditional);
-  };
-  return is_control_flow(use) ||
-         (use.user->is(kTuple) && std::ranges::any_of(use.user->uses(), is_control_flow));
+bool IsRowReduction(const Instruction& op) {
+  return op.is(kReduce) &&
+         std::ranges::count(op.attrs<DimsAttrs>().dims, op.operand(0)->shape().rank() - 1) > 0;
+}
+
+// Sweeps other than maps store in an order of their own, so they can only be roots. Interleaving is
+// cheap only as a store, while choosing between two long pieces costs one select.
+bool CanBeReadAtAnyPoint(const Instruction& op) {
+  const bool is_map = SweepKindOf(op) == SweepKind::kMap;
+  if (!op.is(kConcatenate) || Product(op.dims()) <= kSmallArray) return is_map;
+  return !is_map && op.operand_count() <= 2;
 }
 
 class Planner {
  public:
-  explicit Planner(const Computation& computation) : facts_(computation.id_limit()) {
+  explicit Planner(const Computation& computation)
+      : facts_(FindValueFacts(computation)), wants_(computation.id_limit()) {
     const std::vector<Instruction*> order = computation.PostOrder();
-    for (const Instruction* op : order) Survey(*op);
-    facts(*computation.root()).is_stored = true;
+    wants(*computation.root()).is_stored = true;
     for (size_t i = order.size(); i-- > 0;) Decide(*order[i]);
   }
 
@@ -89,7 +86,7 @@ class Planner {
     int depth = 0;
     int merged_into = -1;
     DimVector domain;
-    bool is_map = false;
+    bool can_merge = false;
     bool is_scalar = false;  // Its loops cannot be vectorized.
   };
 
@@ -98,49 +95,18 @@ class Planner {
     Point point;
   };
 
-  struct Facts {
-    // Of the cheap expression that ends here: its ops, and its inputs as large as itself.
-    int ops = 0;
-    int full_inputs = 1;
-    bool is_cheap = false;
-    bool is_overwritten = false;
-    int readers = 0;  // Counting through reshapes.
-
+  // What the users that have been decided ask of a value.
+  struct Wants {
     bool is_stored = false;
     int reader_depth = 0;  // Of the deepest user that reads it from memory.
     std::vector<Demand> demands;
   };
 
-  Facts& facts(const Instruction& op) { return facts_[op.id()]; }
-
-  void Survey(const Instruction& op) {
-    Facts& own = facts(op);
-    Facts& memory = facts(*SkipReshapes(&op));
-    for (const Use& use : op.uses()) {
-      memory.is_overwritten |= Overwrites(use);
-      memory.readers += use.user->is(kReshape) ? 0 : 1;
-    }
-    const bool narrows = op.is(kConvert) && BitWidth(op.type()) < BitWidth(op.operand(0)->type());
-    const bool is_slow =
-        op.has(kTranscendental) || op.is(kDivide) || op.is(kRemainder) || op.is(kSqrt);
-    if (!IsView(op) && (!op.has(kElementwise) || is_slow || narrows)) return;
-    int ops = IsView(op) ? 0 : 1;
-    int full_inputs = 0;
-    for (int i = 0; i < (IsView(op) ? std::min(op.operand_count(), 1) : op.operand_count()); ++i) {
-      if (i > 0 && op.operand(i) == op.operand(i - 1)) continue;
-      ops += facts(*op.operand(i)).ops;
-      full_inputs += facts(*op.operand(i)).full_inputs;
-    }
-    if (op.is(kBroadcast) && Product(op.dims()) > Product(op.operand(0)->dims()))
-      ops = full_inputs = 0;
-    if (ops > kCheapOps) return;
-    own.ops = ops;
-    own.full_inputs = full_inputs;
-    own.is_cheap = true;
-  }
+  const ValueFacts& facts(const Instruction& op) const { return facts_[op.id()]; }
+  Wants& wants(const Instruction& op) { return wants_[op.id()]; }
 
   void Decide(Instruction& op) {
-    Facts& own = facts(op);
+    Wants& own = wants(op);
     std::vector<Demand> demands = Distinct(std::move(own.demands));
     if (IsGenerated(op) && ShouldInline(op, demands)) {
       for (const Demand& demand : demands) Inline(op, demand);
@@ -150,8 +116,9 @@ class Planner {
     int depth = own.reader_depth;
     for (const Demand& demand : demands) depth = std::max(depth, fusions_[demand.fusion].depth);
     if (!IsGenerated(op) || op.is(kReshape) || op.is(kConstant)) {
-      for (const Instruction* operand : op.operands())
+      for (const Instruction* operand : op.operands()) {
         Store(*operand, depth + (IsAlias(op) ? 0 : 1));
+      }
     } else if (depth > own.reader_depth && JoinAsOutput(op, demands, depth)) {
       return;
     } else {
@@ -161,21 +128,19 @@ class Planner {
   }
 
   bool ShouldInline(const Instruction& op, const std::vector<Demand>& demands) {
-    const Facts& own = facts(op);
-    if (op.shape().is_tuple()) return !own.is_stored;
-    if (SweepKindOf(op) != SweepKind::kMap && !(op.is(kConcatenate) && op.operand_count() <= 2))
+    if (op.shape().is_tuple()) return !wants(op).is_stored;
+    if (op.is(kIota) || IsUniform(op)) return true;
+    const auto is_full = [&](const Demand& d) {
+      return fusions_[d.fusion].members.size() >= kMaxMembers;
+    };
+    if (!CanBeReadAtAnyPoint(op) || ReadsLittleOfOverwritten(op) ||
+        std::ranges::any_of(demands, is_full)) {
       return false;
-    if (op.operand_count() == 0) return true;
-    if (ReadsLittleOfOverwritten(op)) return false;
-    if (std::ranges::any_of(demands, [&](const Demand& d) { return IsFull(d.fusion); }))
-      return false;
-    if (IsView(op)) return true;
-    if (own.is_stored) return false;
-    if (op.is(kConcatenate) && Product(op.dims()) > kSmallArray &&
-        SweepKindOf(op) == SweepKind::kMap) {
-      return false;  // Interleaving is cheap only as a store.
     }
+    if (IsView(op)) return true;
+    if (wants(op).is_stored) return false;
 
+    const ValueFacts& own = facts(op);
     double evaluations = 0;
     for (const Demand& demand : demands) evaluations += DependenceOf(demand.point).executions;
     const bool repeats = evaluations > 1.25 * static_cast<double>(Product(op.dims()));
@@ -193,7 +158,7 @@ class Planner {
     if (!op.is(kSlice) && !op.is(kDynamicSlice) && !op.is(kGather)) return false;
     const int64_t size = Product(op.operand(0)->dims());
     return size > kSmallArray && Product(op.dims()) <= size / 2 &&
-           facts(*SkipReshapes(op.operand(0))).is_overwritten;
+           facts(*op.operand(0)).is_overwritten;
   }
 
   // Whether the loops around a demand, which repeats no element, are good ones for `op` as well.
@@ -212,11 +177,6 @@ class Planner {
     return domain.back() >= kLongRow && (!IsAccumulation(op) || IsRowReduction(op));
   }
 
-  static bool IsRowReduction(const Instruction& op) {
-    return op.is(kReduce) &&
-           std::ranges::count(op.attrs<DimsAttrs>().dims, op.operand(0)->shape().rank() - 1) > 0;
-  }
-
   // Makes `op` one more output of its deepest users, if they all want it at their own point.
   bool JoinAsOutput(Instruction& op, const std::vector<Demand>& demands, int depth) {
     if (!op.has(kElementwise) && !op.is(kBitcastConvert)) return false;
@@ -227,8 +187,9 @@ class Planner {
       deepest.push_back(demand.fusion);
     }
     if (!Merge(deepest)) return false;
-    if (facts(op).is_stored || deepest.size() < demands.size())
+    if (wants(op).is_stored || deepest.size() < demands.size()) {
       fusions_[deepest[0]].outputs.push_back(&op);
+    }
     Inline(op, {deepest[0], Identity(op.dims())});
     return true;
   }
@@ -240,8 +201,9 @@ class Planner {
     for (const Demand& demand : demands) {
       const Fusion& fusion = fusions_[demand.fusion];
       if (!IsInStep(op, demand) ||
-          std::ranges::any_of(fusion.members, [](auto* m) { return IsAccumulation(*m); }))
+          std::ranges::any_of(fusion.members, [](auto* m) { return IsAccumulation(*m); })) {
         continue;
+      }
       const auto [first, is_new] = first_at_depth.try_emplace(fusion.depth, demand.fusion);
       if (!is_new) Merge({first->second, demand.fusion});
     }
@@ -250,7 +212,7 @@ class Planner {
   // Whether the fusion wants `op` at the very point that it is computing.
   bool IsInStep(const Instruction& op, const Demand& demand) {
     const Fusion& fusion = fusions_[demand.fusion];
-    return fusion.is_map && fusion.domain == op.dims() && demand.point == Identity(op.dims());
+    return fusion.can_merge && fusion.domain == op.dims() && demand.point == Identity(op.dims());
   }
 
   // Into the first, unless that would be too large.
@@ -270,50 +232,45 @@ class Planner {
   void StartFusion(Instruction& op, int depth) {
     const int id = static_cast<int>(fusions_.size());
     const std::vector<Sweep> sweeps = SweepsOf(op);
-    const SweepKind kind = sweeps[0].kind;
-    const bool is_map = kind == SweepKind::kMap;
-    fusions_.push_back({{.outputs = {&op}},
-                        depth,
-                        -1,
-                        sweeps[0].domain,
-                        is_map && op.shape().is_array() && !StackDim(op)});
+    Fusion& fusion = fusions_.emplace_back();
+    fusion.outputs = {&op};
+    fusion.depth = depth;
+    fusion.domain = sweeps[0].domain;
     if (const std::optional<int64_t> d = StackDim(op)) {
-      DimVector& domain = fusions_[id].domain;
-      std::rotate(domain.begin() + *d, domain.begin() + *d + 1, domain.end());
-      Point point = NewLoops(domain);
+      std::rotate(fusion.domain.begin() + *d, fusion.domain.begin() + *d + 1, fusion.domain.end());
+      Point point = NewLoops(fusion.domain);
       std::rotate(point.begin() + *d, point.end() - 1, point.end());
-      return Inline(op, {id, point});
+      Inline(op, {id, point});
+    } else if (sweeps[0].kind == SweepKind::kMap) {
+      fusion.can_merge = op.shape().is_array();
+      Inline(op, {id, Identity(fusion.domain)});
+    } else {
+      fusion.members = {&op};
+      fusion.is_scalar = op.is(kScatter) && !ScatterVectorDim(op);
+      DemandSweepInputs(op, sweeps, id);
     }
-    if (is_map) return Inline(op, {id, Identity(sweeps[0].domain)});
+  }
 
-    fusions_[id].members.push_back(&op);
-    fusions_[id].is_scalar = kind == SweepKind::kScatter && !ScatterVectorDim(op);
+  void DemandSweepInputs(const Instruction& op, const std::vector<Sweep>& sweeps, int id) {
     const InstructionSpan targets = op.operands().first(InPlaceOperands(op));
-    for (const Instruction* target : targets) Store(*target, depth);
+    for (const Instruction* target : targets) Store(*target, fusions_[id].depth);
     // If anything else reads a target, the update may: it is then finished before the first write.
-    if (std::ranges::any_of(targets,
-                            [&](auto* t) { return facts(*SkipReshapes(t)).readers > 1; })) {
-      for (Instruction* operand : op.operands().subspan(targets.size())) {
+    if (std::ranges::any_of(targets, [&](auto* target) { return facts(*target).readers > 1; })) {
+      for (const Instruction* operand : op.operands().subspan(targets.size())) {
         if (IsUniform(*operand)) {
-          facts(*operand).demands.push_back({id, Identity(operand->dims())});
+          wants(*operand).demands.push_back({id, Identity(operand->dims())});
         } else {
-          Store(*operand, depth);
+          Store(*operand, fusions_[id].depth);
         }
       }
       return;
     }
     for (const Sweep& sweep : sweeps) {
-      // Each piece has loops of its own, which share no value with another's.
-      const Point point =
-          kind == SweepKind::kPiece ? NewLoops(sweep.domain) : Identity(sweep.domain);
-      const Point tap = kind == SweepKind::kPrefix ? NewTapLoops(op, point) : Point();
+      const Point point = NewLoops(sweep.domain);
+      const Point tap = sweep.kind == SweepKind::kPrefix ? NewTapLoops(op, point) : Point();
       AddDemands(id, StepAt(pool_, sweep, point, tap).reads);
     }
-    if (kind == SweepKind::kPrefix) DemandInitialValues(op, id);
-  }
-
-  static bool IsUniform(const Instruction& op) {
-    return IsView(op) && (op.is(kConstant) || (op.is(kBroadcast) && op.operand(0)->is(kConstant)));
+    if (IsAccumulation(op)) DemandInitialValues(op, id);
   }
 
   void Inline(Instruction& op, const Demand& demand) {
@@ -326,25 +283,24 @@ class Planner {
 
   void DemandInitialValues(const Instruction& reduction, int fusion) {
     for (const Instruction* init : reduction.operands().subspan(reduction.operand_count() / 2)) {
-      facts(*init).demands.push_back({fusion});
+      wants(*init).demands.push_back({fusion});
     }
   }
 
   void AddDemands(int fusion, std::vector<Read> reads) {
-    for (Read& read : reads) facts(*read.array).demands.push_back({fusion, std::move(read.point)});
+    for (Read& read : reads) wants(*read.array).demands.push_back({fusion, std::move(read.point)});
   }
 
   void Store(const Instruction& op, int reader_depth) {
-    facts(op).is_stored = true;
-    facts(op).reader_depth = std::max(facts(op).reader_depth, reader_depth);
+    wants(op).is_stored = true;
+    wants(op).reader_depth = std::max(wants(op).reader_depth, reader_depth);
   }
-
-  bool IsFull(int fusion) const { return fusions_[fusion].members.size() >= kMaxMembers; }
 
   std::vector<Demand> Distinct(std::vector<Demand> demands) {
     for (Demand& demand : demands) {
-      while (fusions_[demand.fusion].merged_into >= 0)
+      while (fusions_[demand.fusion].merged_into >= 0) {
         demand.fusion = fusions_[demand.fusion].merged_into;
+      }
     }
     if (demands.size() <= 1) return demands;
     absl::flat_hash_set<std::pair<int, Point>> seen;
@@ -383,7 +339,8 @@ class Planner {
 
   IndexPool pool_;
   absl::flat_hash_map<DimVector, Point> identities_;
-  std::vector<Facts> facts_;  // By instruction id.
+  const std::vector<ValueFacts> facts_;
+  std::vector<Wants> wants_;
   std::vector<Fusion> fusions_;
 };
 

@@ -87,8 +87,9 @@ Reads ReadsOfScatter(IndexPool& pool, const Instruction& op, const Point& point)
   const Reads window = ReadWindow(pool, op, op.attrs<ScatterAttrs>().windows, op.operand(count),
                                   op.operands().back()->dims(), point);
   Reads reads;
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
     reads.push_back({op.operand(i), window[0].point, window[0].guards});
+  }
   for (int i = 0; i < count; ++i) reads.push_back({op.operand(count + 1 + i), point});
   reads.insert(reads.end(), window.begin() + 1, window.end());
   return reads;
@@ -205,8 +206,9 @@ Reads RawReadsOf(IndexPool& pool, const Instruction& op, const Point& point, con
     case kDynamicUpdateSlice: {
       reads = {{op.operand(0), point}, ReadOf(op.operand(1))};
       const Point start = UpdateStart(pool, op);
-      for (size_t d = 0; d < point.size(); ++d)
+      for (size_t d = 0; d < point.size(); ++d) {
         ReadGuarded(pool, reads[1], d, point[d] - start[d], 1);
+      }
       ReadScalars(op.operands().subspan(2), reads);
       return reads;
     }

@@ -155,8 +155,9 @@ Instruction* ExpandScan(Instruction& op, Builder& b) {
     for (Instruction* input : inputs) arguments.push_back(ReadAt(body, input, index, dim));
     arguments.insert(arguments.end(), state.begin() + output_count, state.end());
     Values next = Elements(body, Apply(body, *op.callee(), arguments));
-    for (size_t k = 0; k < output_count; ++k)
+    for (size_t k = 0; k < output_count; ++k) {
       next[k] = WriteAt(body, state[k], next[k], index, dim);
+    }
     return next;
   };
   state = ForLoop(b, length, op.operands().first(op.operand_count() - carries.size()), state, step);

@@ -138,8 +138,9 @@ class Threader {
 
   // A copy from (argument, state) to (result, state).
   absl::StatusOr<Computation*> Stateful(const Builder& outer, const Computation& original) {
-    if (const auto found = stateful_.find(&original); found != stateful_.end())
+    if (const auto found = stateful_.find(&original); found != stateful_.end()) {
       return found->second;
+    }
     Builder b = outer.NewComputation(original.name());
     const Values in =
         Elements(b, b.Parameter(Shape::Tuple({original.parameter(0)->shape(), StateShape()})));

@@ -154,8 +154,9 @@ class Normalizer {
       remaining |= FloatsIn(may_be_low ? from : widening.Of(from));
       all_may_be_low &= may_be_low;
     }
-    for (const Computation* callee : CalleesOf(instruction))
+    for (const Computation* callee : CalleesOf(instruction)) {
       remaining |= FloatsInSignature(*callee);
+    }
 
     const TypeSet both = SetOf(low) | SetOf(widening.high);
     if ((remaining & both) == both && !support.MayMix(instruction)) {
@@ -192,8 +193,9 @@ class Normalizer {
 
   static absl::StatusOr<Instruction*> AllLow(Instruction& instruction, Builder& b) {
     std::vector<Instruction*> operands;
-    for (Instruction* x : instruction.operands())
+    for (Instruction* x : instruction.operands()) {
       operands.push_back(b.Convert(x, instruction.type()));
+    }
     return Rebuild(instruction, b, operands, instruction.shape(), {});
   }
 

@@ -19,8 +19,9 @@ std::vector<RoutineBuffer> RowLocalBuffers(const Instruction& op) {
   using enum RoutineBuffer::Kind;
   std::vector<RoutineBuffer> buffers;
   for (int i = 0; i < op.operand_count(); ++i) buffers.push_back({kOperand, i, false, true});
-  for (int i = 0; i < op.shape().elements().size(); ++i)
+  for (int i = 0; i < op.shape().elements().size(); ++i) {
     buffers.push_back({kResult, i, true, true});
+  }
   return buffers;
 }
 

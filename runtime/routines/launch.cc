@@ -104,8 +104,9 @@ class KernelRun {
     const auto* stages = DataAt<StageEntry>(frame_, kernel_.stages_at);
     for (int64_t block = first, begin = FirstRow(first); block < last; ++block) {
       const int64_t end = FirstRow(block + 1);
-      for (int64_t s = 0; s < kernel_.stage_count; ++s)
+      for (int64_t s = 0; s < kernel_.stage_count; ++s) {
         RunStage(frame_, kernel_, stages[s], workspace, begin, end);
+      }
       begin = end;
     }
   }
@@ -131,8 +132,9 @@ RunStatus hlojit_launch(const Frame* frame, int64_t first, int64_t count) {
       profile[k].launches += 1;
       profile[k].nanoseconds += std::chrono::nanoseconds(Clock::now() - start).count();
     }
-    if (frame->context->failure.load(std::memory_order_relaxed) != nullptr)
+    if (frame->context->failure.load(std::memory_order_relaxed) != nullptr) {
       return RunStatus::kFailed;
+    }
   }
   return RunStatus::kOk;
 }

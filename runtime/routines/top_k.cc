@@ -35,8 +35,9 @@ template <typename Bits>
     Bits least[kLanes];
     std::fill_n(least, kLanes, std::numeric_limits<Bits>::max());
     for (int64_t run = 0; run < depth; ++run, row += kLanes) {
-      for (int64_t lane = 0; lane < kLanes; ++lane)
+      for (int64_t lane = 0; lane < kLanes; ++lane) {
         least[lane] = std::min(least[lane], key(row[lane]));
+      }
     }
     std::copy_n(least, kLanes, minima + tile * kLanes);
   }

@@ -123,8 +123,9 @@ int Usage() {
 
 int Main(const std::vector<std::string>& arguments) {
   uint32_t stride = 0;
-  if (arguments.size() < 4 || !absl::SimpleAtoi(arguments[1], &stride) || stride == 0)
+  if (arguments.size() < 4 || !absl::SimpleAtoi(arguments[1], &stride) || stride == 0) {
     return Usage();
+  }
   const absl::StatusOr<Target> target = FindTarget(arguments[2]);
   if (!target.ok() || (arguments[0] != "f32" && arguments[0] != "f64")) return Usage();
   const auto measure = arguments[0] == "f32" ? Measure<float> : Measure<double>;

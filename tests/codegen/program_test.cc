@@ -57,8 +57,9 @@ TEST(ProgramTest, ResultsThatShareWorkComeFromOneLoop) {
 
 TEST(ProgramTest, IdenticalLayersAreCompiledOnce) {
   std::string text = "ENTRY main { x0 = f32[40,50] parameter(0)";
-  for (int i = 0; i < 10; ++i)
+  for (int i = 0; i < 10; ++i) {
     absl::StrAppend(&text, " x", i + 1, " = opt-barrier(tanh(x", i, "))");
+  }
   const CompiledModule compiled(text + "}");
   EXPECT_EQ(compiled.CountInPlan("loops"), 10) << compiled.plan();
   EXPECT_EQ(compiled.functions(), 2);  // The entry, and one stage.

@@ -87,8 +87,9 @@ TEST(FoundModulesTest, StayMended) {
 // Wrong, since -0.0 + 0.0 is +0.0.
 absl::StatusOr<bool> DropAddedZeros(Module& module) {
   return RewriteOnce(module, {[](Instruction& op, Builder&) -> Instruction* {
-                       if (!op.is(Opcode::kAdd) || !op.operand(1)->is(Opcode::kBroadcast))
+                       if (!op.is(Opcode::kAdd) || !op.operand(1)->is(Opcode::kBroadcast)) {
                          return {};
+                       }
                        const Literal* addend = op.operand(1)->operand(0)->literal();
                        return addend != nullptr && addend->Number(0) == 0 ? op.operand(0) : nullptr;
                      }});

@@ -35,9 +35,10 @@ std::string Entry(absl::string_view lines) {
 // A side of a case is a parameter's name, the root's expression, or whole lines.
 void ExpectCases(PassFunction pass, std::initializer_list<Case> cases, uint32_t flags = 0) {
   const auto module = [](absl::string_view text) {
-    if (text.size() == 1)
+    if (text.size() == 1) {
       return absl::StrReplaceAll(
           Entry(""), {{absl::StrCat(" ", text, " ="), absl::StrCat(" ROOT ", text, " =")}});
+    }
     return Entry(absl::StrCat(text.find(" = ") == absl::string_view::npos ? "r = " : "", text));
   };
   for (const Case& c : cases) ExpectRewrite(pass, module(c.before), module(c.after), flags);

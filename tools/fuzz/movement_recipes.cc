@@ -163,8 +163,9 @@ Instruction* ScatterInto(Scope& s, Instruction* x) {
   if (s.random().OneIn(6)) arrays.push_back(s.Shaped(x->shape().WithType(s.Type())));
   std::vector<Instruction*> operands = arrays;
   operands.push_back(w.indices);
-  for (const Instruction* array : arrays)
+  for (const Instruction* array : arrays) {
     operands.push_back(s.Shaped(Shape(array->type(), w.dims)));
+  }
   Builder& b = s.builder();
   Instruction* scatter = b.Op(kScatter, operands, ScatterAttrs{w.attrs}, {Combiner(s, arrays)});
   if (arrays.size() == 1) return scatter;

@@ -78,8 +78,9 @@ Instruction* Scope::Shaped(const Shape& shape) {
       alike.push_back(value);
     }
   }
-  if (!alike.empty() && !random_.OneIn(4))
+  if (!alike.empty() && !random_.OneIn(4)) {
     return builder_.Convert(random_.From(alike), shape.type());
+  }
   if (!values_.empty() && !random_.OneIn(depth_ == 0 ? 2 : 8)) {
     Instruction* resized = Resized(random_.From(values_), shape.dims());
     if (resized != nullptr) return builder_.Convert(resized, shape.type());

@@ -58,8 +58,9 @@ constexpr int kMaxDepth = 4;
 
 void Keep(size_t count, std::vector<Hunk>& hunks) {
   if (count == 0) return;
-  if (hunks.empty() || hunks.back().removed > 0 || !hunks.back().added.empty())
+  if (hunks.empty() || hunks.back().removed > 0 || !hunks.back().added.empty()) {
     hunks.emplace_back();
+  }
   hunks.back().kept += count;
 }
 

@@ -40,8 +40,9 @@ void RemoveEarlierDump(const std::string& folder, const std::string& input_path)
     std::ifstream(entry.path()).read(first_line.data(), std::ssize(first_line));
     if (first_line != absl::StrCat(kMark, name, "\n")) continue;
     remove(entry, ignored);
-    for (const Form& form : kForms)
+    for (const Form& form : kForms) {
       std::filesystem::remove(absl::StrCat(folder, "/", form.file), ignored);
+    }
   }
 }
 
@@ -68,8 +69,9 @@ class Dump {
       steps_.push_back({PageStep::kListing, std::string(form.title), found->second});
       HLOJIT_RETURN_IF_ERROR(Write(form.file, found->second));
     }
-    if (!outcome.ok())
+    if (!outcome.ok()) {
       steps_.push_back({PageStep::kListing, "Error", std::string(outcome.message())});
+    }
     return Write("index.html", RenderPage(title, steps_));
   }
 

@@ -102,8 +102,9 @@ class GraphWriter {
   void Draw(const Computation& computation, const std::vector<std::string>& arguments,
             const std::string& root_node) {
     std::vector<std::string> nodes(computation.id_limit());
-    for (size_t i = 0; i < arguments.size(); ++i)
+    for (size_t i = 0; i < arguments.size(); ++i) {
       nodes[computation.parameter(i)->id()] = arguments[i];
+    }
     for (const Instruction* op : computation.PostOrder()) {
       std::string& node = nodes[op->id()];
       const bool is_root = op == computation.root();

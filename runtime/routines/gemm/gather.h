@@ -162,8 +162,9 @@ struct RunCopier {
       while (first < count && CopyIfPadded(first)) ++first;
       while (count > first + 1 && CopyIfPadded(count - 1)) --count;
     }
-    if (first < count)
+    if (first < count) {
       Move(start.offset + first * line_dim.stride, count - first, length, to[first]);
+    }
   }
 
  private:

@@ -73,8 +73,9 @@ HLOJIT_INLINE void MultiplyTile(Lines<const typename Math::Element> a, Lines<con
     for (int i = 0; i < kRows; ++i) {
       const auto word = Splat<typename Math::Words>(Load<Word>(rows[i] + k * Math::kWordDepth));
       HLOJIT_UNROLL
-      for (int j = 0; j < kVectors; ++j)
+      for (int j = 0; j < kVectors; ++j) {
         sums[i][j] = Math::Accumulate(sums[i][j], word, vectors[j]);
+      }
     }
     HLOJIT_UNROLL
     for (size_t byte = 0; byte < kVectors * kLanes * sizeof(B); byte += kCacheLineBytes) {
