@@ -1,10 +1,14 @@
 hlojit_library(hlojit_hlo *.cc */*.cc)
-target_link_libraries(hlojit_hlo INTERFACE $<BUILD_INTERFACE:$<TARGET_PROPERTY:HLOJIT_LINK_AHEAD_OF_ABSEIL>>)
-target_link_libraries(hlojit_hlo PUBLIC absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
-                      absl::int128 absl::span absl::status absl::statusor absl::str_format absl::strings)
+# A program sets this property to HLOJIT_ABSEIL_ARCHIVES to link Abseil statically.
+target_link_libraries(hlojit_hlo INTERFACE
+                      $<BUILD_INTERFACE:$<TARGET_PROPERTY:HLOJIT_LINK_AHEAD_OF_ABSEIL>>)
+target_link_libraries(hlojit_hlo PUBLIC absl::flat_hash_map absl::flat_hash_set
+                      absl::inlined_vector absl::int128 absl::span absl::status absl::statusor
+                      absl::str_format absl::strings)
 hlojit_link_llvm(hlojit_hlo support)
 # Clang blames the caller of std::stable_sort for what libstdc++ 12 uses inside it.
-set_source_files_properties(eval/reductions.cc PROPERTIES COMPILE_OPTIONS -Wno-deprecated-declarations)
+set_source_files_properties(eval/reductions.cc PROPERTIES
+                            COMPILE_OPTIONS -Wno-deprecated-declarations)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})

@@ -5,32 +5,35 @@ hlojit_link_llvm(hlojit_tensors support)
 hlojit_library(hlojit_inspect inspect/*.cc)
 target_link_libraries(hlojit_inspect PUBLIC hlojit_tensors)
 hlojit_link_llvm(hlojit_inspect support)
+# The page's template is compiled in, as a string literal.
 file(READ inspect/page.html page)
 file(CONFIGURE OUTPUT page.html.inc CONTENT "R\"html(@page@)html\"" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS inspect/page.html)
 target_include_directories(hlojit_inspect PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-
-file(GLOB sources CONFIGURE_DEPENDS cli/*.cc)
-add_executable(hlojit ${sources})
-set_target_properties(hlojit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(hlojit PRIVATE hlojit_codegen hlojit_inspect hlojit_tensors CLI11::CLI11)
-target_link_libraries(hlojit PRIVATE hlojit_shrink)
-hlojit_link_llvm(hlojit support)
-hlojit_enable_plugins(hlojit)
-# Optimizing CLI11 takes far longer than it could ever save.
-set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
-# Each shared library and each relocation adds to every start.
-target_link_options(hlojit PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 
 hlojit_library(hlojit_shrink shrink/*.cc)
 target_link_libraries(hlojit_shrink PUBLIC hlojit_codegen)
 
 hlojit_library(hlojit_fuzzer fuzz/*.cc)
 target_link_libraries(hlojit_fuzzer PUBLIC hlojit_shrink)
+
+# The programs are at the top of the build folder.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 add_executable(hlojit_fuzz fuzz_main.cc)
-set_target_properties(hlojit_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(hlojit_fuzz PRIVATE hlojit_fuzzer hlojit_tensors absl::flags_parse)
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(hlojit ${sources})
+target_link_libraries(hlojit PRIVATE hlojit_codegen hlojit_inspect hlojit_tensors hlojit_shrink
+                      CLI11::CLI11)
+hlojit_link_llvm(hlojit support)
+# Optimizing CLI11 takes far longer than it could ever save.
+set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
+# Each shared library and each relocation adds to every start.
+target_link_options(hlojit PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 set_target_properties(hlojit PROPERTIES HLOJIT_LINK_AHEAD_OF_ABSEIL "${HLOJIT_ABSEIL_ARCHIVES}")
+hlojit_enable_plugins(hlojit)
 # A plugin has to share the program's Abseil, since hashes are seeded by an address within it.
 target_link_options(hlojit PRIVATE "LINKER:--export-dynamic-symbol=_ZN4absl*"
                     "LINKER:--export-dynamic-symbol=_ZNK4absl*")
