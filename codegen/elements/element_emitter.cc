@@ -245,6 +245,10 @@ std::vector<llvm::Value*> ElementEmitter::Apply(const Computation& computation,
   return root.is(Opcode::kTuple) ? operands_of(root) : std::vector{values[root.id()]};
 }
 
+llvm::Value* ElementEmitter::Minimum(llvm::Value* x, llvm::Value* y) {
+  return FloatOp(Opcode::kMinimum, {Lanes(b_, x), Lanes(b_, y)}, target_).value();
+}
+
 llvm::Value* ElementEmitter::MultiplyAdd(ElementType type, llvm::Value* x, llvm::Value* y,
                                          llvm::Value* accumulator) {
   const Lanes lhs(b_, x), rhs(b_, y), sum(b_, accumulator);

@@ -32,6 +32,7 @@ class ElementEmitter {
   std::vector<llvm::Value*> Apply(const Computation& computation,
                                   absl::Span<llvm::Value* const> arguments);
   llvm::Value* Convert(llvm::Value* value, ElementType from, ElementType to);
+  llvm::Value* Minimum(llvm::Value* x, llvm::Value* y);  // Of f32 or f64.
   // accumulator + x * y, as in a dot: floats (f32 or f64) may be fused, and pred is or-of-and.
   llvm::Value* MultiplyAdd(ElementType type, llvm::Value* x, llvm::Value* y,
                            llvm::Value* accumulator);

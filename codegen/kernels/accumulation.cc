@@ -49,6 +49,7 @@ class Accumulator {
         lanes_(std::max(DependenceOf(point).lanes, plan_.lanes)),
         tap_(taps_.size()) {
     if (!op.callees().empty()) monoid_ = AsMonoid(*op.callee());
+    is_mirrored_ = plan_.lanes > 1 && monoid_ && monoid_->opcode == Opcode::kMaximum && IsFloat(op.type());
   }
 
   Values Run() {
@@ -58,7 +59,7 @@ class Accumulator {
     } else if (plan_.lanes == 1) {
       totals = InitialValues(e_, op_, lanes_);
     } else if (monoid_) {
-      totals = {Repeat(monoid_->identity)};
+      totals = {Mirror(Repeat(monoid_->identity))};
     } else {
       // With no identity to start each lane from, they start from the first elements.
       tap_.back() = e_.pool().Lane(lanes_);
@@ -67,6 +68,7 @@ class Accumulator {
     }
     totals = EmitLoops(0, totals);
     if (plan_.lanes == 1) return totals;
+    totals[0] = Mirror(totals[0]);
     totals = CombineLanes(totals);
     return IsProduct() ? totals : Combine(InitialValues(e_, op_, 1), totals);
   }
@@ -77,6 +79,8 @@ class Accumulator {
   llvm::Value* Repeat(const Literal& scalar) {
     return e_.scopes().Spread({e_.elements().Constant(scalar, 0)}, lanes_);
   }
+
+  llvm::Value* Mirror(llvm::Value* x) { return is_mirrored_ ? e_.scopes().Innermost().CreateFNeg(x) : x; }
 
   Values EmitLoops(size_t d, Values totals) {
     if (d == taps_.size()) return EmitTap(totals);
@@ -114,6 +118,10 @@ class Accumulator {
     const std::vector<Read> reads = ReadsOf(e_.pool(), op_, point_, tap_);
     llvm::Value* is_inside = e_.indices().Holds(reads[0].guards).value;
     if (is_inside == e_.scopes().Innermost().getFalse()) return totals;
+    if (is_mirrored_) {
+      llvm::Value* element = Mirror(e_.EmitReads(reads, lanes_)[0]);
+      return {e_.elements().Minimum(totals[0], element)};
+    }
     const Values next = IsProduct() ? Values{AddProduct(reads, totals[0])}
                                     : Combine(totals, e_.EmitReads(reads, lanes_));
     return reads[0].guards.empty() ? next : EmitSelect(e_, is_inside, next, totals);
@@ -164,6 +172,9 @@ class Accumulator {
   const TapPlan plan_;
   const int64_t lanes_;
   std::optional<Monoid> monoid_;
+  // A running maximum is kept as the minimum of the negated elements: with NaN and signed zeros
+  // right, x86 takes a minimum in two steps and a maximum in five.
+  bool is_mirrored_ = false;
   Point tap_;
   int64_t first_tap_ = 0;
 };
