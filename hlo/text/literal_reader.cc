@@ -6,7 +6,6 @@
 #include "absl/strings/charconv.h"
 #include "absl/strings/strip.h"
 #include "hlojit/hlo/float_bits.h"
-#include "hlojit/hlo/literal_parser.h"
 #include "hlojit/hlo/text/literal_syntax.h"
 #include "hlojit/hlo/text/shape_syntax.h"
 
@@ -173,16 +172,3 @@ std::optional<Literal> ReadLiteral(Scanner& in, const Shape& shape) {
 }
 
 }  // namespace hlojit::text
-
-namespace hlojit {
-
-absl::StatusOr<Literal> ParseLiteral(absl::string_view text, const Shape& shape) {
-  text::Scanner in(text);
-  std::optional<Literal> literal = text::ReadLiteral(in, shape);
-  if (!in.AtEnd()) in.Expected("the end of the value");
-  HLOJIT_RETURN_IF_ERROR(in.error());
-  if (!literal) return InvalidArgument("{...} is no value");
-  return *std::move(literal);
-}
-
-}  // namespace hlojit

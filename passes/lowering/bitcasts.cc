@@ -5,6 +5,7 @@
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/lowering/values.h"
+#include "hlojit/passes/permutation.h"
 #include "hlojit/passes/rewriter.h"
 
 namespace hlojit::lowering {
@@ -26,9 +27,7 @@ Instruction* Reinterpret(Builder& b, Instruction* x, ElementType type, DimVector
 Instruction* ExpandBitcast(Instruction& op, DimSpan operand_order, Builder& b) {
   const DimVector order = MemoryOrder(op.shape());
   Instruction* in_memory = b.Transpose(op.operand(0), operand_order);
-  DimVector inverse(order.size());
-  for (int64_t d = 0; d < order.size(); ++d) inverse[order[d]] = d;
-  return b.Transpose(Reinterpret(b, in_memory, op.type(), Pick(op.dims(), order)), inverse);
+  return b.Transpose(Reinterpret(b, in_memory, op.type(), Pick(op.dims(), order)), Inverse(order));
 }
 
 // A type narrower than a byte takes a whole byte in memory, so it cannot alias a wider one. The

@@ -280,6 +280,6 @@ absl::StatusOr<bool> hlojit::SplitComplexNumbers(Module& module) {
   if (!lowering::AnyInstruction(module, is_complex)) return false;
   HLOJIT_RETURN_IF_ERROR(lowering::Splitter(module).Run());
   HLOJIT_RETURN_IF_ERROR(RemoveDeadCode(module).status());
-  HLOJIT_RETURN_IF_ERROR(RewriteOnce(module, {lowering::ForwardTupleElement}).status());
+  HLOJIT_RETURN_IF_ERROR(RewriteOnce(module, {SkipTuple}).status());
   return true;
 }

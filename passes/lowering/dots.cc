@@ -8,6 +8,7 @@
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/fusion/library_ops.h"
 #include "hlojit/passes/lowering/lowering.h"
+#include "hlojit/passes/permutation.h"
 #include "hlojit/passes/rewriter.h"
 
 namespace hlojit {
@@ -17,16 +18,6 @@ namespace {
 constexpr int64_t kNarrowColumns = 8;
 // An operand so many times the size of the other and of the result decides the orientation.
 constexpr int64_t kDominance = 4;
-
-const DimVector& DimsOf(const Instruction& instruction) {
-  return instruction.attrs<DimsAttrs>().dims;
-}
-
-DimVector Inverse(DimSpan permutation) {
-  DimVector inverse(permutation.size());
-  for (size_t i = 0; i < permutation.size(); ++i) inverse[permutation[i]] = i;
-  return inverse;
-}
 
 const Instruction* SoleUser(const Instruction& value) {
   return value.uses().size() == 1 && value.parent().root() != &value ? value.uses()[0].user

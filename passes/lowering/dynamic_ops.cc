@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hlojit/hlo/status.h"
+#include "hlojit/passes/exactness.h"
 
 namespace hlojit::lowering {
 namespace {
@@ -13,11 +14,6 @@ Sizes PickSizes(const Sizes& sizes, DimSpan dims) {
   Sizes picked;
   for (int64_t d : dims) picked.push_back(sizes[d]);
   return picked;
-}
-
-bool IsPlainSum(const Computation& reducer) {
-  const Instruction& root = *reducer.root();
-  return root.is(kAdd) && std::ranges::is_permutation(root.operands(), reducer.parameters());
 }
 
 class Padder {
@@ -318,7 +314,7 @@ class Padder {
   // A reduce or reduce-window that leaves out the elements that are not `inside`.
   Instruction* ReduceInside(Expr inside) {
     // A sum stays plain, and so is still widened.
-    if (IsPlainSum(*op_.callee())) {
+    if (PlainBinaryOp(*op_.callee()) == kAdd) {
       Mask(0, inside, -0.0);
       return &op_;
     }

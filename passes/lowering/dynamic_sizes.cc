@@ -169,7 +169,7 @@ absl::StatusOr<bool> hlojit::PadDynamicSizes(Module& module) {
   if (has_sizes) {
     HLOJIT_RETURN_IF_ERROR(lowering::TrackEverywhere(module));
     HLOJIT_RETURN_IF_ERROR(RemoveDeadCode(module).status());
-    HLOJIT_RETURN_IF_ERROR(RewriteOnce(module, {lowering::ForwardTupleElement}).status());
+    HLOJIT_RETURN_IF_ERROR(RewriteOnce(module, {SkipTuple}).status());
   }
   return lowering::MapLeaves(module, lowering::AsStatic) || has_sizes;
 }

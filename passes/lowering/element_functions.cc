@@ -5,6 +5,7 @@
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/lowering/values.h"
 #include "hlojit/passes/rewriter.h"
+#include "hlojit/passes/scalar_code.h"
 
 namespace hlojit::lowering {
 namespace {
@@ -12,17 +13,6 @@ namespace {
 using enum Opcode;
 
 constexpr int kNowhere = -1;
-
-bool IsScalarCode(const Computation& computation) {
-  for (int id = 0; id < computation.id_limit(); ++id) {
-    const Instruction& op = *computation.instruction(id);
-    if (op.is(kTuple) && &op == computation.root()) continue;
-    const bool is_elementwise = op.has(kElementwise) || op.is(kParameter) || op.is(kConstant) ||
-                                (op.is(kBitcastConvert) && op.operand(0)->shape().is_scalar());
-    if (!is_elementwise || !op.shape().is_scalar()) return false;
-  }
-  return true;
-}
 
 Instruction* Flat(Builder& b, Instruction* array) {
   return b.Reshape(array, {array->shape().element_count()});
@@ -32,26 +22,6 @@ Values Flat(Builder& b, InstructionSpan arrays) {
   Values flat;
   for (Instruction* array : arrays) flat.push_back(Flat(b, array));
   return flat;
-}
-
-// The same instructions, on arrays.
-Instruction* MapScalarCode(Builder& b, const Computation& function, InstructionSpan arrays) {
-  const DimVector& dims = arrays[0]->dims();
-  Values copies(function.id_limit());
-  for (const Instruction* op : function.PostOrder()) {
-    Values operands;
-    for (const Instruction* operand : op->operands()) operands.push_back(copies[operand->id()]);
-    Instruction*& copy = copies[op->id()];
-    if (op->is(kParameter)) {
-      copy = b.Convert(arrays[op->attrs<ParameterAttrs>().number], op->type());
-    } else if (op->is(kConstant)) {
-      copy = b.Broadcast(b.computation().AddClone(*op, {}), dims);
-    } else {
-      copy = b.computation().AddClone(*op, operands);
-      copy->set_shape(op->shape().WithDims(dims));
-    }
-  }
-  return copies[function.root()->id()];
 }
 
 Instruction* Map(Builder& b, const Computation& function, InstructionSpan arrays) {

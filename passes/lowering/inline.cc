@@ -62,8 +62,7 @@ absl::StatusOr<bool> InlineCalls(Module& module) {
     for (Computation* computation : survivors) InlineInto(*computation);
     module.RemoveDeadComputations();
   }
-  HLOJIT_ASSIGN_OR_RETURN(const bool forwarded,
-                          RewriteOnce(module, {lowering::ForwardTupleElement}));
+  HLOJIT_ASSIGN_OR_RETURN(const bool forwarded, RewriteOnce(module, {SkipTuple}));
   return had_dead_code || has_calls || forwarded;
 }
 

@@ -11,6 +11,7 @@
 #include "hlojit/passes/lowering/expression.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/rewriter.h"
+#include "hlojit/passes/scalar_code.h"
 
 namespace hlojit {
 namespace {
@@ -132,26 +133,6 @@ class KeyFinder {
   std::vector<Facts> facts_;
 };
 
-// By id, each value of the comparator for all elements at once. Those that are no key's stay
-// unused.
-std::vector<Instruction*> OnWholeArrays(const Instruction& sort, Builder& b) {
-  const DimVector& dims = sort.operand(0)->dims();
-  std::vector<Instruction*> arrays(sort.callee()->id_limit());
-  for (const Instruction* op : sort.callee()->PostOrder()) {
-    std::vector<Instruction*> operands;
-    for (const Instruction* operand : op->operands()) operands.push_back(arrays[operand->id()]);
-    Instruction*& array = arrays[op->id()];
-    if (op->is(kParameter)) {
-      array = b.Convert(sort.operand(op->attrs<ParameterAttrs>().number / 2), op->type());
-    } else if (op->is(kConstant)) {
-      array = b.Broadcast(b.Constant(*op->literal()), dims);
-    } else {
-      array = b.OpWithShape(op->opcode(), op->shape().WithDims(dims), operands, op->attrs());
-    }
-  }
-  return arrays;
-}
-
 // Unsigned integers that ascend as `x` is to be ordered.
 Instruction* OrderedBits(Expr x, const SortKey& key) {
   const ElementType type = x->type();
@@ -175,7 +156,10 @@ Instruction* SortByKeys(Instruction& sort, Builder& b) {
   const std::vector<SortKey> keys = KeyFinder(*sort.callee()).Find(sort.callee()->root());
   if (keys.empty()) return nullptr;
 
-  const std::vector<Instruction*> arrays = OnWholeArrays(sort, b);
+  // Each operand stands for both elements of a pair. The values that are no key's stay unused.
+  std::vector<Instruction*> pairs;
+  for (Instruction* operand : sort.operands()) pairs.insert(pairs.end(), 2, operand);
+  const std::vector<Instruction*> arrays = MapEachStep(b, *sort.callee(), pairs);
   std::vector<Instruction*> operands;
   for (const SortKey& key : keys)
     operands.push_back(OrderedBits({b, arrays[key.value->id()]}, key));

@@ -96,7 +96,6 @@ absl::StatusOr<bool> hlojit::RemoveTokens(Module& module) {
 
 absl::StatusOr<bool> hlojit::FlattenLoopState(Module& module) {
   HLOJIT_ASSIGN_OR_RETURN(const bool flattened, RewriteOnce(module, {lowering::LoopFlattener()}));
-  HLOJIT_ASSIGN_OR_RETURN(const bool forwarded,
-                          RewriteOnce(module, {lowering::ForwardTupleElement}));
+  HLOJIT_ASSIGN_OR_RETURN(const bool forwarded, RewriteOnce(module, {SkipTuple}));
   return flattened || forwarded;
 }

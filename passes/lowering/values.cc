@@ -118,11 +118,6 @@ Instruction* Zeros(Builder& b, const Shape& shape) {
   return FromLeaves(b, shape, leaves);
 }
 
-Instruction* ForwardTupleElement(Instruction& op, Builder&) {
-  if (!op.is(Opcode::kGetTupleElement) || !op.operand(0)->is(Opcode::kTuple)) return nullptr;
-  return op.operand(0)->operand(op.attrs<TupleIndexAttrs>().index);
-}
-
 Instruction* Apply(Builder& b, const Computation& callee, InstructionSpan arguments) {
   Values converted;
   for (size_t i = 0; i < arguments.size(); ++i) {

@@ -34,9 +34,6 @@ Values Leaves(Builder& b, Instruction* value);
 Instruction* FromLeaves(Builder& b, const Shape& shape, InstructionSpan leaves);
 Instruction* Zeros(Builder& b, const Shape& shape);
 
-// A rule: get-tuple-element(tuple(...)) => the element.
-Instruction* ForwardTupleElement(Instruction& op, Builder& b);
-
 // Inlines `callee`, converting arguments whose float type is not their parameter's.
 Instruction* Apply(Builder& b, const Computation& callee, InstructionSpan arguments);
 

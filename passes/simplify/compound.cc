@@ -2,36 +2,11 @@
 #include <vector>
 
 #include "hlojit/hlo/match.h"
+#include "hlojit/passes/scalar_code.h"
 #include "hlojit/passes/simplify/rules.h"
 
 namespace hlojit {
 namespace {
-
-bool IsScalarArithmetic(const Computation& computation) {
-  return std::ranges::all_of(computation.PostOrder(), [](const Instruction* step) {
-    return step->shape().is_scalar() &&
-           (step->has(kElementwise) || step->is(Opcode::kParameter) || step->is(Opcode::kConstant));
-  });
-}
-
-// Applies scalar arithmetic to each element of `arguments`, which have the same dimensions.
-Instruction* ApplyToElements(const Computation& scalar, InstructionSpan arguments, Builder& b) {
-  const DimVector& dims = arguments[0]->dims();
-  std::vector<Instruction*> values(scalar.id_limit());
-  for (const Instruction* step : scalar.PostOrder()) {
-    std::vector<Instruction*> operands;
-    for (const Instruction* operand : step->operands()) operands.push_back(values[operand->id()]);
-    Instruction*& value = values[step->id()];
-    if (step->is(Opcode::kParameter)) {
-      value = arguments[step->attrs<ParameterAttrs>().number];
-    } else if (step->is(Opcode::kConstant)) {
-      value = b.Broadcast(b.computation().AddClone(*step, {}), dims);
-    } else {
-      value = b.OpWithShape(step->opcode(), step->shape().WithDims(dims), operands, step->attrs());
-    }
-  }
-  return values[scalar.root()->id()];
-}
 
 // `sources[d]` is the dimension of `x` behind dimension d of the reduce's operand, or -1 for a new
 // one of size 1. Reduces `x` itself if its elements then meet, and its results stand, in one order.
@@ -50,9 +25,9 @@ Instruction* SimplifyReduce(Instruction& reduce, Builder& b) {
   if (reduce.shape().is_tuple()) return nullptr;
   Instruction* x = reduce.operand(0);
   if (x->shape().element_count() == reduce.shape().element_count()) {
-    if (!IsScalarArithmetic(*reduce.callee())) return nullptr;
+    if (!IsScalarCode(*reduce.callee())) return nullptr;
     Instruction* init = b.Broadcast(reduce.operand(1), reduce.dims());
-    return ApplyToElements(*reduce.callee(), {init, b.Reshape(x, reduce.dims())}, b);
+    return MapScalarCode(b, *reduce.callee(), {init, b.Reshape(x, reduce.dims())});
   }
   if (x->is(Opcode::kTranspose)) {
     return ReduceSource(reduce, x->operand(0), x->attrs<DimsAttrs>().dims, b);
@@ -94,7 +69,7 @@ Instruction* SimplifyGather(Instruction& gather, Builder& b) {
 Instruction* SimplifyScatter(Instruction& scatter, Builder& b) {
   const IndexedWindows& windows = scatter.attrs<ScatterAttrs>().windows;
   if (scatter.shape().is_tuple() || !HasOneWindow(*scatter.operand(1), windows) ||
-      !IsScalarArithmetic(*scatter.callee())) {
+      !IsScalarCode(*scatter.callee())) {
     return nullptr;
   }
   Instruction* x = scatter.operand(0);
@@ -113,7 +88,7 @@ Instruction* SimplifyScatter(Instruction& scatter, Builder& b) {
                                  b.Scalar(ElementType::kU64, x->dims()[d] - sizes[d])));
   }
   Instruction* old = b.DynamicSlice(x, starts, sizes);
-  Instruction* combined = ApplyToElements(*scatter.callee(), {old, b.Reshape(updates, sizes)}, b);
+  Instruction* combined = MapScalarCode(b, *scatter.callee(), {old, b.Reshape(updates, sizes)});
   return b.DynamicUpdateSlice(x, b.Select(b.Broadcast(fits, sizes), combined, old), starts);
 }
 

@@ -4,23 +4,14 @@
 #include <algorithm>
 #include <vector>
 
+#include "hlojit/passes/permutation.h"
 #include "hlojit/passes/simplify/rules.h"
 
 namespace hlojit {
 namespace {
 
-const DimVector& DimsOf(const Instruction& instruction) {
-  return instruction.attrs<DimsAttrs>().dims;
-}
-
 int64_t PositionOf(DimSpan values, int64_t value) {
   return std::ranges::find(values, value) - values.begin();
-}
-
-DimVector Inverse(DimSpan permutation) {
-  DimVector inverse(permutation.size());
-  for (size_t i = 0; i < permutation.size(); ++i) inverse[permutation[i]] = i;
-  return inverse;
 }
 
 // Whether the dimensions in `order` that hold more than one element ascend.
