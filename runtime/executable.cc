@@ -1,5 +1,6 @@
 #include "hlojit/runtime/executable.h"
 
+#include <algorithm>
 #include <new>
 #include <string>
 
@@ -33,6 +34,38 @@ std::string Fault(const Shape& expected, const Shape& found, const void* data) {
   const int alignment = ByteWidth(ComponentType(expected.type()));
   if (reinterpret_cast<uintptr_t>(data) % alignment == 0) return "";
   return absl::StrCat("its data is not aligned to ", alignment, " bytes");
+}
+
+// Arguments may share memory with each other, and results with nothing.
+absl::Status CheckOverlap(absl::Span<const ArrayView> arguments,
+                          absl::Span<const MutableArrayView> results) {
+  struct Extent {
+    uintptr_t begin = 0;
+    uintptr_t end = 0;
+    bool is_result = false;
+    size_t index = 0;
+  };
+  std::vector<Extent> extents;
+  const auto add = [&](const auto& views, bool is_result) {
+    for (size_t i = 0; i < views.size(); ++i) {
+      const auto begin = reinterpret_cast<uintptr_t>(views[i].data);
+      const uintptr_t end = begin + views[i].shape.byte_size();
+      if (begin != end) extents.push_back({begin, end, is_result, i});
+    }
+  };
+  add(arguments, false);
+  add(results, true);
+  std::ranges::sort(extents, {}, &Extent::begin);
+  Extent furthest;
+  for (const Extent& next : extents) {
+    if (next.begin < furthest.end && (next.is_result || furthest.is_result)) {
+      const Extent& other = next.is_result ? furthest : next;
+      return InvalidArgument("result ", (next.is_result ? next : furthest).index, " overlaps ",
+                             other.is_result ? "result " : "argument ", other.index);
+    }
+    if (next.end > furthest.end) furthest = next;
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -100,6 +133,7 @@ absl::Status Executable::Run(absl::Span<const ArrayView> arguments,
     if (!fault.empty()) return InvalidArgument("result ", i, ": ", fault);
     result_data.push_back(results[i].data);
   }
+  HLOJIT_RETURN_IF_ERROR(CheckOverlap(arguments, results));
   HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, Prepare(options));
   return call.Run(argument_data, result_data);
 }

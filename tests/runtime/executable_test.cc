@@ -57,6 +57,23 @@ TEST(ExecutableTest, NamesEachMismatchAndRunsNothing) {
   EXPECT_EQ(z, -1);
 }
 
+TEST(ExecutableTest, RefusesAResultThatOverlapsAnotherBuffer) {
+  const Shape pair(ElementType::kF32, {2});
+  CompiledProgram program = Multiply();
+  program.argument_shapes = program.result_shapes = {pair, pair};
+  float memory[8] = {};
+  const auto error = [&](int x, int y, int first, int second) {
+    const absl::Status status =
+        Wrap(program).Run({{pair, memory + x}, {pair, memory + y}},
+                          {{pair, memory + first}, {pair, memory + second}});
+    return std::string(status.message());
+  };
+  EXPECT_EQ(error(0, 1, 3, 5), "");
+  EXPECT_EQ(error(0, 2, 6, 2), "result 1 overlaps argument 1");
+  EXPECT_EQ(error(1, 4, 0, 6), "result 0 overlaps argument 0");
+  EXPECT_EQ(error(0, 0, 2, 3), "result 1 overlaps result 0");
+}
+
 TEST(ExecutableTest, RoundsToNearestAndRestoresTheCallersMode) {
   std::fesetround(FE_UPWARD);
   const float square = Call(Multiply(), 0x1.000002p0f, 0x1.000002p0f);
