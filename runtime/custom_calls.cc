@@ -4,6 +4,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "hlojit/hlo/custom_call_targets.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/plans/lapack_plan.h"
@@ -32,10 +33,23 @@ Planner FindPlanner(absl::string_view target) {
   return nullptr;
 }
 
+absl::string_view Advice(absl::string_view target) {
+  if (absl::StrContains(target, "python") && absl::StrContains(target, "callback")) {
+    return "this calls back into Python; export the function without jax.debug.print, "
+           "pure_callback and io_callback";
+  }
+  if (!absl::StartsWith(target, "lapack_")) {
+    return "docs/ops.md lists the targets; a module exported for another platform than the CPU "
+           "calls that platform's libraries";
+  }
+  return absl::EndsWith(target, "_ffi") ? "docs/ops.md lists the LAPACK routines that are supported"
+                                        : "this is how an older JAX calls LAPACK; a current one "
+                                          "emits targets that end in _ffi";
+}
+
 absl::Status UnknownTarget(absl::string_view target) {
   return Unimplemented("unknown custom-call target \"", absl::Utf8SafeCEscape(target), "\"\n",
-                       "note: docs/ops.md lists the targets; a module exported for another "
-                       "platform than the CPU calls that platform's libraries");
+                       "note: ", Advice(target));
 }
 
 }  // namespace

@@ -26,6 +26,11 @@ bool IsBinary(absl::string_view text) {
   });
 }
 
+// The same two bytes may occur by chance in binary data, but that has zero bytes too.
+bool IsColoured(absl::string_view text) {
+  return absl::StrContains(text, "\x1B[") && !absl::StrContains(text, '\0');
+}
+
 bool IsMlir(Scanner in) {
   if (absl::StartsWith(in.rest(), "ML\xEFR") || in.Accept("#loc") || in.Accept("func.func")) {
     return true;
@@ -51,6 +56,18 @@ absl::Status RefuseOtherFormats(absl::string_view text) {
   if (IsJaxpr(in)) return InvalidArgument("this is a jaxpr, not HLO", kHowToExport);
   if (absl::StartsWith(in.rest(), "```")) {
     return InvalidArgument("this is a Markdown code fence; remove the lines with ```");
+  }
+  if (absl::StartsWith(in.rest(), "'HloModule") || absl::StartsWith(in.rest(), "\"HloModule")) {
+    return InvalidArgument(
+        "the module is quoted, as a notebook shows a string; print() it instead");
+  }
+  if (IsColoured(text)) {
+    return InvalidArgument("the text holds a terminal's colour codes (ESC [ ... m)\n",
+                           "note: print the module without colour, or remove them with ",
+                           R"(sed 's/\x1b\[[0-9;]*m//g')");
+  }
+  if (absl::StartsWith(text, "\x1F\x8B")) {
+    return InvalidArgument("the file is compressed with gzip; unpack it first");
   }
   if (IsBinary(text)) {
     return InvalidArgument("this is binary data, not HLO text\n",

@@ -73,6 +73,12 @@ TEST_F(CommandLineTest, Shrinks) {
   EXPECT_THAT(Hlojit("shrink m.hlo --script ./missing.sh", 1), HasSubstr("cannot run"));
 }
 
+TEST_F(CommandLineTest, ShrinkingDropsHintsAboutTheOldSignature) {
+  Write("m.hlo", R"(HloModule m, entry_computation_layout={(f32[9]{0})->f32[9]{0}}
+    ENTRY main { x = f32[9] parameter(0) ROOT y = f32[9] add(x, x) })");
+  EXPECT_THAT(Hlojit("shrink m.hlo --script '! grep -q add'"), StartsWith("HloModule m\n"));
+}
+
 TEST_F(CommandLineTest, MakesInputsFromTheSeed) {
   const std::string first = Hlojit("run m.hlo --backend interpreter --seed 1");
   EXPECT_THAT(Read("stderr"), HasSubstr("random inputs with seed 1"));
@@ -88,6 +94,25 @@ TEST_F(CommandLineTest, WritesResultsThatItReadsBack) {
   for (const char* file : {"y.npz", "y.safetensors"}) {
     EXPECT_EQ(Hlojit(run + "--input named.npz --output " + file), "");
     EXPECT_EQ(Hlojit(run + "--input " + file), "f32[2,3] {{4, 8, 12}, {16, 20, 24}}\ns32[] 7\n");
+  }
+}
+
+TEST_F(CommandLineTest, PointsOutResultsOfAnEarlierRun) {
+  Hlojit("run m.hlo --backend interpreter --input positional.npz --output-dir out");
+  EXPECT_EQ(Read("stderr"), "");
+  Write("out/2.npy", "earlier");
+  Hlojit("run m.hlo --backend interpreter --output-dir out");
+  EXPECT_THAT(Read("stderr"), HasSubstr("out/2.npy and any files numbered higher are not from"));
+  EXPECT_EQ(Read("out/2.npy"), "earlier");
+}
+
+TEST_F(CommandLineTest, SaysThatACheckPassedOnlyIfPassesRan) {
+  Hlojit("opt m.hlo --check");
+  EXPECT_THAT(Read("stderr"), StartsWith("note: no pass is named"));
+  for (const std::string command :
+       {"opt --passes cse", "compile --emit hlo --cpu native", "compile --emit asm --cpu native"}) {
+    Hlojit(command + " m.hlo --check");
+    EXPECT_THAT(Read("stderr"), StartsWith("note: check passed")) << command;
   }
 }
 
@@ -138,7 +163,16 @@ TEST_F(CommandLineTest, Benchmarks) {
 TEST_F(CommandLineTest, RefusesBadInputWithStatus1) {
   Write("bad.hlo", "ENTRY main {\n  x = f32[] ad()\n}");
   Write("huge.hlo", "ENTRY main { x = f32[1000000,1000000,1000] parameter(0) }");
+  Write("coloured.hlo", "\x1B[1mENTRY\x1B[0m main { x = f32[] parameter(0) }");
+  Write("quoted.hlo", R"('HloModule m\n\nENTRY main {\n x = f32[] parameter(0)\n}')");
+  Write("m.hlo.gz", "\x1F\x8B\x08\x08");
+  Write("callback.hlo", R"(ENTRY main {
+    x = () custom-call(), custom_call_target="xla_ffi_python_cpu_callback" })");
   const char* const cases[][2] = {
+      {"opt coloured.hlo", "terminal's colour codes"},
+      {"opt quoted.hlo", "the module is quoted"},
+      {"opt m.hlo.gz", "gzip"},
+      {"run callback.hlo", "without jax.debug.print"},
       {"run absent.hlo", "absent.hlo: error: cannot read: No such file or directory"},
       {"run .", ".: error: cannot read: Is a directory"},
       {"opt bad.hlo", "bad.hlo:2:13: error: "},
@@ -157,9 +191,12 @@ TEST_F(CommandLineTest, RefusesBadInputWithStatus1) {
 TEST_F(CommandLineTest, RefusesWrongUsageWithStatus2) {
   const char* const cases[][2] = {
       {"", "Usage"},
-      {"walk m.hlo", "walk"},
+      {"shrnk m.hlo", "unknown command 'shrnk'\nnote: did you mean 'shrink'?"},
+      {"run m.hlo --inptu x.npy", "unknown flag '--inptu'\nnote: did you mean '--input'?"},
+      {"run m.hlo --output-dir ''", "expected a folder"},
+      {"opt m.hlo --input x.npy", "--check"},
       {"run", "MODULE"},
-      {"run m.hlo x.npy", "x.npy"},
+      {"run m.hlo x.npy", "unexpected argument 'x.npy'"},
       {"run m.hlo --backend gpu", "--backend"},
       {"run m.hlo --threads -1", "--threads"},
       {"run m.hlo --seed -1", "--seed"},

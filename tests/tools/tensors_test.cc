@@ -217,6 +217,9 @@ TEST_F(TensorsTest, KnowsTuplesAndPytreePaths) {
     c = s8[] parameter(2), metadata={op_name="state['b']['w']"})";
   EXPECT_EQ(Bind(pytree, {"state['b']['w']=3", "params.b.w=2", "a.w=1"}), "1 2 3");
   EXPECT_THAT(Bind(pytree, {"b.w=1"}), HasSubstr("no parameter is named 'b.w'"));
+  EXPECT_EQ(Bind("p__a___0___w__.1 = s8[] parameter(0) p__b___1_.1 = s8[] parameter(1)",
+                 {"p.b.1=2", "a.0.w=1"}),
+            "1 2");
 }
 
 TEST_F(TensorsTest, ReadsScalars) {

@@ -8,6 +8,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "hlojit/hlo/suggest.h"
 #include "hlojit/tools/cli/commands.h"
 #include "hlojit/tools/tensors/tensor_file.h"
 #include "hlojit/version.h"
@@ -65,7 +66,7 @@ void AddInputFlags(CLI::App& app, Options& options) {
   AddSeedFlag(app, options);
 }
 
-void AddCheckFlags(CLI::App& app, Options& options, const std::string& help) {
+CLI::Option* AddCheckFlags(CLI::App& app, Options& options, const std::string& help) {
   CLI::Option* check = app.add_flag("--check", options.check, help);
   const CLI::Validator tolerance = Requires(IsNonNegative, "a number of at least 0");
   app.add_option("--rtol", options.rtol, "Relative tolerance of --check. Default: by type")
@@ -76,6 +77,15 @@ void AddCheckFlags(CLI::App& app, Options& options, const std::string& help) {
       ->check(tolerance)
       ->needs(check)
       ->option_text("X");
+  return check;
+}
+
+// For the commands that run the module only to check it.
+void AddPassCheckFlags(CLI::App& app, Options& options) {
+  CLI::Option* check =
+      AddCheckFlags(app, options, "Evaluate the module before and after each pass, and compare");
+  AddInputFlags(app, options);
+  app.get_option("--input")->needs(check);
 }
 
 void AddDumpFlag(CLI::App& app, Options& options) {
@@ -113,6 +123,7 @@ void DefineRun(CLI::App& app, Options& options) {
                        "a name that ends in .npz, .safetensors or .npy"))
       ->option_text("FILE");
   app.add_option("--output-dir", options.output_dir, "Write the results to DIR/0.npy, DIR/1.npy...")
+      ->check(Requires([](const std::string& path) { return !path.empty(); }, "a folder"))
       ->option_text("DIR");
   app.add_option("--backend", options.backend, "jit (the default) or interpreter")
       ->check(CLI::IsMember({"jit", "interpreter"}))
@@ -149,8 +160,7 @@ void DefineOpt(CLI::App& app, Options& options) {
       ->delimiter(',')
       ->option_text("A,B");
   AddPassFlags(app, options);
-  AddCheckFlags(app, options, "Evaluate the module before and after each pass, and compare");
-  AddInputFlags(app, options);
+  AddPassCheckFlags(app, options);
   AddDumpFlag(app, options);
   AddOutput(app, options);
   app.footer(R"(Examples:
@@ -167,6 +177,7 @@ void DefineCompile(CLI::App& app, Options& options) {
       ->option_text("FORM");
   AddOutput(app, options);
   AddCompileFlags(app, options);
+  AddPassCheckFlags(app, options);
   AddDumpFlag(app, options);
   app.footer(R"(Examples:
   hlojit compile softmax.hlo --emit hlo
@@ -209,6 +220,29 @@ constexpr Command kCommands[] = {
      ShrinkCommand},
 };
 
+// CLI11 lists every word that it has no place for, last first; the first is the cause.
+std::string DescribeExtra(const CLI::App& app, const std::string& word) {
+  if (word.starts_with('-')) {
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : app.get_options()) flags.push_back(option->get_name());
+    const std::vector<absl::string_view> known(flags.begin(), flags.end());
+    return absl::StrCat("unknown flag '", word, "'", DidYouMean(word, known));
+  }
+  if (app.get_parent() != nullptr) return absl::StrCat("unexpected argument '", word, "'");
+  std::vector<absl::string_view> known;
+  for (const Command& command : kCommands) known.emplace_back(command.name);
+  return absl::StrCat("unknown command '", word, "'", DidYouMean(word, known));
+}
+
+std::string DescribeWrongUsage(const CLI::App* top, const CLI::Error& error) {
+  const std::vector<CLI::App*> chosen = top->get_subcommands();
+  const CLI::App& app = chosen.empty() ? *top : *chosen[0];
+  const std::vector<std::string> extras = app.remaining();
+  return absl::StrCat(
+      "hlojit: error: ", extras.empty() ? error.what() : DescribeExtra(app, extras[0]),
+      "\nnote: see 'hlojit ", chosen.empty() ? "" : app.get_name() + " ", "--help'\n");
+}
+
 }  // namespace
 
 std::variant<Invocation, ExitStatus> ParseCommandLine(int argc, const char* const* argv) {
@@ -218,11 +252,7 @@ std::variant<Invocation, ExitStatus> ParseCommandLine(int argc, const char* cons
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.set_version_flag("--version", "hlojit " HLOJIT_VERSION);
   app.require_subcommand(0, 1);
-  app.failure_message([](const CLI::App* top, const CLI::Error& error) {
-    const std::vector<CLI::App*> chosen = top->get_subcommands();
-    return absl::StrCat("hlojit: error: ", error.what(), "\nnote: see 'hlojit ",
-                        chosen.empty() ? "" : chosen[0]->get_name() + " ", "--help'\n");
-  });
+  app.failure_message(DescribeWrongUsage);
   for (const Command& command : kCommands) {
     CLI::App* subcommand = app.add_subcommand(command.name, command.summary)->group("Commands");
     subcommand->callback([&] { invocation.command = command.run; });

@@ -11,6 +11,7 @@
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/check.h"
 #include "hlojit/passes/plugin.h"
+#include "hlojit/runtime/external_ops.h"
 #include "hlojit/tools/files.h"
 #include "hlojit/tools/tensors/arguments.h"
 
@@ -52,7 +53,7 @@ absl::StatusOr<std::vector<Literal>> ReadArguments(const Options& options, const
 
 absl::StatusOr<CompileOptions> MakeCompileOptions(const Options& options) {
   CompileOptions compile;
-  compile.cpu = options.cpu;
+  if (options.cpu != "native") compile.cpu = options.cpu;
   compile.threads = options.threads;
   compile.fast_math = options.fast_math;
   compile.flush_subnormals = options.flush_subnormals;
@@ -68,6 +69,21 @@ absl::StatusOr<CompileOptions> MakeCompileOptions(const Options& options) {
 
 RunOptions MakeRunOptions(const Options& options) {
   return {.threads = options.threads, .seed = options.seed};
+}
+
+absl::Status WithPassCheck(const Options& options, const Module& module, CompileOptions compile,
+                           absl::FunctionRef<absl::Status(const CompileOptions&)> work) {
+  if (!options.check) return work(compile);
+  CheckOptions check = {.seed = options.seed,
+                        .tolerance = {options.rtol, options.atol},
+                        .handler = RoutineHandler(options.seed)};
+  if (!options.inputs.empty()) {
+    HLOJIT_ASSIGN_OR_RETURN(check.arguments, ReadArguments(options, module));
+  }
+  HLOJIT_ASSIGN_OR_RETURN(compile.pipeline, WithChecking(module, compile.pipeline, check));
+  HLOJIT_RETURN_IF_ERROR(work(compile));
+  PrintNote("check passed: each pass that should keep the results did");
+  return absl::OkStatus();
 }
 
 }  // namespace hlojit::cli

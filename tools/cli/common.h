@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "hlojit/codegen/compile.h"
@@ -27,5 +28,9 @@ absl::StatusOr<std::vector<Literal>> ReadArguments(const Options& options, const
 
 absl::StatusOr<CompileOptions> MakeCompileOptions(const Options& options);
 RunOptions MakeRunOptions(const Options& options);
+
+// Calls `work` with `compile`, which with --check also evaluates `module` around each pass.
+absl::Status WithPassCheck(const Options& options, const Module& module, CompileOptions compile,
+                           absl::FunctionRef<absl::Status(const CompileOptions&)> work);
 
 }  // namespace hlojit::cli

@@ -33,8 +33,11 @@ absl::Status Emit(const Options& options, Module& module, CompileOptions compile
 absl::Status CompileCommand(const Options& options) {
   HLOJIT_ASSIGN_OR_RETURN(const CompileOptions compile, MakeCompileOptions(options));
   HLOJIT_ASSIGN_OR_RETURN(Module module, ReadModule(options.module));
-  return WithDump(options.dump_dir, module, compile,
-                  [&](const CompileOptions& dumping) { return Emit(options, module, dumping); });
+  return WithDump(options.dump_dir, module, compile, [&](const CompileOptions& dumping) {
+    return WithPassCheck(options, module, dumping, [&](const CompileOptions& checking) {
+      return Emit(options, module, checking);
+    });
+  });
 }
 
 }  // namespace hlojit::cli

@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <string>
 #include <utility>
 #include <vector>
@@ -56,11 +57,21 @@ absl::Status CheckResult(const Options& options, const Module& module,
                 module.source(), {});
 }
 
+absl::Status WriteFolder(const std::string& folder, absl::Span<const Literal> arrays) {
+  HLOJIT_RETURN_IF_ERROR(WriteNpyFolder(folder, arrays));
+  // It may be left from a module with more results, or be the user's own, so it is not removed.
+  const std::string next = absl::StrCat(folder, "/", arrays.size(), ".npy");
+  if (std::error_code ignored; std::filesystem::exists(next, ignored)) {
+    PrintNote(absl::StrCat(next, " and any files numbered higher are not from this run"));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status WriteResult(const Options& options, const Literal& result) {
   std::vector<Literal> arrays = result.Leaves();
   std::erase_if(arrays, [](const Literal& leaf) { return leaf.shape().is_token(); });
   if (!options.output.empty()) HLOJIT_RETURN_IF_ERROR(WriteTensorFile(options.output, arrays));
-  if (!options.output_dir.empty()) return WriteNpyFolder(options.output_dir, arrays);
+  if (!options.output_dir.empty()) return WriteFolder(options.output_dir, arrays);
   if (!options.output.empty()) return absl::OkStatus();
   std::string text;
   for (const Literal& array : arrays) {

@@ -128,6 +128,8 @@ void Tidy(Module& module) {
     computation->RemoveDeadInstructions();
   }
   DropUnusedParameters(module);
+  // Layouts and aliases describe the signature as it was, and XLA refuses those that do not fit.
+  module.config().opaque_attrs.clear();
   module.RemoveDeadComputations();
 }
 

@@ -25,12 +25,23 @@ void AppendDotted(const std::vector<absl::string_view>& keys, std::vector<std::s
   }
 }
 
+// In a name, each bracket and quote of a path has become an underscore: `p['a'][0]['w']` is
+// `p__a___0___w__`.
+std::vector<absl::string_view> KeysInName(absl::string_view name) {
+  std::vector<absl::string_view> keys;
+  for (absl::string_view key : absl::StrSplit(name, "__")) {
+    absl::ConsumePrefix(&key, "_");
+    absl::ConsumeSuffix(&key, "_");
+    if (!key.empty()) keys.push_back(key);
+  }
+  return keys;
+}
+
 std::vector<std::string> Aliases(const Instruction& parameter) {
   std::vector<std::string> aliases;
   if (absl::string_view stem = WithoutNumber(parameter.name()); absl::ConsumeSuffix(&stem, ".")) {
     aliases.emplace_back(stem);
-    // In a name, each bracket and quote of a path has become an underscore.
-    AppendDotted(absl::StrSplit(stem, "__", absl::SkipEmpty()), aliases);
+    AppendDotted(KeysInName(stem), aliases);
   }
   if (parameter.origin() != nullptr && !parameter.origin()->metadata.op_name.empty()) {
     const std::string& path = parameter.origin()->metadata.op_name;
