@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "hlojit/hlo/match.h"
+#include "hlojit/passes/lowering/values.h"
 #include "hlojit/passes/rewriter.h"
 #include "hlojit/passes/simplify/loop.h"
 #include "hlojit/passes/simplify/rules.h"
@@ -93,12 +94,13 @@ Instruction* Hoist(Instruction& instruction, Builder& b) {
       with_hoisted(loop->initial(), LoopCopier(loop->body(), loop->initial(), b).Copy(hoisted)));
 
   Builder test = b.NewComputation(loop->condition().name());
-  LoopCopier test_copier(loop->condition(), Unpack(test.Parameter(initial->shape(), "state"), test),
-                         test);
+  LoopCopier test_copier(loop->condition(),
+                         lowering::Elements(test, test.Parameter(initial->shape(), "state")), test);
   test.Finish(test_copier.Copy({loop->condition().root()})[0])->RemoveDeadInstructions();
 
   Builder body = b.NewComputation(loop->body().name());
-  const std::vector<Instruction*> slots = Unpack(body.Parameter(initial->shape(), "state"), body);
+  const std::vector<Instruction*> slots =
+      lowering::Elements(body, body.Parameter(initial->shape(), "state"));
   LoopCopier body_copier(loop->body(), slots, body);
   for (size_t i = 0; i < hoisted.size(); ++i) {
     body_copier.Substitute(*hoisted[i], slots[loop->slot_count() + i]);
@@ -107,7 +109,7 @@ Instruction* Hoist(Instruction& instruction, Builder& b) {
       ->RemoveDeadInstructions();
 
   std::vector<Instruction*> results =
-      Unpack(b.While(&test.computation(), &body.computation(), initial), b);
+      lowering::Elements(b, b.While(&test.computation(), &body.computation(), initial));
   results.resize(loop->slot_count());
   return b.Tuple(results);
 }

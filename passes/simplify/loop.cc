@@ -58,12 +58,4 @@ std::vector<Instruction*> LoopCopier::Copy(InstructionSpan wanted) {
   return copies_of(wanted);
 }
 
-std::vector<Instruction*> Unpack(Instruction* tuple, Builder& b) {
-  std::vector<Instruction*> elements;
-  for (size_t i = 0; i < tuple->shape().elements().size(); ++i) {
-    elements.push_back(b.GetTupleElement(tuple, i));
-  }
-  return elements;
-}
-
 }  // namespace hlojit

@@ -47,7 +47,4 @@ class LoopCopier {
   std::vector<Instruction*> copies_;
 };
 
-// Each element of `tuple`.
-std::vector<Instruction*> Unpack(Instruction* tuple, Builder& b);
-
 }  // namespace hlojit

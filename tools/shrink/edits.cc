@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "hlojit/hlo/builder.h"
+#include "hlojit/passes/lowering/values.h"
 
 namespace hlojit {
 namespace {
@@ -18,19 +19,14 @@ bool MayControlLoop(const Instruction& op) {
 
 // A tuple of the elements of `tuple` other than `index`.
 Instruction* Without(Builder& b, Instruction* tuple, int64_t index) {
-  std::vector<Instruction*> kept;
-  for (int64_t i = 0; i < tuple->shape().elements().size(); ++i) {
-    if (i != index) kept.push_back(b.GetTupleElement(tuple, i));
-  }
+  std::vector<Instruction*> kept = lowering::Elements(b, tuple);
+  kept.erase(kept.begin() + index);
   return b.Tuple(kept);
 }
 
 // The converse, with zeros in the missing place.
 Instruction* WithZeros(Builder& b, Instruction* tuple, int64_t index, const Shape& missing) {
-  std::vector<Instruction*> all;
-  for (int64_t i = 0; i < tuple->shape().elements().size(); ++i) {
-    all.push_back(b.GetTupleElement(tuple, i));
-  }
+  std::vector<Instruction*> all = lowering::Elements(b, tuple);
   all.insert(all.begin() + index, b.Constant(Literal(missing)));
   return b.Tuple(all);
 }
