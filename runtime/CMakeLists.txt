@@ -1,9 +1,6 @@
 # What compiled code calls. It needs no LLVM, protobuf or Abseil.
 hlojit_library(hlojit_routines routines/*.cc routines/gemm/baseline.cc)
-target_link_libraries(hlojit_routines PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
-                      PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
-# Otherwise each complex product is checked for infinities.
-set_source_files_properties(routines/fft.cc PROPERTIES COMPILE_OPTIONS -fcx-limited-range)
+target_link_libraries(hlojit_routines PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(hlojit_routines PRIVATE routines/gemm/avx2.cc routines/gemm/avx512.cc)
   set(avx2 -mavx2 -mfma -mf16c)

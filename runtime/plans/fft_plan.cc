@@ -1,7 +1,10 @@
 #include "hlojit/runtime/plans/fft_plan.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <complex>
+#include <numbers>
 
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/plans/params.h"
@@ -10,9 +13,68 @@
 namespace hlojit {
 namespace {
 
-// Each call first fills its tables, which costs as much as a few lines.
-constexpr int64_t kEfficientLines = 32;
-constexpr double kNanosecondsPerButterfly = 1.5;
+using Table = std::vector<std::complex<double>>;
+
+// The tables and the workspace of a longer transform would take tens of gigabytes.
+constexpr int64_t kMaxFftLength = int64_t{1} << 28;
+// Past this prime factor, Bluestein's three transforms are faster than one.
+constexpr int64_t kLargestDirectFactor = 31;
+constexpr double kNanosecondsPerButterfly = 0.25;
+
+bool HasLargePrimeFactor(int64_t n) {
+  for (int64_t factor = 2; factor <= kLargestDirectFactor; ++factor) {
+    while (n % factor == 0) n /= factor;
+  }
+  return n > 1;
+}
+
+// exp(-2 pi i k / n). Quarter turns are taken out as integers, so that they are exact.
+std::complex<double> Root(int64_t k, int64_t n) {
+  const int64_t quarters = (4 * k + n / 2) / n;
+  const double angle =
+      std::numbers::pi / 2 * static_cast<double>(quarters * n - 4 * k) / static_cast<double>(n);
+  std::complex<double> root = std::polar(1.0, angle);
+  for (int64_t turn = 0; turn < quarters % 4; ++turn) root = {root.imag(), -root.real()};
+  return root;
+}
+
+template <typename T>
+void AppendAs(const Table& table, std::string& bytes) {
+  const std::vector<std::complex<T>> converted(table.begin(), table.end());
+  bytes.append(reinterpret_cast<const char*>(converted.data()),
+               converted.size() * sizeof converted[0]);
+}
+
+std::string WithTables(const FftParams& params);
+
+Table Spectrum(Table line) {
+  const int64_t size = std::ssize(line);
+  const FftParams params{
+      FftParams::Kind::kForward, sizeof(double), sizeof(double), 1, size, 1, size};
+  const std::string bytes = WithTables(params);
+  Table workspace(2 * size);
+  void* const buffers[] = {line.data(), line.data()};
+  const StageEnvironment environment{bytes.data(), workspace.data()};
+  hlojit_fft(buffers, 0, 1, &environment);
+  return line;
+}
+
+std::string WithTables(const FftParams& params) {
+  Table table;
+  for (int64_t k = 0; k < params.size; ++k) table.push_back(Root(k, params.size));
+  if (params.size > params.length) {
+    Table filter(params.size);
+    for (int64_t j = 0; j < params.length; ++j) {
+      table.push_back(Root(j * j % (2 * params.length), 2 * params.length));
+      filter[j] = filter[(params.size - j) % params.size] =
+          std::conj(table.back()) / static_cast<double>(params.size);
+    }
+    for (const std::complex<double>& value : Spectrum(std::move(filter))) table.push_back(value);
+  }
+  std::string bytes = ParamBytes(params);
+  (params.working_bytes == sizeof(float) ? AppendAs<float> : AppendAs<double>)(table, bytes);
+  return bytes;
+}
 
 FftParams::Kind KindAlong(FftType type, bool is_last_axis) {
   using enum FftParams::Kind;
@@ -22,21 +84,29 @@ FftParams::Kind KindAlong(FftType type, bool is_last_axis) {
 }
 
 RoutineCall TransformAxis(FftType type, const Shape& spectrum, int64_t axis, int64_t length) {
-  const FftParams params{.kind = KindAlong(type, axis == spectrum.rank() - 1),
-                         .component_bytes = ByteWidth(ComponentType(spectrum.type())),
-                         .length = length,
-                         .inner = RowMajorStrides(spectrum.dims())[axis]};
   const int64_t rows = spectrum.element_count() / spectrum.dim(axis);
-  const double butterflies = std::log2(length + 1) * length * rows;
+  const int component_bytes = ByteWidth(ComponentType(spectrum.type()));
+  // Bluestein's algorithm works in f64, so that its three transforms lose nothing of f32.
+  const bool is_padded = HasLargePrimeFactor(length);
+  const int working_bytes = is_padded ? static_cast<int>(sizeof(double)) : component_bytes;
+  const int lanes = kFftVectorBytes / working_bytes;
+  const FftParams params{
+      .kind = KindAlong(type, axis == spectrum.rank() - 1),
+      .component_bytes = component_bytes,
+      .working_bytes = working_bytes,
+      .lines = rows >= lanes ? lanes : 1,
+      .length = length,
+      .inner = RowMajorStrides(spectrum.dims())[axis],
+      .size = is_padded ? static_cast<int64_t>(std::bit_ceil<uint64_t>(2 * length - 1)) : length};
+  const double butterflies = std::log2(params.size + 1) * params.size * rows * (is_padded ? 4 : 1);
   using enum RoutineBuffer::Kind;
   const bool is_row_local = params.inner == 1;
   return {.symbol = "hlojit_fft",
           .function = hlojit_fft,
-          .params = ParamBytes(params),
+          .params = WithTables(params),
           .buffers = {{kOperand, 0, false, is_row_local}, {kResult, 0, true, is_row_local}},
-          .split = {.rows = rows,
-                    .min_rows = std::min(rows, kEfficientLines),
-                    .nanoseconds = kNanosecondsPerButterfly * butterflies}};
+          .split = {rows, params.lines, params.lines, kNanosecondsPerButterfly * butterflies},
+          .workspace_bytes = params.workspace_bytes()};
 }
 
 }  // namespace

@@ -1,136 +1,176 @@
+// Stockham's autosorting FFT, with one line in each lane of a vector.
 #include "hlojit/runtime/routines/fft.h"
 
 #include <algorithm>
-#include <bit>
-#include <complex>
-#include <new>
-#include <numbers>
-#include <unsupported/Eigen/FFT>
-#include <vector>
+#include <utility>
 
 namespace hlojit {
 namespace {
 
-// Lines are transformed in f64 whatever their type: Eigen's butterflies are scalar, so it costs
-// little, and Bluestein's three transforms then lose nothing of f32.
-using Complex = std::complex<double>;
-using Line = std::vector<Complex>;
+template <typename V>
+struct Complex {
+  V re, im;
 
-// Eigen spends p steps for each element on a prime factor p; past this, Bluestein is faster.
-constexpr int64_t kLargestDirectFactor = 31;
-
-bool HasLargePrimeFactor(int64_t n) {
-  for (int64_t factor = 2; factor <= kLargestDirectFactor; ++factor) {
-    while (n % factor == 0) n /= factor;
+  Complex operator+(const Complex& y) const { return {re + y.re, im + y.im}; }
+  Complex operator-(const Complex& y) const { return {re - y.re, im - y.im}; }
+  template <typename T>
+  Complex operator*(const Complex<T>& y) const {
+    return {re * y.re - im * y.im, re * y.im + im * y.re};
   }
-  return n > 1;
-}
+  Complex Conjugate() const { return {re, -im}; }
+};
 
-// The forward transform of one length.
+// Arrays of `Stored` are transformed in `T`.
+template <typename Stored, typename T, int kLines>
 class Transform {
- public:
-  explicit Transform(int64_t length) : length_(length) {
-    if (HasLargePrimeFactor(length)) PrepareChirp();
-  }
+  typedef T Lanes __attribute__((vector_size(kLines * sizeof(T))));  // NOLINT(modernize-use-using)
+  using Element = Complex<Lanes>;
+  using enum FftParams::Kind;
 
-  void Apply(const Line& in, Line& out) {
-    if (length_ == 1) {
-      out = in;  // Eigen cannot factor 1.
-    } else if (chirp_.empty()) {
-      Direct(in, out);
-    } else {
-      Bluestein(in, out);
+ public:
+  explicit Transform(const StageEnvironment& environment)
+      : p_(*static_cast<const FftParams*>(environment.params)),
+        roots_(reinterpret_cast<const Complex<T>*>(&p_ + 1)),
+        x_(static_cast<Element*>(environment.workspace)),
+        y_(x_ + p_.size) {}
+
+  void Run(void* const* buffers, int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; row += kLines) {
+      int64_t rows[kLines];  // Spare lanes repeat the last row.
+      for (int lane = 0; lane < kLines; ++lane) rows[lane] = std::min(row + lane, end - 1);
+      Load(static_cast<const Stored*>(buffers[0]), rows);
+      p_.size == p_.length ? Forward() : Bluestein();
+      Store(static_cast<Stored*>(buffers[1]), rows);
     }
   }
 
  private:
-  void Direct(const Line& in, Line& out) { eigen_.fwd(out.data(), in.data(), in.size()); }
+  // Each pass splits `stride` interleaved transforms into `radix` times as many shorter ones.
+  void Forward() {
+    for (int64_t stride = 1, radix = 0; stride < p_.size; stride *= radix) {
+      const int64_t left = p_.size / stride;
+      radix = left % 4 == 0 ? 4 : 2;
+      while (left % radix != 0) ++radix;
+      radix == 4 ? PassOfFour(stride) : Pass(stride, radix);
+      std::swap(x_, y_);
+    }
+  }
+
+  void PassOfFour(int64_t stride) const {
+    const int64_t part = p_.size / 4;
+    for (int64_t first = 0; first < part; first += stride) {
+      const Complex<T> w1 = roots_[first], w2 = roots_[2 * first], w3 = roots_[3 * first];
+      const Element* x = x_ + first;
+      Element* y = y_ + 4 * first;
+      for (int64_t i = 0; i < stride; ++i) {
+        const Element even_sum = x[i] + x[i + 2 * part];
+        const Element even_gap = x[i] - x[i + 2 * part];
+        const Element odd_sum = x[i + part] + x[i + 3 * part];
+        const Element odd_gap = x[i + part] - x[i + 3 * part];
+        const Element turned{odd_gap.im, -odd_gap.re};
+        y[i] = even_sum + odd_sum;
+        y[i + stride] = (even_gap + turned) * w1;
+        y[i + 2 * stride] = (even_sum - odd_sum) * w2;
+        y[i + 3 * stride] = (even_gap - turned) * w3;
+      }
+    }
+  }
+
+  // Results j and radix - j share their products, since their roots are conjugates.
+  void Pass(int64_t stride, int64_t radix) const {
+    const int64_t part = p_.size / radix;
+    for (int64_t first = 0; first < part; first += stride) {
+      for (int64_t i = 0; i < stride; ++i) {
+        const Element* x = x_ + first + i;
+        Element* y = y_ + radix * first + i;
+        Element total = x[0];
+        for (int64_t k = 1; k < radix; ++k) total = total + x[k * part];
+        y[0] = total;
+        if (radix == 2) y[stride] = (x[0] - x[part]) * roots_[first];
+        for (int64_t j = 1; 2 * j < radix; ++j) {
+          Element cosines = x[0];
+          Element sines{};
+          for (int64_t k = 1, root = j; 2 * k < radix;
+               ++k, root += root + j < radix ? j : j - radix) {
+            const Element sum = x[k * part] + x[(radix - k) * part];
+            const Element gap = x[k * part] - x[(radix - k) * part];
+            const Complex<T> w = roots_[root * part];
+            cosines = cosines + Element{sum.re * w.re, sum.im * w.re};
+            sines = sines + Element{-gap.im * w.im, gap.re * w.im};
+          }
+          y[j * stride] = (cosines + sines) * roots_[j * first];
+          y[(radix - j) * stride] = (cosines - sines) * roots_[(radix - j) * first];
+        }
+      }
+    }
+  }
 
   // Since jk = (j^2 + k^2 - (k - j)^2) / 2, the transform is a convolution with the chirp
   // exp(i pi j^2 / n), and a convolution can be padded to a power of two.
-  void PrepareChirp() {
-    const size_t size = std::bit_ceil<size_t>(2 * length_ - 1);
-    for (Line* line : {&filter_, &padded_, &spectrum_}) line->resize(size);
-    for (int64_t j = 0; j < length_; ++j) {
-      // Reduced as an integer, which keeps the angle accurate.
-      const double angle = std::numbers::pi * (j * j % (2 * length_)) / length_;
-      chirp_.push_back(std::polar(1.0, -angle));
-      padded_[j] = padded_[(size - j) % size] = std::conj(chirp_[j]) / static_cast<double>(size);
-    }
-    Direct(padded_, filter_);
+  void Bluestein() {
+    const Complex<T>* chirp = roots_ + p_.size;
+    const Complex<T>* filter = chirp + p_.length;
+    for (int64_t j = 0; j < p_.length; ++j) x_[j] = x_[j] * chirp[j];
+    std::fill(x_ + p_.length, x_ + p_.size, Element{});
+    Forward();
+    for (int64_t k = 0; k < p_.size; ++k) x_[k] = (x_[k] * filter[k]).Conjugate();
+    Forward();
+    for (int64_t k = 0; k < p_.length; ++k) x_[k] = x_[k].Conjugate() * chirp[k];
   }
 
-  void Bluestein(const Line& in, Line& out) {
-    for (int64_t j = 0; j < length_; ++j) padded_[j] = in[j] * chirp_[j];
-    std::fill(padded_.begin() + length_, padded_.end(), 0);
-    Direct(padded_, spectrum_);
-    for (size_t k = 0; k < spectrum_.size(); ++k) {
-      spectrum_[k] = std::conj(spectrum_[k] * filter_[k]);
+  // Where each lane's line begins, in floats, in an array of lines of `count` elements.
+  void FindLines(const int64_t* rows, int64_t count, int64_t floats, int64_t* starts) const {
+    for (int lane = 0; lane < kLines; ++lane) {
+      starts[lane] = (rows[lane] / p_.inner * count * p_.inner + rows[lane] % p_.inner) * floats;
     }
-    Direct(spectrum_, padded_);
-    for (int64_t k = 0; k < length_; ++k) out[k] = std::conj(padded_[k]) * chirp_[k];
   }
 
-  int64_t length_;
-  Eigen::FFT<double> eigen_;
-  Line chirp_, filter_, padded_, spectrum_;
+  // An inverse transform is a forward one between two conjugations, which Load and Store apply.
+  bool IsInverse() const { return p_.kind == kInverse || p_.kind == kToReal; }
+
+  void Load(const Stored* array, const int64_t* rows) const {
+    const int64_t count = p_.kind == kToReal ? p_.length / 2 + 1 : p_.length;
+    const int64_t floats = p_.kind == kFromReal ? 1 : 2;
+    int64_t starts[kLines];
+    FindLines(rows, count, floats, starts);
+    for (int64_t i = 0; i < count; ++i, array += p_.inner * floats) {
+      Element element{};
+      for (int lane = 0; lane < kLines; ++lane) {
+        element.re[lane] = array[starts[lane]];
+        if (floats == 2) element.im[lane] = array[starts[lane] + 1];
+      }
+      x_[i] = IsInverse() ? element.Conjugate() : element;
+    }
+    for (int64_t i = count; i < p_.length; ++i) x_[i] = x_[p_.length - i].Conjugate();
+  }
+
+  void Store(Stored* array, const int64_t* rows) const {
+    const int64_t count = p_.kind == kFromReal ? p_.length / 2 + 1 : p_.length;
+    const int64_t floats = p_.kind == kToReal ? 1 : 2;
+    const auto length = static_cast<T>(p_.length);
+    int64_t starts[kLines];
+    FindLines(rows, count, floats, starts);
+    for (int64_t i = 0; i < count; ++i, array += p_.inner * floats) {
+      const Element element = IsInverse() ? Element{x_[i].re / length, -x_[i].im / length} : x_[i];
+      for (int lane = 0; lane < kLines; ++lane) {
+        array[starts[lane]] = static_cast<Stored>(element.re[lane]);
+        if (floats == 2) array[starts[lane] + 1] = static_cast<Stored>(element.im[lane]);
+      }
+    }
+  }
+
+  const FftParams& p_;
+  const Complex<T>* roots_;
+  Element* x_;  // The lines, between passes.
+  Element* y_;
 };
 
-// Row `row` of an array [outer, length, inner].
-template <typename T>
-class Strided {
- public:
-  Strided(void* array, int64_t row, int64_t length, int64_t inner)
-      : first_(static_cast<T*>(array) + row / inner * length * inner + row % inner),
-        stride_(inner) {}
-  T& operator[](int64_t i) const { return first_[i * stride_]; }
-
- private:
-  T* first_;
-  int64_t stride_;
-};
-
-// An inverse transform is a forward one between two conjugations, which Load and Store apply.
-template <typename T>
-void Load(const FftParams& params, void* array, int64_t row, Line& line) {
-  using enum FftParams::Kind;
-  const int64_t n = params.length;
-  if (params.kind == kFromReal) {
-    const Strided<T> in(array, row, n, params.inner);
-    for (int64_t i = 0; i < n; ++i) line[i] = in[i];
-    return;
-  }
-  const int64_t stored = params.kind == kToReal ? n / 2 + 1 : n;
-  const Strided<std::complex<T>> in(array, row, stored, params.inner);
-  for (int64_t i = 0; i < stored; ++i) line[i] = params.kind == kForward ? in[i] : std::conj(in[i]);
-  for (int64_t i = stored; i < n; ++i) line[i] = std::conj(line[n - i]);
-}
-
-template <typename T>
-void Store(const FftParams& params, const Line& line, void* array, int64_t row) {
-  using enum FftParams::Kind;
-  const int64_t n = params.length;
-  if (params.kind == kToReal) {
-    const Strided<T> out(array, row, n, params.inner);
-    for (int64_t i = 0; i < n; ++i) out[i] = line[i].real() / n;
-    return;
-  }
-  const int64_t stored = params.kind == kFromReal ? n / 2 + 1 : n;
-  const Strided<std::complex<T>> out(array, row, stored, params.inner);
-  for (int64_t i = 0; i < stored; ++i) {
-    out[i] = params.kind == kInverse ? std::conj(line[i]) / static_cast<double>(n) : line[i];
-  }
-}
-
-template <typename T>
-void TransformRows(const FftParams& params, void* const* buffers, int64_t begin, int64_t end) {
-  Transform transform(params.length);
-  Line in(params.length);
-  Line out(params.length);
-  for (int64_t row = begin; row < end; ++row) {
-    Load<T>(params, buffers[0], row, in);
-    transform.Apply(in, out);
-    Store<T>(params, out, buffers[1], row);
+template <typename Stored, typename T>
+void Run(void* const* buffers, int64_t begin, int64_t end, const StageEnvironment& environment) {
+  if (static_cast<const FftParams*>(environment.params)->lines == 1) {
+    Transform<Stored, T, 1>(environment).Run(buffers, begin, end);
+  } else {
+    Transform<Stored, T, kFftVectorBytes / sizeof(T)>(environment).Run(buffers, begin, end);
   }
 }
 
@@ -139,13 +179,10 @@ void TransformRows(const FftParams& params, void* const* buffers, int64_t begin,
 void hlojit_fft(void* const* buffers, int64_t begin, int64_t end,
                 const StageEnvironment* environment) {
   const auto& params = *static_cast<const FftParams*>(environment->params);
-  const auto run =
-      params.component_bytes == sizeof(float) ? TransformRows<float> : TransformRows<double>;
-  try {
-    run(params, buffers, begin, end);
-  } catch (const std::bad_alloc&) {
-    environment->context->failure = "out of memory for the tables of an fft";
-  }
+  const auto run = params.component_bytes == sizeof(double) ? Run<double, double>
+                   : params.working_bytes == sizeof(double) ? Run<float, double>
+                                                            : Run<float, float>;
+  run(buffers, begin, end, *environment);
 }
 
 }  // namespace hlojit

@@ -59,7 +59,8 @@ Literal Fft(const Literal& x, const char* type, int64_t rows, int64_t columns) {
 }
 
 TEST(FftTest, MatchesTheDefinitionAndInverts) {
-  for (const auto& [rows, columns] : {std::pair{1, 1}, {4, 6}, {3, 37}, {74, 2}, {1, 211}}) {
+  for (const auto& [rows, columns] :
+       {std::pair{1, 1}, {4, 6}, {3, 37}, {74, 2}, {1, 211}, {5, 64}, {2, 210}, {9, 31}}) {
     for (ElementType type : {kF32, kF64, kC64, kC128}) {
       const Literal x = Random(Shape(type, {rows, columns}));
       SCOPED_TRACE(x.shape().ToString());
