@@ -15,6 +15,62 @@ int WidthOfMask(const llvm::Value* mask) {
              : 0;
 }
 
+// A wide mask has all ones or all zeros in each lane.
+class MaskWidener {
+ public:
+  void WidenLogic(llvm::BinaryOperator& logic) {
+    const int width = std::max(WidthOfMask(logic.getOperand(0)), WidthOfMask(logic.getOperand(1)));
+    if (width < 8) return;
+    llvm::Value* x = Widen(logic.getOperand(0), width, &logic);
+    llvm::Value* y = Widen(logic.getOperand(1), width, &logic);
+    Replace(logic, llvm::IRBuilder<>(&logic).CreateBinOp(logic.getOpcode(), x, y),
+            logic.getIterator());
+  }
+
+  // As wide as what it is combined with. Its incoming values may not have been widened yet.
+  void WidenPhi(llvm::PHINode& phi) {
+    int width = 8;
+    for (const llvm::User* user : phi.users()) {
+      for (const llvm::Value* operand : user->operands())
+        width = std::max(width, WidthOfMask(operand));
+    }
+    llvm::PHINode* wide =
+        llvm::IRBuilder<>(&phi).CreatePHI(phi.getType()->getWithNewBitWidth(width), 2);
+    phis_.emplace_back(&phi, wide);
+    Replace(phi, wide, phi.getParent()->getFirstInsertionPt());
+  }
+
+  void FinishPhis() {
+    for (const auto [phi, wide] : phis_) {
+      const auto width = static_cast<int>(wide->getType()->getScalarSizeInBits());
+      for (llvm::BasicBlock* from : phi->blocks()) {
+        wide->addIncoming(Widen(phi->getIncomingValueForBlock(from), width, from->getTerminator()),
+                          from);
+      }
+      phi->eraseFromParent();
+    }
+  }
+
+ private:
+  // In the block that makes the mask, so that only the wide form leaves it.
+  llvm::Value* Widen(llvm::Value* mask, int width, llvm::Instruction* user) {
+    auto* made = llvm::dyn_cast<llvm::Instruction>(mask);
+    const bool is_local = made == nullptr || made->getParent() == user->getParent();
+    return llvm::IRBuilder<>(is_local ? user : made->getParent()->getTerminator())
+        .CreateSExtOrTrunc(wide_forms_.lookup_or(mask, mask),
+                           mask->getType()->getWithNewBitWidth(width));
+  }
+
+  void Replace(llvm::Instruction& mask, llvm::Value* wide, llvm::BasicBlock::iterator before) {
+    llvm::Value* narrow = llvm::IRBuilder<>(mask.getParent(), before).CreateIsNeg(wide);
+    wide_forms_[narrow] = wide;
+    mask.replaceAllUsesWith(narrow);
+  }
+
+  llvm::DenseMap<llvm::Value*, llvm::Value*> wide_forms_;
+  std::vector<std::pair<llvm::PHINode*, llvm::PHINode*>> phis_;
+};
+
 int LaneCount(const llvm::Value* value) {
   const auto* type = llvm::dyn_cast<llvm::FixedVectorType>(value->getType());
   return type != nullptr ? static_cast<int>(type->getNumElements()) : 1;
@@ -29,26 +85,20 @@ llvm::Value* Resize(llvm::Value* vector, int lanes, llvm::BasicBlock::iterator b
 }  // namespace
 
 void WidenMasks(llvm::Function& function) {
-  llvm::DenseMap<llvm::Value*, llvm::Value*> wide_forms;
-  llvm::IRBuilder<> b(function.getContext());
-  for (llvm::Instruction& logic : llvm::make_early_inc_range(llvm::instructions(function))) {
-    llvm::Type* type = logic.getType();
-    if (!logic.isBitwiseLogicOp() || !type->isVectorTy() || !type->isIntOrIntVectorTy(1)) continue;
-    const int width = std::max(WidthOfMask(logic.getOperand(0)), WidthOfMask(logic.getOperand(1)));
-    if (width <= 8) continue;
-    llvm::Type* wide_type = type->getWithNewBitWidth(width);
-    b.SetInsertPoint(&logic);
-    const auto widen = [&](llvm::Value* mask) {
-      return b.CreateSExtOrTrunc(wide_forms.lookup_or(mask, mask), wide_type);
-    };
-    llvm::Value* first = widen(logic.getOperand(0));
-    llvm::Value* wide = b.CreateBinOp(llvm::cast<llvm::BinaryOperator>(logic).getOpcode(), first,
-                                      widen(logic.getOperand(1)));
-    llvm::Value* mask = b.CreateIsNeg(wide);
-    wide_forms[mask] = wide;
-    logic.replaceAllUsesWith(mask);
-    logic.eraseFromParent();
+  MaskWidener widener;
+  std::vector<llvm::Instruction*> masks;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    const llvm::Type* type = instruction.getType();
+    if (type->isVectorTy() && type->isIntOrIntVectorTy(1)) masks.push_back(&instruction);
   }
+  for (llvm::Instruction* mask : masks) {
+    if (auto* phi = llvm::dyn_cast<llvm::PHINode>(mask)) {
+      widener.WidenPhi(*phi);
+    } else if (mask->isBitwiseLogicOp()) {
+      widener.WidenLogic(*llvm::cast<llvm::BinaryOperator>(mask));
+    }
+  }
+  widener.FinishPhis();
 }
 
 void PadVectorsBetweenBlocks(llvm::Function& function) {

@@ -128,19 +128,20 @@ Placed IndexEmitter::IsBelow(const Index& index, int64_t size) {
     return {scopes_.At(x.depth).CreateICmpULT(x.value, limit), x.depth};
   }
   // The bounds move instead of the lanes, which then fit in lanes as narrow as the data's.
-  const Index first = pool_.Clamp(0 - index.UniformPart(), 0, reach);
-  const Placed count = Emit(pool_.Clamp(size - index.UniformPart(), 0, reach) - first);
-  llvm::Value* start = Emit(first).value;
   const int depth = DepthOf(index.dependence());
-  llvm::IRBuilder<>& b = scopes_.At(depth);
-  llvm::Type* type = b.getIntNTy(mask_bits_);
-  std::vector<llvm::Constant*> lanes;
-  for (int64_t offset : *offsets) lanes.push_back(Number(type, offset));
-  const auto spread = [&](llvm::Value* x) {
-    return b.CreateVectorSplat(lanes.size(), b.CreateTrunc(x, type));
+  llvm::Type* type = scopes_.At(0).getIntNTy(mask_bits_);
+  const auto bound = [&](const Index& lane) {
+    llvm::Value* scalar = Emit(pool_.Clamp(lane - index.UniformPart(), 0, reach) - 1).value;
+    llvm::IRBuilder<>& b = scopes_.At(depth);
+    return b.CreateVectorSplat(offsets->size(), b.CreateTrunc(scalar, type));
   };
-  llvm::Value* moved = b.CreateSub(llvm::ConstantVector::get(lanes), spread(start));
-  return {b.CreateICmpULT(moved, spread(count.value)), depth};
+  std::vector<llvm::Constant*> numbers;
+  for (int64_t offset : *offsets) numbers.push_back(Number(type, offset));
+  llvm::Value* lanes = llvm::ConstantVector::get(numbers);
+  llvm::Value* above = index.low() < 0 ? scopes_.At(depth).CreateICmpSGT(lanes, bound(0)) : nullptr;
+  if (above != nullptr && index.high() < size) return {above, depth};
+  llvm::Value* below = scopes_.At(depth).CreateICmpSLE(lanes, bound(size));
+  return {above != nullptr ? scopes_.At(depth).CreateAnd(above, below) : below, depth};
 }
 
 Placed IndexEmitter::Holds(absl::Span<const Guard> guards) {

@@ -10,7 +10,7 @@ namespace {
 // Joining must leave a kernel this many blocks to share out, or as many as its stages had alone.
 constexpr int64_t kManyBlocks = 16;
 // Less work than this stays on one thread, so its blocks do not matter.
-constexpr double kParallelNanoseconds = 8000;
+constexpr double kParallelNanoseconds = 10000;
 // A larger block of one buffer would leave the cache before the next stage reads it.
 constexpr int64_t kMaxBlockBytes = 1 << 20;
 // Bounds the time that weighing each newcomer against a kernel's stages takes.

@@ -17,7 +17,7 @@ constexpr int64_t kBlockBytes = 24 << 10;
 // Where there is nothing to keep in cache, blocks serve only to balance the threads.
 constexpr double kBlockNanoseconds = 20000;
 // The least work that is worth waking a thread for.
-constexpr double kThreadNanoseconds = 4000;
+constexpr double kThreadNanoseconds = 5000;
 
 int64_t Aligned(int64_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
 

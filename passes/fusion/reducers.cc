@@ -2,20 +2,19 @@
 
 #include <cmath>
 
+#include "hlojit/passes/exactness.h"
+
 namespace hlojit {
 
 std::optional<Monoid> AsMonoid(const Computation& reducer) {
   using enum Opcode;
-  const Instruction& root = *reducer.root();
-  const ElementType type = root.type();
-  if (root.operand_count() != 2 || root.operand(0) == root.operand(1) || IsNarrowFloat(type) ||
-      !root.operand(0)->is(kParameter) || !root.operand(1)->is(kParameter)) {
-    return std::nullopt;
-  }
+  const std::optional<Opcode> opcode = PlainBinaryOp(reducer);
+  const ElementType type = reducer.root()->type();
+  if (!opcode || IsNarrowFloat(type)) return std::nullopt;
   const auto monoid = [&](long double identity, bool is_idempotent) {
-    return Monoid{root.opcode(), Literal::Scalar(type, identity), is_idempotent};
+    return Monoid{*opcode, Literal::Scalar(type, identity), is_idempotent};
   };
-  switch (root.opcode()) {
+  switch (*opcode) {
     case kAdd:
       return monoid(-0.0, false);  // Adding +0 would turn -0 into +0.
     case kMultiply:

@@ -25,6 +25,13 @@ constexpr Kernel kKernels[] = {
         more = compare(a, b), direction=GT  same = compare(a, b), direction=EQ
         first = compare(ai, bi), direction=LT  keep = or(more, and(same, first))
         z = tuple(select(keep, a, b), select(keep, ai, bi)) })"},
+    {"AnyDownColumnsAndAllAlongRows", R"(x = s32[70,#] parameter(0)
+      eight = s32[70,#] broadcast(s32[] constant(8))  large = compare(x, eight), direction=GT
+      any = reduce(large, pred[] constant(false)), dimensions={0},
+          to_apply={ a = pred[] parameter(0)  b = pred[] parameter(1)  c = or(a, b) }
+      all = reduce(not(large), pred[] constant(true)), dimensions={1},
+          to_apply={ a = pred[] parameter(0)  b = pred[] parameter(1)  c = and(a, b) }
+      y = tuple(any, all))"},
     {"Transpose", R"(x = bf16[3,#,41] parameter(0)  y = transpose(x), dimensions={0,2,1})"},
     {"Interleave",
      R"(x = f32[#,1] parameter(0)  y = concatenate(x, negate(x), abs(x)), dimensions={1})"},
