@@ -12,8 +12,6 @@ namespace {
 
 using enum Opcode;
 
-constexpr int64_t kMaxUnrolledTaps = 16;
-
 // Rough cycles for each register, at the throughput of a current core.
 double CyclesOf(const Instruction& op) {
   if (op.has(kTranscendental)) return op.type() == ElementType::kF64 ? 25 : 8;

@@ -27,8 +27,8 @@ using enum Opcode;
 constexpr size_t kMaxMembers = 600;
 // How often a cheap expression may be written out.
 constexpr size_t kMaxCheapCopies = 6;
-// An accumulation of so few taps is unrolled, and is then much like an elementwise op.
-constexpr int64_t kFewTaps = 16;
+// Unrolled accumulations multiply the code of those inside them.
+constexpr int64_t kMaxUnrolledCopies = 32;
 // In shorter rows, computing a row's statistics one at a time outweighs the row itself.
 constexpr int64_t kLongRow = 128;
 // Tap loops have this bit in Dependence::loops; a domain's dimensions have the low ones.
@@ -47,6 +47,11 @@ bool IsGenerated(const Instruction& op) {
   if (op.is(kBitcastConvert)) return !IsAlias(op);
   return op.has(kElementwise) || op.has(kMovesData) || IsView(op) || IsSolePick(op) ||
          op.is(kScatter) || (IsAccumulation(op) && !IsLibraryCall(op));
+}
+
+int64_t UnrolledTaps(const Instruction& op) {
+  const int64_t taps = IsAccumulation(op) ? Product(TapDims(op)) : 1;
+  return taps <= kMaxUnrolledTaps ? taps : 1;
 }
 
 // The same constant everywhere.
@@ -93,6 +98,7 @@ class Planner {
   struct Demand {
     int fusion;
     Point point;
+    int64_t copies = 1;  // That the unrolled taps around it make of its code.
   };
 
   // What the users that have been decided ask of a value.
@@ -163,8 +169,9 @@ class Planner {
 
   // Whether the loops around a demand, which repeats no element, are good ones for `op` as well.
   bool SuitsLoops(const Instruction& op, const Demand& demand) {
-    const bool is_long = IsAccumulation(op) && Product(TapDims(op)) > kFewTaps;
+    const bool is_long = IsAccumulation(op) && Product(TapDims(op)) > kMaxUnrolledTaps;
     const Dependence dependence = DependenceOf(demand.point);
+    if (demand.copies * UnrolledTaps(op) > kMaxUnrolledCopies) return false;
     if (fusions_[demand.fusion].is_scalar && Product(ResultDims(op)) > kSmallArray) return false;
     if ((dependence.loops & kTapLoop) != 0) return !is_long;
     DimVector domain = fusions_[demand.fusion].domain;
@@ -276,8 +283,9 @@ class Planner {
   void Inline(Instruction& op, const Demand& demand) {
     std::vector<Instruction*>& members = fusions_[demand.fusion].members;
     if (members.empty() || members.back() != &op) members.push_back(&op);
-    if (!IsAccumulation(op)) return AddDemands(demand.fusion, ReadsOf(pool_, op, demand.point));
-    AddDemands(demand.fusion, ReadsOf(pool_, op, demand.point, NewTapLoops(op, demand.point)));
+    const Point tap = IsAccumulation(op) ? NewTapLoops(op, demand.point) : Point();
+    AddDemands(demand.fusion, ReadsOf(pool_, op, demand.point, tap),
+               demand.copies * UnrolledTaps(op));
     if (!op.callees().empty()) DemandInitialValues(op, demand.fusion);
   }
 
@@ -287,8 +295,9 @@ class Planner {
     }
   }
 
-  void AddDemands(int fusion, std::vector<Read> reads) {
-    for (Read& read : reads) wants(*read.array).demands.push_back({fusion, std::move(read.point)});
+  void AddDemands(int fusion, std::vector<Read> reads, int64_t copies = 1) {
+    for (Read& read : reads)
+      wants(*read.array).demands.push_back({fusion, std::move(read.point), copies});
   }
 
   void Store(const Instruction& op, int reader_depth) {

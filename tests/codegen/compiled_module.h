@@ -23,7 +23,7 @@ class CompiledModule {
 
   // The steps and buffers, as `compile --emit buffers` prints them.
   const std::string& plan() const { return plan_; }
-  int functions() const { return Count(listings_, "\ndefine "); }
+  int CountInListings(absl::string_view word) const { return Count(listings_, word); }
   int CountInPlan(absl::string_view word) const { return Count(plan_, word); }
   const Executable& executable() const { return executable_; }
 

@@ -62,7 +62,19 @@ TEST(ProgramTest, IdenticalLayersAreCompiledOnce) {
   }
   const CompiledModule compiled(text + "}");
   EXPECT_EQ(compiled.CountInPlan("loops"), 10) << compiled.plan();
-  EXPECT_EQ(compiled.functions(), 2);  // The entry, and one stage.
+  EXPECT_EQ(compiled.CountInListings("\ndefine "), 2);  // The entry, and one stage.
+  compiled.ExpectEvaluatorsResults();
+}
+
+TEST(ProgramTest, NestedShortSumsDoNotMultiplyTheCode) {
+  std::string text =
+      "ENTRY main { zero = f32[] constant(0)  x0 = f32[2,2,2,2,2,2,2,2,2,2,2,2] parameter(0)";
+  for (int i = 0; i < 12; ++i) {
+    absl::StrAppend(&text, " x", i + 1, " = reduce(abs(x", i,
+                    "), zero), dimensions={0}, to_apply=add");
+  }
+  const CompiledModule compiled(text + "}");
+  EXPECT_LT(compiled.CountInListings("fadd"), 400);  // Of the 4095 that there are.
   compiled.ExpectEvaluatorsResults();
 }
 
