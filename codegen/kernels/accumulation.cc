@@ -49,7 +49,8 @@ class Accumulator {
         lanes_(std::max(DependenceOf(point).lanes, plan_.lanes)),
         tap_(taps_.size()) {
     if (!op.callees().empty()) monoid_ = AsMonoid(*op.callee());
-    is_mirrored_ = plan_.lanes > 1 && monoid_ && monoid_->opcode == Opcode::kMaximum && IsFloat(op.type());
+    is_mirrored_ =
+        plan_.lanes > 1 && monoid_ && monoid_->opcode == Opcode::kMaximum && IsFloat(op.type());
   }
 
   Values Run() {
@@ -80,7 +81,9 @@ class Accumulator {
     return e_.scopes().Spread({e_.elements().Constant(scalar, 0)}, lanes_);
   }
 
-  llvm::Value* Mirror(llvm::Value* x) { return is_mirrored_ ? e_.scopes().Innermost().CreateFNeg(x) : x; }
+  llvm::Value* Mirror(llvm::Value* x) {
+    return is_mirrored_ ? e_.scopes().Innermost().CreateFNeg(x) : x;
+  }
 
   Values EmitLoops(size_t d, Values totals) {
     if (d == taps_.size()) return EmitTap(totals);

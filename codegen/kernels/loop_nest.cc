@@ -38,8 +38,8 @@ class NestPlanner {
       }
     } else {
       // Vectors along the last axes, taken as one; or along those before a short, unrolled end.
-      for (size_t last = axes_.size();
-           last-- > 0 && Over(axes_[last] + 1, rank()).extent <= kShortAxis;) {
+      for (size_t last = axes_.size(); last-- > 0;) {
+        if (Over(axes_[last] + 1, rank()).extent > kShortAxis) break;
         for (size_t first = last + 1; first-- > 0;) ConsiderVectors(axes_[first], axes_[last] + 1);
         if (sweep_.kind == SweepKind::kPrefix) break;
       }

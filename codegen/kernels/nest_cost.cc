@@ -21,19 +21,23 @@ constexpr double kLoadsPerStore = 2;
 // A tile's code is longer, so it has to win clearly.
 constexpr double kTilePenalty = 1.1;
 
-int64_t Registers(int64_t lanes, const LoopNest& nest) { return (lanes - 1) / nest.register_lanes + 1; }
+int64_t Registers(int64_t lanes, const LoopNest& nest) {
+  return (lanes - 1) / nest.register_lanes + 1;
+}
 
 double LoadCycles(const Index& offset, int64_t element_bytes, const LoopNest& nest) {
   const Dependence dependence = offset.dependence();
   const int64_t lanes = dependence.lanes;
-  const double address = kDivision * std::ranges::count_if(offset.terms(), [&](const Index::Term& term) {
-    return term.atom->divisor != 0 && term.atom->dependence.executions == dependence.executions;
-  });
+  const double address =
+      kDivision * std::ranges::count_if(offset.terms(), [&](const Index::Term& term) {
+        return term.atom->divisor != 0 && term.atom->dependence.executions == dependence.executions;
+      });
   const std::optional<DimVector> offsets = LaneOffsets(offset);
   if (!offsets) return address + kGatheredLane * lanes;
   const auto [low, high] = std::ranges::minmax(*offsets);
   if (!IsDense(*offsets)) {
-    return address + lanes * ((high - low) * element_bytes >= kCacheLine * lanes ? kFarLane : kNearLane);
+    return address +
+           lanes * ((high - low) * element_bytes >= kCacheLine * lanes ? kFarLane : kNearLane);
   }
   const double each = *offsets == Sequence(lanes) ? kPlainRegister : kShuffledRegister;
   return address + each * Registers(std::max(high - low + 1, lanes), nest);
@@ -61,17 +65,22 @@ Survey Price(const Sweep& sweep, LoopNest& nest) {
     nesting.executions *= trips;
     if (loop.extent > loop.step()) nest.cycles += nesting.executions / loop.unroll;
     const int64_t alignment = std::gcd(loop.extent, loop.lanes);
-    const Index start = pool.Variable((loop.extent - loop.lanes) / alignment + 1, nesting) * alignment;
+    const Index start =
+        pool.Variable((loop.extent - loop.lanes) / alignment + 1, nesting) * alignment;
     PlaceInLoop(pool, loop, sweep.domain, start + pool.Lane(loop.lanes), point);
     if (loop.is_tile) tile = start.terms()[0].atom;
     copies *= loop.unroll * Registers(loop.lanes, nest);
     nesting.loops <<= 1;
   }
   Survey survey = SurveySweep(pool, sweep, point, nest.register_lanes);
-  nest.cycles += survey.compute_cycles + survey.store.dependence().executions * StoreCycles(survey.store, nest);
+  nest.cycles += survey.compute_cycles +
+                 survey.store.dependence().executions * StoreCycles(survey.store, nest);
   for (const Access& load : survey.loads) {
-    const bool is_tiled = tile != nullptr && load.is_inside && IsTransposedRead(load.offset, tile, 1);
-    nest.cycles += load.executions * (is_tiled ? kTransposedRegister : LoadCycles(load.offset, ByteWidth(load.array->type()), nest));
+    const bool is_tiled =
+        tile != nullptr && load.is_inside && IsTransposedRead(load.offset, tile, 1);
+    nest.cycles +=
+        load.executions * (is_tiled ? kTransposedRegister
+                                    : LoadCycles(load.offset, ByteWidth(load.array->type()), nest));
   }
   if (tile != nullptr) nest.cycles *= kTilePenalty;
   nest.code_size = survey.code_size * copies;

@@ -21,13 +21,15 @@ bool Overwrites(const Use& use) {
 // A narrowing convert is not, so that what goes to memory is its result and not its operand.
 bool IsCheapOp(const Instruction& op) {
   if (op.is(kConvert)) return BitWidth(op.type()) >= BitWidth(op.operand(0)->type());
-  return op.has(kElementwise) && !op.has(kTranscendental) && !op.is(kDivide) && !op.is(kRemainder) && !op.is(kSqrt);
+  return op.has(kElementwise) && !op.has(kTranscendental) && !op.is(kDivide) &&
+         !op.is(kRemainder) && !op.is(kSqrt);
 }
 
 ValueFacts CostOf(const Instruction& op, const std::vector<ValueFacts>& facts) {
   ValueFacts cost{.is_cheap = true, .full_inputs = 0};
   if (IsView(op)) {
-    const bool has_full_input = op.operand_count() > 0 && Product(op.operand(0)->dims()) >= Product(op.dims());
+    const bool has_full_input =
+        op.operand_count() > 0 && Product(op.operand(0)->dims()) >= Product(op.dims());
     if (!has_full_input) return cost;
     const ValueFacts& input = facts[op.operand(0)->id()];
     return {true, input.ops, input.full_inputs};
