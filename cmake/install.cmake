@@ -10,6 +10,7 @@ set(public_headers
     passes/check.h passes/check_rewrite.h passes/pass.h passes/pipeline.h passes/plugin.h
     passes/rewriter.h passes/testing.h
     runtime/buffer.h runtime/executable.h runtime/routines/abi.h
+    lab/diagnose.h
     codegen/compile.h)
 foreach(header ${public_headers})
   get_filename_component(folder ${header} DIRECTORY)
@@ -22,7 +23,7 @@ target_include_directories(hlojit_plugin INTERFACE $<BUILD_INTERFACE:${HLOJIT_IN
 target_link_libraries(hlojit_plugin INTERFACE absl::inlined_vector absl::span absl::status
                       absl::statusor absl::strings)
 
-foreach(name plugin hlo passes routines runtime codegen)
+foreach(name plugin hlo passes routines runtime codegen lab)
   add_library(hlojit::${name} ALIAS hlojit_${name})
   set_target_properties(hlojit_${name} PROPERTIES EXPORT_NAME ${name})
   target_compile_features(hlojit_${name} INTERFACE cxx_std_20)

@@ -25,7 +25,7 @@ target_link_libraries(hlojit_fuzz PRIVATE hlojit_fuzzer hlojit_tensors absl::fla
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cc)
 add_executable(hlojit ${sources})
-target_link_libraries(hlojit PRIVATE hlojit_codegen hlojit_inspect hlojit_tensors hlojit_shrink
+target_link_libraries(hlojit PRIVATE hlojit_lab hlojit_inspect hlojit_tensors hlojit_shrink
                       CLI11::CLI11)
 hlojit_link_llvm(hlojit support)
 # Optimizing CLI11 takes far longer than it could ever save.

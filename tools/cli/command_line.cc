@@ -205,6 +205,18 @@ void DefineShrink(CLI::App& app, Options& options) {
   hlojit shrink model.hlo --script ./still_fails.sh)");
 }
 
+void DefinePrecision(CLI::App& app, Options& options) {
+  AddModule(app, options);
+  AddInputFlags(app, options);
+  app.add_flag("--json", options.json, "Print one JSON object, with every instruction");
+  app.add_option("--html", options.html, "Also write a page that plots errors and ranges")
+      ->option_text("FILE");
+  AddCompileFlags(app, options);
+  app.footer(R"(Examples:
+  hlojit precision model.hlo --input args.npz
+  hlojit precision model.hlo --input args.npz --html model.html)");
+}
+
 struct Command {
   const char* name;
   const char* summary;
@@ -218,6 +230,7 @@ constexpr Command kCommands[] = {
     {"compile", "Show what the compiler makes of a module", DefineCompile, CompileCommand},
     {"shrink", "Reduce a module on which a check fails to a few instructions", DefineShrink,
      ShrinkCommand},
+    {"precision", "Find where a module loses accuracy", DefinePrecision, PrecisionCommand},
 };
 
 // CLI11 lists every word that it has no place for, last first; the first is the cause.

@@ -11,5 +11,6 @@ absl::Status BenchCommand(const Options& options);
 absl::Status OptCommand(const Options& options);
 absl::Status CompileCommand(const Options& options);
 absl::Status ShrinkCommand(const Options& options);
+absl::Status PrecisionCommand(const Options& options);
 
 }  // namespace hlojit::cli

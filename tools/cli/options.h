@@ -44,6 +44,7 @@ struct Options {
 
   std::string emit;    // compile.
   std::string script;  // shrink.
+  std::string html;    // precision.
 };
 
 }  // namespace hlojit::cli

@@ -1,0 +1,3 @@
+hlojit_library(hlojit_lab *.cc */*.cc)
+target_link_libraries(hlojit_lab PUBLIC hlojit_codegen)
+hlojit_link_llvm(hlojit_lab support)
