@@ -17,6 +17,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The evaluator and the routines round after each operation, as the source says.
 add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers
                     -ffp-contract=off $<$<BOOL:${HLOJIT_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC raises these falsely, inside absl::InlinedVector and std::string.
+  add_compile_options(-Wno-maybe-uninitialized -Wno-uninitialized -Wno-restrict)
+endif()
 
 include(third_party/dependencies.cmake)
 

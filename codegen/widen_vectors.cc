@@ -41,7 +41,7 @@ class MaskWidener {
   }
 
   void FinishPhis() {
-    for (const auto [phi, wide] : phis_) {
+    for (const auto& [phi, wide] : phis_) {
       const auto width = static_cast<int>(wide->getType()->getScalarSizeInBits());
       for (llvm::BasicBlock* from : phi->blocks()) {
         wide->addIncoming(Widen(phi->getIncomingValueForBlock(from), width, from->getTerminator()),

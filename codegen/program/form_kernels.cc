@@ -99,7 +99,7 @@ class KernelFormer {
     }
     int chosen = -1;
     RowSplit split = stage.split;
-    for (const auto [g, bytes] : bytes_from) {
+    for (const auto& [g, bytes] : bytes_from) {
       // A group that is not the latest has to move down to the stage, which nothing may depend on,
       // and which must not make an array outlive its update in place.
       const Group& group = groups_[g];
@@ -119,7 +119,7 @@ class KernelFormer {
     } else if (groups_[chosen].position < latest) {
       groups_[chosen].position = next_position_++;
     }
-    for (const auto [g, bytes] : bytes_from) groups_[g].has_dependents |= g != chosen;
+    for (const auto& [g, bytes] : bytes_from) groups_[g].has_dependents |= g != chosen;
     Append(chosen, std::move(stage), split);
   }
 

@@ -59,7 +59,7 @@ class TableBuilder {
     for (const auto& [offset, bytes] : pieces_) {
       std::memcpy(data + offset, bytes.data(), bytes.size());
     }
-    for (const auto [id, offset] : tables_.constant_offsets) {
+    for (const auto& [id, offset] : tables_.constant_offsets) {
       std::memcpy(data + offset, program_.buffers[id].constant.data(), program_.buffers[id].bytes);
     }
     return std::move(tables_);

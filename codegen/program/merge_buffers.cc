@@ -57,7 +57,7 @@ class Merger {
         AppendCopies(loop->body, SwapInstead(loop->body, Deliver(loop->body, loop->state)));
       } else if (auto* branches = std::get_if<Branches>(&step.action)) {
         BufferSet handed_over;
-        for (const auto [id, count] : expiring) handed_over.insert(id);
+        for (const auto& [id, count] : expiring) handed_over.insert(id);
         PlaceBranches(*branches, handed_over, step.writes);
       }
       steps.push_back(std::move(step));
@@ -151,7 +151,7 @@ class Merger {
         chain.push_back(replacing[chain.back().from]);
       }
       if (!is_movable(chain.back()) || chain.back().from < body.first_own) continue;
-      for (const auto [from, to] : chain) {
+      for (const auto& [from, to] : chain) {
         for (BufferId id : {from, to}) {
           if (program_.buffers[id].slot >= 0) continue;
           program_.buffers[id].slot = static_cast<int>(program_.slots.size());

@@ -20,11 +20,16 @@ struct Complex {
   Complex Conjugate() const { return {re, -im}; }
 };
 
+// GCC forgets the attribute of a dependent alias, unless it comes out of a class of its own.
+template <typename T, int kCount>
+struct VectorOf {
+  using Type [[gnu::vector_size(kCount * sizeof(T))]] = T;
+};
+
 // Arrays of `Stored` are transformed in `T`.
 template <typename Stored, typename T, int kLines>
 class Transform {
-  typedef T Lanes __attribute__((vector_size(kLines * sizeof(T))));  // NOLINT(modernize-use-using)
-  using Element = Complex<Lanes>;
+  using Element = Complex<typename VectorOf<T, kLines>::Type>;
   using enum FftParams::Kind;
 
  public:
