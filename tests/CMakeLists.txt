@@ -10,6 +10,13 @@ function(hlojit_tests folder)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
 
+# A pytest file, run with NumPy, ml_dtypes and JAX at hand, and the command line's path in $HLOJIT.
+function(hlojit_python_test name file)
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tools/dev python -B -m pytest -q
+           -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT HLOJIT=${PROJECT_BINARY_DIR}/hlojit)
+endfunction()
+
 hlojit_tests(hlo hlojit_hlo)
 hlojit_tests(passes hlojit_passes hlojit_runtime)
 hlojit_tests(runtime hlojit_runtime)
