@@ -32,6 +32,7 @@ foreach(folder hlo passes runtime codegen lab tools tests)
 endforeach()
 
 configure_file(cmake/version.h.in ${HLOJIT_INCLUDE_DIR}/hlojit/version.h)
+include(cmake/fingerprint.cmake)
 include(cmake/plugins.cmake)
 
 # A static library of the sources that match the given patterns.

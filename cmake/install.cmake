@@ -11,7 +11,7 @@ set(public_headers
     passes/rewriter.h passes/testing.h
     runtime/buffer.h runtime/executable.h runtime/routines/abi.h
     lab/diagnose.h
-    codegen/compile.h)
+    codegen/compile.h codegen/saved.h)
 foreach(header ${public_headers})
   get_filename_component(folder ${header} DIRECTORY)
   install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/hlojit/${folder})

@@ -1,6 +1,10 @@
 hlojit_library(hlojit_codegen *.cc */*.cc)
 target_link_libraries(hlojit_codegen PUBLIC hlojit_passes hlojit_runtime)
 hlojit_link_llvm(hlojit_codegen orcjit native scalaropts)
+# A saved executable loads only into a library built from the same sources.
+set(patterns hlo passes runtime codegen)
+list(TRANSFORM patterns REPLACE ".+" "../\\0/*.cc;../\\0/*.h;../\\0/*.def")
+hlojit_fingerprint(hlojit_codegen hlojit_sources ${patterns})
 
 # The JIT opens SLEEF when a module first needs it, so other runs do not pay for loading it.
 find_library(HLOJIT_SLEEF libsleef.so.3 REQUIRED)

@@ -47,7 +47,7 @@ class Linker {
   }
   ~Linker() { llvm::consumeError(session_.endSession()); }
 
-  void Define(const std::vector<std::pair<std::string, const void*>>& symbols) {
+  void Define(const Symbols& symbols) {
     orc::SymbolMap map;
     for (const auto& [name, address] : symbols) map[session_.intern(name)] = Definition(address);
     if (!map.empty()) Record(library_.define(orc::absoluteSymbols(std::move(map))));
@@ -80,17 +80,16 @@ class Linker {
 
 }  // namespace
 
-absl::StatusOr<LoadedCode> LoadObjects(
-    std::vector<std::string> objects,
-    const std::vector<std::pair<std::string, const void*>>& symbols, const std::string& entry,
-    const Target& target) {
+absl::StatusOr<LoadedCode> LoadObjects(const std::vector<std::string>& objects,
+                                       const Symbols& symbols, const std::string& entry,
+                                       const Target& target) {
   HLOJIT_RETURN_IF_ERROR(CheckRunsHere(target));
   auto process = orc::SelfExecutorProcessControl::Create(
       nullptr, std::make_unique<orc::InPlaceTaskDispatcher>());
   if (!process) return absl::InternalError(llvm::toString(process.takeError()));
   auto linker = std::make_shared<Linker>(std::move(*process));
   linker->Define(symbols);
-  for (std::string& object : objects) linker->Add(std::exchange(object, {}));
+  for (const std::string& object : objects) linker->Add(object);
   HLOJIT_ASSIGN_OR_RETURN(void* address, linker->Link(entry));
   return LoadedCode{address, std::move(linker)};
 }

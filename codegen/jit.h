@@ -10,6 +10,8 @@
 
 namespace hlojit {
 
+using Symbols = std::vector<std::pair<std::string, const void*>>;
+
 struct LoadedCode {
   void* entry;
   std::shared_ptr<const void> owner;  // Frees the code.
@@ -17,9 +19,8 @@ struct LoadedCode {
 
 // Links object files into this process and finds `entry`. They may refer to each other, to
 // `symbols`, and to the maths and memory functions that LLVM and the ElementEmitter call.
-absl::StatusOr<LoadedCode> LoadObjects(
-    std::vector<std::string> objects,
-    const std::vector<std::pair<std::string, const void*>>& symbols, const std::string& entry,
-    const Target& target);
+absl::StatusOr<LoadedCode> LoadObjects(const std::vector<std::string>& objects,
+                                       const Symbols& symbols, const std::string& entry,
+                                       const Target& target);
 
 }  // namespace hlojit

@@ -17,12 +17,6 @@
 namespace hlojit {
 namespace {
 
-// How the names of the features that generated code can use begin. Virtual machines hide many of
-// the others, which must not rule out a processor's own name.
-constexpr const char* kUsedFeatures[] = {"sse",  "ssse", "avx",   "fma",    "f16c",    "gfni",
-                                         "xop",  "bmi",  "lzcnt", "popcnt", "movbe",   "tbm",
-                                         "egpr", "sve",  "neon",  "bf16",   "fullfp16"};
-
 std::unique_ptr<llvm::MCSubtargetInfo> Subtarget(const std::string& cpu,
                                                  const std::string& features) {
   const llvm::Triple triple(llvm::sys::getProcessTriple());
@@ -75,12 +69,15 @@ absl::StatusOr<Target> FindTarget(const std::string& cpu) {
   } else if (!Subtarget("", "")->isCPUStringValid(cpu)) {  // Asking for it would print a warning.
     return UnknownProcessor(cpu, target.is_x86);
   }
+  const auto subtarget = Subtarget(target.cpu, target.features);
+  for (const auto& feature : subtarget->getEnabledProcessorFeatures()) {
+    target.needs |= CpuFeatureNamed(feature.Key);
+  }
   if (!target.is_x86) {
     target.has_fma = target.has_f16_conversions = true;
     return target;
   }
 
-  const auto subtarget = Subtarget(target.cpu, target.features);
   if (!subtarget->checkFeatures("+64bit")) return UnknownProcessor(target.cpu, target.is_x86);
   target.has_fma = subtarget->checkFeatures("+fma");
   target.has_f16_conversions = subtarget->checkFeatures("+f16c");
@@ -98,19 +95,16 @@ absl::StatusOr<Target> FindTarget(const std::string& cpu) {
 
 absl::Status CheckRunsHere(const Target& target) {
   if (target.is_host) return absl::OkStatus();
-  const llvm::StringMap<bool> host = llvm::sys::getHostCPUFeatures();
-  std::vector<std::string> missing;
-  for (const auto& feature : Subtarget(target.cpu, "")->getEnabledProcessorFeatures()) {
-    const llvm::StringRef name = feature.Key;
-    const auto has_prefix = [&](const char* prefix) { return name.starts_with(prefix); };
-    if (host.contains(name) && !host.lookup(name) &&
-        std::ranges::any_of(kUsedFeatures, has_prefix)) {
-      missing.push_back(name.str());
-    }
+  if (llvm::Triple(target.triple).getArch() !=
+      llvm::Triple(llvm::sys::getProcessTriple()).getArch()) {
+    return InvalidArgument("code for ", target.cpu,
+                           " cannot run on this processor, which has another architecture");
   }
-  if (missing.empty()) return absl::OkStatus();
-  return InvalidArgument("code for ", target.cpu, " cannot run on this processor, which lacks ",
-                         absl::StrJoin(missing, ", "));
+  const CpuFeatures missing = MissingCpuFeatures(target.needs);
+  if (missing == 0) return absl::OkStatus();
+  char message[512];
+  DescribeMissing(missing, target.cpu.c_str(), message, sizeof message);
+  return InvalidArgument(message);
 }
 
 }  // namespace hlojit

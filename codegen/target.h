@@ -4,6 +4,7 @@
 
 #include "absl/status/statusor.h"
 #include "hlojit/runtime/routine_plan.h"
+#include "hlojit/runtime/routines/cpu_features.h"
 
 namespace llvm {
 class Target;
@@ -16,6 +17,7 @@ struct Target {
   std::string triple;
   std::string cpu;
   std::string features;  // Those that differ from what the name implies.
+  CpuFeatures needs = 0;
   bool is_host = false;
   VectorUnit unit = VectorUnit::kBaseline;
   int vector_bytes = 16;

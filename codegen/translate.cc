@@ -2,14 +2,12 @@
 
 #include <chrono>
 
-#include "hlojit/codegen/jit.h"
+#include "hlojit/codegen/image.h"
 #include "hlojit/codegen/objects.h"
 #include "hlojit/codegen/program/planning.h"
-#include "hlojit/codegen/program/program_emitter.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/verifier.h"
 #include "hlojit/runtime/custom_calls.h"
-#include "hlojit/runtime/routines/launch.h"
 
 namespace hlojit {
 namespace {
@@ -44,21 +42,6 @@ void DescribeSignature(const Computation& entry, CompiledProgram& compiled) {
   compiled.result_shapes = entry.root()->shape().Leaves();
 }
 
-absl::StatusOr<LoadedCode> Link(std::vector<MachineCode> code, const LaunchTables& tables,
-                                const Target& target) {
-  std::vector<std::pair<std::string, const void*>> symbols = {
-      {kDataSymbol, tables.data.data()},
-      {kLaunchSymbol, reinterpret_cast<const void*>(&hlojit_launch)}};
-  for (const LaunchTables::Function& function : tables.functions) {
-    if (const auto* call = std::get_if<RoutineCall>(&function.stage->code)) {
-      symbols.emplace_back(call->symbol, reinterpret_cast<const void*>(call->function));
-    }
-  }
-  std::vector<std::string> objects;
-  for (MachineCode& part : code) objects.push_back(std::move(part.object));
-  return LoadObjects(std::move(objects), symbols, kEntrySymbol, target);
-}
-
 void DumpListings(const std::vector<MachineCode>& code, const CompileOptions& options) {
   for (const auto& [form, listing] :
        {std::pair("llvm", &MachineCode::llvm_listing), {"asm", &MachineCode::assembly_listing}}) {
@@ -78,12 +61,17 @@ absl::StatusOr<Translation> Translate(const Module& module, Target target,
   PipelineOptions pipeline = options.pipeline;
   target.fast_math = pipeline.fast_math = options.fast_math;
   Translation t{std::move(target), module.Clone()};
-  DescribeSignature(*module.entry(), t.signature);
+  DescribeSignature(*module.entry(), t.description);
   HLOJIT_RETURN_IF_ERROR(RunCpuPipeline(t.fused, pipeline));
   timer.Finished("passes");
 
   HLOJIT_ASSIGN_OR_RETURN(t.program, PlanProgram(t.fused, t.target));
   t.tables = BuildLaunchTables(t.program);
+  t.description.arena_bytes = t.program.arena_bytes;
+  t.description.workspace_bytes = t.program.workspace_bytes;
+  t.description.uses_threads = t.tables.uses_threads;
+  t.description.flushes_subnormals = options.flush_subnormals;
+  t.description.kernels = std::move(t.tables.kernels);
   if (options.dump) options.dump("buffers", ToString(t.program));
   timer.Finished("planning");
 
@@ -96,19 +84,11 @@ absl::StatusOr<Translation> Translate(const Module& module, Target target,
 
 absl::StatusOr<Executable> Load(Translation t, const CompileOptions& options) {
   StageTimer timer(options);
-  HLOJIT_ASSIGN_OR_RETURN(LoadedCode loaded, Link(std::move(t.objects), t.tables, t.target));
-  auto compiled = std::make_shared<CompiledProgram>(std::move(t.signature));
-  compiled->entry = reinterpret_cast<EntryFunction>(loaded.entry);
-  compiled->code =
-      std::make_shared<std::pair<LoadedCode, Literal>>(std::move(loaded), std::move(t.tables.data));
-
-  compiled->arena_bytes = t.program.arena_bytes;
-  compiled->workspace_bytes = t.program.workspace_bytes;
-  compiled->uses_threads = t.tables.uses_threads;
-  compiled->flushes_subnormals = options.flush_subnormals;
-  compiled->kernels = std::move(t.tables.kernels);
+  ProgramImage image{.target = std::move(t.target), .data = std::move(t.tables.data)};
+  for (MachineCode& part : t.objects) image.objects.push_back(std::move(part.object));
+  absl::StatusOr<Executable> executable = Link(std::move(image), std::move(t.description), options);
   timer.Finished("linking");
-  return Executable(std::move(compiled));
+  return executable;
 }
 
 }  // namespace hlojit

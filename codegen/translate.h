@@ -17,7 +17,7 @@ struct Translation {
   Program program;
   LaunchTables tables;
   std::vector<MachineCode> objects;
-  CompiledProgram signature;  // Has only the shapes and names.
+  CompiledProgram description;  // All but the code.
 };
 
 // `target` stands for options.cpu.

@@ -20,9 +20,13 @@ struct KernelDescription {
   std::vector<std::shared_ptr<const Origin>> origins;
 };
 
+struct ProgramImage;
+
+// codegen/saved.cc lists the fields too.
 struct CompiledProgram {
   EntryFunction entry = nullptr;
-  std::shared_ptr<const void> code;  // Keeps the machine code and its constants alive.
+  std::shared_ptr<const void> code;           // Keeps the machine code alive.
+  std::shared_ptr<const ProgramImage> image;  // What it was linked from, and its constants.
 
   std::vector<Shape> argument_shapes;
   std::vector<std::string> argument_names;
