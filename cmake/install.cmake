@@ -9,8 +9,8 @@ set(public_headers
     hlo/verifier.h
     passes/check.h passes/check_rewrite.h passes/pass.h passes/pipeline.h passes/plugin.h
     passes/rewriter.h passes/testing.h
-    runtime/buffer.h runtime/executable.h runtime/routines/abi.h
     lab/diagnose.h
+    runtime/array_view.h runtime/executable.h runtime/host_calls.h runtime/pool.h
     codegen/compile.h codegen/saved.h)
 foreach(header ${public_headers})
   get_filename_component(folder ${header} DIRECTORY)

@@ -1,22 +1,31 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "hlojit/hlo/module.h"
 #include "hlojit/passes/pipeline.h"
 #include "hlojit/runtime/executable.h"
+#include "hlojit/runtime/host_calls.h"
 
 namespace hlojit {
 
 struct CompileOptions {
   std::string cpu;                // LLVM's name for a processor; empty means this one.
-  int threads = 0;                // For compiling. 0: as many as the process may use.
+  int threads = 0;                // For compiling, and for calls. 0: all the process may use.
   bool fast_math = false;         // Allows FMA, reciprocals and dropped roundings.
   bool flush_subnormals = false;  // Calls run in the processor's flush-to-zero modes.
   PipelineOptions pipeline;
+
+  // If not set, those that the module declares: each `input_output_alias`, and for each
+  // `buffer_donor` the first free result of its shape.
+  std::optional<std::vector<Donation>> donations;
+  // The executable keeps a copy. A built-in target cannot be replaced.
+  CustomCalls custom_calls;
 
   // If set, gets the text of each form below HLO: "buffers", "llvm" and "asm".
   std::function<void(absl::string_view form, const std::string& text)> dump;

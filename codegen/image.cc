@@ -39,7 +39,10 @@ Symbols Routines() {
 }  // namespace
 
 absl::StatusOr<Executable> Link(ProgramImage image, CompiledProgram program,
-                                const CompileOptions&) {
+                                const CompileOptions& options) {
+  HLOJIT_RETURN_IF_ERROR(CheckBound(program.host_call_sites, options.custom_calls));
+  program.custom_calls = options.custom_calls;
+  program.threads = options.threads;
   program.image = std::make_shared<ProgramImage>(std::move(image));
   Symbols symbols = Routines();
   symbols.emplace_back(kDataSymbol, program.image->data.data());

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "hlojit/codegen/donations.h"
 #include "hlojit/codegen/image.h"
 #include "hlojit/codegen/objects.h"
 #include "hlojit/codegen/program/planning.h"
@@ -57,21 +58,23 @@ absl::StatusOr<Translation> Translate(const Module& module, Target target,
                                       const CompileOptions& options) {
   StageTimer timer(options);
   HLOJIT_RETURN_IF_ERROR(Verify(module));
-  HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module));
+  HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module, options.custom_calls));
   PipelineOptions pipeline = options.pipeline;
   target.fast_math = pipeline.fast_math = options.fast_math;
   Translation t{std::move(target), module.Clone()};
   DescribeSignature(*module.entry(), t.description);
+  HLOJIT_ASSIGN_OR_RETURN(t.description.donations, ChooseDonations(module, options.donations));
   HLOJIT_RETURN_IF_ERROR(RunCpuPipeline(t.fused, pipeline));
   timer.Finished("passes");
 
-  HLOJIT_ASSIGN_OR_RETURN(t.program, PlanProgram(t.fused, t.target));
+  HLOJIT_ASSIGN_OR_RETURN(t.program, PlanProgram(t.fused, t.target, t.description.donations));
   t.tables = BuildLaunchTables(t.program);
   t.description.arena_bytes = t.program.arena_bytes;
   t.description.workspace_bytes = t.program.workspace_bytes;
   t.description.uses_threads = t.tables.uses_threads;
   t.description.flushes_subnormals = options.flush_subnormals;
   t.description.kernels = std::move(t.tables.kernels);
+  t.description.host_call_sites = std::move(t.tables.host_call_sites);
   if (options.dump) options.dump("buffers", ToString(t.program));
   timer.Finished("planning");
 

@@ -56,7 +56,7 @@ Instruction* Computation::AddInlined(const Computation& other, InstructionSpan a
   return copies[other.root()->id()];
 }
 
-std::vector<Instruction*> Computation::PostOrder() const {
+std::vector<Instruction*> Computation::PostOrder(InstructionSpan first) const {
   std::vector<Instruction*> order;
   order.reserve(instructions_.size());
   std::vector<bool> seen(instructions_.size());
@@ -68,12 +68,14 @@ std::vector<Instruction*> Computation::PostOrder() const {
     seen[instruction->id()] = true;
     stack.emplace_back(instruction, 0);
   };
-  for (const auto& start : instructions_) {
-    push(start.get());
+  for (size_t i = 0; i < first.size() + instructions_.size(); ++i) {
+    push(i < first.size() ? first[i] : instructions_[i - first.size()].get());
     while (!stack.empty()) {
       auto& [instruction, next] = stack.back();
       if (next < instruction->operand_count()) {
         push(instruction->operand(next++));
+      } else if (next < instruction->heirs_end_ - instruction->heirs_begin_) {
+        push(instructions_[instruction->heirs_begin_ + next++].get());
       } else {
         order.push_back(instruction);
         stack.pop_back();
@@ -96,8 +98,8 @@ std::vector<bool> Computation::FindLive(InstructionSpan post_order) const {
   return live;
 }
 
-bool Computation::RemoveDeadInstructions() {
-  const std::vector<Instruction*> order = PostOrder();
+bool Computation::RemoveDeadInstructions(InstructionSpan first) {
+  const std::vector<Instruction*> order = PostOrder(first);
   const std::vector<bool> live = FindLive(order);
   std::vector<std::unique_ptr<Instruction>> kept;
   for (Instruction* instruction : order) {

@@ -37,14 +37,15 @@ class Computation {
   Instruction* AddInlined(const Computation& other, InstructionSpan arguments);
 
   // Every instruction, dead ones too, each after its operands and otherwise in the order added.
-  std::vector<Instruction*> PostOrder() const;
+  // Side effects happen in this order. Those in `first` count as added before all others.
+  std::vector<Instruction*> PostOrder(InstructionSpan first = {}) const;
   // Above every instruction's id, so that a vector can map instructions to facts.
   int id_limit() const { return static_cast<int>(instructions_.size()); }
   Instruction* instruction(int id) const { return instructions_[id].get(); }
 
   // Destroys the instructions that neither the root nor a side effect needs, parameters aside, and
-  // renumbers the rest in post order. Returns whether there were any.
-  bool RemoveDeadInstructions();
+  // renumbers the rest in PostOrder(first). Returns whether there were any.
+  bool RemoveDeadInstructions(InstructionSpan first = {});
 
   bool HasSideEffect() const;
 

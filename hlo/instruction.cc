@@ -35,7 +35,11 @@ void Instruction::ReplaceUsesWith(Instruction* replacement) {
   if (parent_->root() == this) parent_->set_root(replacement);
 }
 
-void Instruction::Discard() {
+void Instruction::Discard(int first_replacement) {
+  if (first_replacement < parent_->id_limit() && HasSideEffect()) {
+    heirs_begin_ = first_replacement;
+    heirs_end_ = parent_->id_limit();
+  }
   HLOJIT_CHECK(uses_.empty() && !is(Opcode::kParameter));
   for (int i = 0; i < operand_count(); ++i) Unlink(i);
   operands_.clear();

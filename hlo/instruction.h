@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -54,8 +55,9 @@ class Instruction {
   // Moves every use, and the root, to `replacement`; a use by `replacement` itself stays.
   void ReplaceUsesWith(Instruction* replacement);
   // Turns an unused instruction into an empty tuple, so that it holds on to no operand and has no
-  // side effect, and RemoveDeadInstructions destroys it.
-  void Discard();
+  // side effect, and RemoveDeadInstructions destroys it. Its side effects' place in the order goes
+  // to the instructions that were added from id `first_replacement` on.
+  void Discard(int first_replacement = INT_MAX);
 
   const Attrs& attrs() const { return attrs_; }
   template <typename T>
@@ -94,6 +96,8 @@ class Instruction {
 
   Opcode opcode_{};
   int id_ = 0;
+  int heirs_begin_ = 0;  // The ids that PostOrder lists in the place of a discarded side effect.
+  int heirs_end_ = 0;
   Computation* parent_ = nullptr;
   Shape shape_;
   absl::InlinedVector<Instruction*, 3> operands_;

@@ -80,7 +80,7 @@ class Rewriter {
                          : &replacement);
     }
     if (old.parent().root() == &old) old.parent().set_root(&replacement);
-    if (old.uses().empty() && !old.is(Opcode::kParameter)) old.Discard();
+    if (old.uses().empty() && !old.is(Opcode::kParameter)) old.Discard(first_new);
   }
 
   Computation& computation_;

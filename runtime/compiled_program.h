@@ -8,6 +8,8 @@
 
 #include "hlojit/hlo/shape.h"
 #include "hlojit/hlo/source.h"
+#include "hlojit/runtime/executable.h"
+#include "hlojit/runtime/host_call_sites.h"
 #include "hlojit/runtime/routines/abi.h"
 
 namespace hlojit {
@@ -31,6 +33,8 @@ struct CompiledProgram {
   std::vector<Shape> argument_shapes;
   std::vector<std::string> argument_names;
   std::vector<Shape> result_shapes;
+  std::vector<Donation> donations;
+  std::vector<HostCallSite> host_call_sites;
 
   // Scratch, aligned to 64, is the arena followed by one workspace for each thread.
   int64_t arena_bytes = 0;
@@ -39,6 +43,10 @@ struct CompiledProgram {
   bool flushes_subnormals = false;
 
   std::vector<KernelDescription> kernels;  // Indexed as RunContext::profile is.
+
+  // The host's choices, on which the code does not depend.
+  CustomCalls custom_calls;  // They pass CheckBound.
+  int threads = 0;
 };
 
 }  // namespace hlojit

@@ -7,8 +7,10 @@
 #include "absl/strings/match.h"
 #include "hlojit/hlo/custom_call_targets.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/runtime/host_call_sites.h"
 #include "hlojit/runtime/plans/lapack_plan.h"
 #include "hlojit/runtime/plans/sort_plan.h"
+#include "hlojit/runtime/routines/host_call.h"
 #include "hlojit/runtime/routines/seed.h"
 
 namespace hlojit {
@@ -33,6 +35,11 @@ Planner FindPlanner(absl::string_view target) {
   return nullptr;
 }
 
+bool IsBuiltIn(absl::string_view target) {
+  return target == kTopKTarget || absl::c_linear_search(kIdentityTargets, target) ||
+         FindPlanner(target);
+}
+
 absl::string_view Advice(absl::string_view target) {
   if (absl::StrContains(target, "python") && absl::StrContains(target, "callback")) {
     return "this calls back into Python; export the function without jax.debug.print, "
@@ -54,17 +61,34 @@ absl::Status UnknownTarget(absl::string_view target) {
 
 }  // namespace
 
-absl::Status CheckCustomCallTargets(const Module& module) {
+absl::Status CheckCustomCallTargets(const Module& module, const CustomCalls& hosts) {
+  for (const auto& [target, function] : hosts) {
+    if (IsBuiltIn(target)) return InvalidArgument("the custom call \"", target, "\" is built in");
+  }
   for (const Computation* computation : module.PostOrder()) {
     for (const Instruction* call : computation->PostOrder()) {
-      if (!call->is(Opcode::kCustomCall)) continue;
-      const absl::string_view target = call->attrs<CustomCallAttrs>().target;
-      const bool is_lowered =
-          target == kTopKTarget || absl::c_linear_search(kIdentityTargets, target);
-      if (!is_lowered && !FindPlanner(target)) return call->Locate(UnknownTarget(target));
+      if (!IsHostCall(*call)) continue;
+      const std::string& target = call->attrs<CustomCallAttrs>().target;
+      if (!hosts.contains(target)) return call->Locate(UnknownTarget(target));
     }
   }
   return absl::OkStatus();
+}
+
+bool IsHostCall(const Instruction& op) {
+  return op.is(Opcode::kCustomCall) && !IsBuiltIn(op.attrs<CustomCallAttrs>().target);
+}
+
+RoutinePlan PlanHostCall(const Instruction& call) {
+  const HostCallSite site = SiteOf(call);
+  RoutineCall routine{.symbol = "hlojit_host_call", .function = hlojit_host_call};
+  for (int i = 0; i < std::ssize(site.operands); ++i) {
+    routine.buffers.push_back({RoutineBuffer::Kind::kOperand, i});
+  }
+  for (int i = 0; i < std::ssize(site.results); ++i) {
+    routine.buffers.push_back({RoutineBuffer::Kind::kResult, i, /*is_written=*/true});
+  }
+  return {.calls = {std::move(routine)}};
 }
 
 absl::StatusOr<RoutinePlan> PlanCustomCall(const Instruction& call, VectorUnit unit) {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "hlojit/hlo/status.h"
-#include "hlojit/runtime/compiled_program.h"
+#include "hlojit/runtime/call_state.h"
 #include "hlojit/runtime/routines/float_mode.h"
 #include "hlojit/runtime/routines/thread_pool.h"
 
@@ -25,20 +25,22 @@ absl::Status CheckCounts(const CompiledProgram& program, size_t arguments, size_
 }
 
 // What is wrong with a view, if anything.
-std::string Fault(const Shape& expected, const Shape& found, const void* data) {
-  if (found != expected) {
+std::string Fault(const Shape& expected, const auto& view) {
+  const Shape& found = view.shape;
+  if (found != (view.is_flat ? expected.WithDims({expected.element_count()}) : expected)) {
     return absl::StrCat("expected ", expected.ToString(), ", found ", found.ToString());
   }
   if (expected.byte_size() == 0) return "";
-  if (data == nullptr) return "its data is null";
+  if (view.data == nullptr) return "its data is null";
   const int alignment = ByteWidth(ComponentType(expected.type()));
-  if (reinterpret_cast<uintptr_t>(data) % alignment == 0) return "";
+  if (reinterpret_cast<uintptr_t>(view.data) % alignment == 0) return "";
   return absl::StrCat("its data is not aligned to ", alignment, " bytes");
 }
 
-// Arguments may share memory with each other, and results with nothing.
+// Arguments may share memory with each other, and results with nothing but their donor.
 absl::Status CheckOverlap(absl::Span<const ArrayView> arguments,
-                          absl::Span<const MutableArrayView> results) {
+                          absl::Span<const MutableArrayView> results,
+                          absl::Span<const Donation> donations) {
   struct Extent {
     uintptr_t begin = 0;
     uintptr_t end = 0;
@@ -50,11 +52,15 @@ absl::Status CheckOverlap(absl::Span<const ArrayView> arguments,
     for (size_t i = 0; i < views.size(); ++i) {
       const auto begin = reinterpret_cast<uintptr_t>(views[i].data);
       const uintptr_t end = begin + views[i].shape.byte_size();
-      if (begin != end) extents.push_back({begin, end, is_result, i});
+      extents.push_back({begin, end, is_result, i});
     }
   };
   add(arguments, false);
+  for (const auto [argument, result] : donations) {
+    if (arguments[argument].data == results[result].data) extents[argument] = {};
+  }
   add(results, true);
+  std::erase_if(extents, [](const Extent& extent) { return extent.begin == extent.end; });
   std::ranges::sort(extents, {}, &Extent::begin);
   Extent furthest;
   for (const Extent& next : extents) {
@@ -70,48 +76,61 @@ absl::Status CheckOverlap(absl::Span<const ArrayView> arguments,
 
 }  // namespace
 
+PreparedCall::PreparedCall(std::unique_ptr<CallState> state) : state_(std::move(state)) {}
+PreparedCall::PreparedCall(PreparedCall&&) noexcept = default;
+PreparedCall& PreparedCall::operator=(PreparedCall&&) noexcept = default;
+PreparedCall::~PreparedCall() = default;
+
 absl::Status PreparedCall::Run(absl::Span<const void* const> arguments,
                                absl::Span<void* const> results) {
-  const CompiledProgram& program = *program_;
+  const CompiledProgram& program = *state_->program;
+  const RunOptions& options = state_->options;
   HLOJIT_RETURN_IF_ERROR(CheckCounts(program, arguments.size(), results.size()));
-  RunContext context = {.cancel = options_.cancel,
-                        .pool = options_.pool,
-                        .thread_count = options_.threads,
-                        .seed = options_.seed,
-                        .profile = options_.profile};
+  RunContext context = {.cancel = options.cancel,
+                        .pool = options.pool,
+                        .thread_count = options.threads,
+                        .seed = options.seed,
+                        .profile = state_->profile,
+                        .host = &state_->host};
   const ScopedFloatMode mode(program.flushes_subnormals ? kFlushingFloatMode : kExactFloatMode);
   const RunStatus status =
-      program.entry(arguments.data(), results.data(), scratch_.get(), &context);
-  const char* failure = context.failure.load(std::memory_order_relaxed);
-  if (failure != nullptr) return absl::InternalError(failure);
+      program.entry(arguments.data(), results.data(), state_->scratch.get(), &context);
+  if (const char* failure = context.failure.load(std::memory_order_relaxed)) {
+    HLOJIT_RETURN_IF_ERROR(state_->host.TakeFailure());
+    return absl::InternalError(failure);
+  }
   if (status == RunStatus::kOk) return absl::OkStatus();
   return status == RunStatus::kCancelled ? absl::CancelledError("the run was cancelled")
                                          : absl::InternalError("the run failed");
 }
 
+int PreparedCall::thread_count() const { return state_->options.threads; }
+
 int64_t PreparedCall::scratch_bytes() const {
-  return program_->arena_bytes + options_.threads * program_->workspace_bytes;
+  return state_->program->arena_bytes + thread_count() * state_->program->workspace_bytes;
 }
 
 const std::vector<Shape>& Executable::argument_shapes() const { return program_->argument_shapes; }
 const std::vector<Shape>& Executable::result_shapes() const { return program_->result_shapes; }
+const std::vector<Donation>& Executable::donations() const { return program_->donations; }
 
 absl::StatusOr<PreparedCall> Executable::Prepare(const RunOptions& options) const {
-  if (options.threads < 0) return InvalidArgument("cannot run on ", options.threads, " threads");
-  PreparedCall call;
-  call.program_ = program_;
-  call.options_ = options;
-  int& threads = call.options_.threads;
+  RunOptions filled = options;
+  int& threads = filled.threads;
+  if (threads == 0) threads = program_->threads;
+  if (threads < 0) return InvalidArgument("cannot run on ", threads, " threads");
   if (!program_->uses_threads) {
     threads = 1;
   } else if (options.pool != nullptr) {
-    if (threads == 0) threads = options.pool->thread_count();
+    if (threads == 0) threads = std::max(options.pool->thread_count(), 1);
   } else {
     if (threads == 0) threads = DefaultThreadCount();
     DefaultThreadPool().Reserve(threads);
-    call.options_.pool = &DefaultThreadPool();
+    filled.pool = &DefaultThreadPool();
   }
-  HLOJIT_ASSIGN_OR_RETURN(call.scratch_, AllocateBuffer(call.scratch_bytes()));
+  PreparedCall call(std::make_unique<CallState>(
+      CallState{program_, filled, {program_->host_call_sites, program_->custom_calls}}));
+  HLOJIT_ASSIGN_OR_RETURN(call.state().scratch, AllocateBuffer(call.scratch_bytes()));
   return call;
 }
 
@@ -121,7 +140,7 @@ absl::Status Executable::Run(absl::Span<const ArrayView> arguments,
   HLOJIT_RETURN_IF_ERROR(CheckCounts(*program_, arguments.size(), results.size()));
   std::vector<const void*> argument_data;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    const std::string fault = Fault(argument_shapes()[i], arguments[i].shape, arguments[i].data);
+    const std::string fault = Fault(argument_shapes()[i], arguments[i]);
     if (!fault.empty()) {
       return InvalidArgument("argument ", i, " (", program_->argument_names[i], "): ", fault);
     }
@@ -129,11 +148,11 @@ absl::Status Executable::Run(absl::Span<const ArrayView> arguments,
   }
   std::vector<void*> result_data;
   for (size_t i = 0; i < results.size(); ++i) {
-    const std::string fault = Fault(result_shapes()[i], results[i].shape, results[i].data);
+    const std::string fault = Fault(result_shapes()[i], results[i]);
     if (!fault.empty()) return InvalidArgument("result ", i, ": ", fault);
     result_data.push_back(results[i].data);
   }
-  HLOJIT_RETURN_IF_ERROR(CheckOverlap(arguments, results));
+  HLOJIT_RETURN_IF_ERROR(CheckOverlap(arguments, results, donations()));
   HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, Prepare(options));
   return call.Run(argument_data, result_data);
 }
@@ -143,14 +162,14 @@ absl::StatusOr<std::vector<Literal>> Executable::Run(absl::Span<const Literal> a
   std::vector<ArrayView> argument_views;
   for (const Literal& argument : arguments) {
     for (const Literal& leaf : argument.Leaves()) {
-      argument_views.push_back({leaf.shape(), leaf.data()});
+      argument_views.emplace_back(leaf.shape(), leaf.data());
     }
   }
   std::vector<Literal> results;
   std::vector<MutableArrayView> result_views;
   for (const Shape& shape : result_shapes()) {
     try {
-      result_views.push_back({shape, results.emplace_back(shape).mutable_data()});
+      result_views.emplace_back(shape, results.emplace_back(shape).mutable_data());
     } catch (const std::bad_alloc&) {
       return absl::ResourceExhaustedError(
           absl::StrCat("out of memory: cannot allocate the result ", shape.ToString()));

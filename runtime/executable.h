@@ -10,56 +10,57 @@
 #include "absl/types/span.h"
 #include "hlojit/hlo/literal.h"
 #include "hlojit/hlo/shape.h"
-#include "hlojit/runtime/buffer.h"
-#include "hlojit/runtime/routines/abi.h"
+#include "hlojit/runtime/array_view.h"
+#include "hlojit/runtime/pool.h"
 
 namespace hlojit {
 
-// The caller's memory: dense, row-major, and aligned to its element.
-struct ArrayView {
-  Shape shape;
-  const void* data;
-};
-struct MutableArrayView {
-  Shape shape;
-  void* data;
+// A result that is computed over an argument. Given one buffer for both, a call updates it in
+// place. Given two, it first copies the argument to the result, and leaves the argument alone.
+struct Donation {
+  int argument;  // Both count arrays, with tuples flattened depth first.
+  int result;
+  bool operator==(const Donation&) const = default;
 };
 
 // What the pointers point to is the caller's, and has to outlive the calls.
 struct RunOptions {
-  // 0: as many as `pool` has, or as the process may use. The count changes no result.
+  // 0: CompileOptions::threads, or else as many as `pool` has, or as the process may use. The count
+  // changes no result.
   int threads = 0;
   uint64_t seed = 0;                             // For `rng`.
   ThreadPool* pool = nullptr;                    // Null: the process's own.
   const std::atomic<int32_t>* cancel = nullptr;  // Once it is not zero, loops end with Cancelled.
-  KernelTime* profile = nullptr;                 // If set, one for each kernel, to add to.
 };
 
+// hlojit's own, as is every member that names them.
 struct CompiledProgram;
+struct CallState;
 
 // An executable with its scratch memory and its threads in hand. It keeps the code alive. One
 // thread at a time may Run it; for concurrent calls, prepare one for each thread.
 class PreparedCall {
  public:
-  // Unless it fails, allocates nothing and takes no lock. It checks the number of buffers, and
-  // trusts each to be what an ArrayView of the entry's shape would hold. Results may not overlap
-  // arguments, and are unspecified after a failure.
+  explicit PreparedCall(std::unique_ptr<CallState> state);
+  PreparedCall(PreparedCall&&) noexcept;
+  PreparedCall& operator=(PreparedCall&&) noexcept;
+  ~PreparedCall();
+
+  // Executable::Run without the checks: it counts the buffers, and trusts each to be what a view of
+  // the entry's shape would hold. Unless it fails, it allocates nothing and takes no lock.
   absl::Status Run(absl::Span<const void* const> arguments, absl::Span<void* const> results);
 
-  int thread_count() const { return options_.threads; }
+  int thread_count() const;
   int64_t scratch_bytes() const;
 
- private:
-  friend class Executable;
-  PreparedCall() = default;
+  CallState& state() { return *state_; }
 
-  std::shared_ptr<const CompiledProgram> program_;
-  RunOptions options_;  // With the defaults filled in.
-  Buffer scratch_;
+ private:
+  std::unique_ptr<CallState> state_;
 };
 
 // Machine code for one module. Cheap to copy; threads may Run it concurrently. The code is freed
-// with the last copy.
+// with the last copy and the last PreparedCall.
 class Executable {
  public:
   explicit Executable(std::shared_ptr<const CompiledProgram> program)
@@ -68,10 +69,13 @@ class Executable {
   // Tuples are flattened depth first.
   const std::vector<Shape>& argument_shapes() const;
   const std::vector<Shape>& result_shapes() const;
+  const std::vector<Donation>& donations() const;
 
-  // Reads `arguments` and fills `results`, which may not overlap them; the caller owns both.
-  // Returns InvalidArgument, having run nothing, unless they have the entry's shapes. The thread's
-  // floating-point mode has no effect on the results, and is the same afterwards.
+  // Reads `arguments` and fills `results`; the caller owns both. A result may be the very buffer of
+  // the argument that is donated to it, and overlaps nothing else. Returns InvalidArgument, having
+  // run nothing, unless that holds and they have the entry's shapes. After any other failure the
+  // results are unspecified. The thread's floating-point mode has no effect on the results, and is
+  // the same afterwards.
   absl::Status Run(absl::Span<const ArrayView> arguments,
                    absl::Span<const MutableArrayView> results,
                    const RunOptions& options = {}) const;

@@ -1,11 +1,13 @@
 #include "hlojit/codegen/program/launch_tables.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/runtime/custom_calls.h"
 #include "hlojit/runtime/routines/launch.h"
 
 namespace hlojit {
@@ -96,9 +98,17 @@ class TableBuilder {
       buffers.push_back(EntryFor(kernel, program_.Find(buffer.id)));
       buffers.back().offset += buffer.byte_offset;
     }
-    const auto* call = std::get_if<RoutineCall>(&stage.code);
     return {FunctionOf(stage), static_cast<int32_t>(buffers.size()), Append(buffers),
-            call != nullptr ? Append(call->params) : 0, stage.split.rows / kernel.rows};
+            AppendParams(stage), stage.split.rows / kernel.rows};
+  }
+
+  int64_t AppendParams(const Stage& stage) {
+    if (IsHostCall(*stage.op)) {
+      tables_.host_call_sites.push_back(SiteOf(*stage.op));
+      return Append(std::array<int64_t, 1>{std::ssize(tables_.host_call_sites) - 1});
+    }
+    const auto* call = std::get_if<RoutineCall>(&stage.code);
+    return call != nullptr ? Append(call->params) : 0;
   }
 
   BufferEntry EntryFor(const Kernel& kernel, BufferId id) {

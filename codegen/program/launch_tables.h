@@ -15,6 +15,7 @@ struct LaunchTables {
   absl::flat_hash_map<BufferId, int64_t> constant_offsets;
   // Kernels are numbered in the order of the steps, each block before the next step.
   std::vector<KernelDescription> kernels;
+  std::vector<HostCallSite> host_call_sites;
 
   // Each distinct function once, with the first stage that runs it.
   struct Function {

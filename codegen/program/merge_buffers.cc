@@ -43,12 +43,19 @@ class Merger {
             id >= block.first_own && program_.buffers[id].home == PlannedBuffer::Home::kArena;
         if ((is_own || given.contains(id)) && last_read[id] == s) expiring[id] += 1;
       }
+      const auto may_take_over = [&](const Copy& update) {
+        const auto found = expiring.find(update.from);
+        return found != expiring.end() && found->second == 1;
+      };
+      // A loop may move its state about, which it cannot do in the caller's memory.
+      std::vector<Copy> undecided;
       for (const Copy& update : step.updates) {
-        if (const auto found = expiring.find(update.from);
-            found != expiring.end() && found->second == 1) {
-          Merge(update.to, update.from);
-        } else {
+        if (!may_take_over(update)) {
           steps.push_back(CopyStep(update));
+        } else if (program_.at(update.from).home == PlannedBuffer::Home::kResult) {
+          undecided.push_back(update);
+        } else {
+          Merge(update.to, update.from);
         }
       }
       if (auto* loop = std::get_if<WhileLoop>(&step.action)) {
@@ -59,6 +66,13 @@ class Merger {
         BufferSet handed_over;
         for (const auto& [id, count] : expiring) handed_over.insert(id);
         PlaceBranches(*branches, handed_over, step.writes);
+      }
+      for (const Copy& update : undecided) {
+        if (program_.at(update.to).slot < 0) {
+          Merge(update.to, update.from);
+        } else {
+          steps.push_back(CopyStep(update));
+        }
       }
       steps.push_back(std::move(step));
     }
@@ -212,7 +226,7 @@ class Merger {
 
 void MergeBuffers(Program& program, const std::vector<BufferId>& destinations) {
   Merger merger(program);
-  merger.PlaceUpdates(program.main, {});
+  merger.PlaceUpdates(program.main, BufferSet(destinations.begin(), destinations.end()));
   merger.AppendCopies(program.main, merger.Deliver(program.main, destinations));
 }
 

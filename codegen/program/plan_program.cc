@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "hlojit/codegen/program/planning.h"
 #include "hlojit/codegen/program/stages.h"
 #include "hlojit/hlo/status.h"
@@ -24,6 +25,10 @@ struct Value {
     std::vector<BufferId> leaves;
     AppendLeaves(leaves);
     return leaves;
+  }
+  void Rename(const absl::flat_hash_map<BufferId, BufferId>& names) {
+    if (const auto found = names.find(id); found != names.end()) id = found->second;
+    for (Value& element : elements) element.Rename(names);
   }
 };
 
@@ -139,7 +144,8 @@ class BlockBuilder {
 
 }  // namespace
 
-absl::StatusOr<Program> PlanProgram(const Module& module, const Target& target) {
+absl::StatusOr<Program> PlanProgram(const Module& module, const Target& target,
+                                    absl::Span<const Donation> donations) {
   const Computation& entry = *module.entry();
   Program program;
   BlockBuilder builder(program, target);
@@ -152,8 +158,22 @@ absl::StatusOr<Program> PlanProgram(const Module& module, const Target& target) 
   }
   const Value results =
       builder.NewValue(entry.root()->shape(), *entry.root(), Home::kResult, &result_count);
+  const std::vector<BufferId> sources = Value{.elements = arguments}.Leaves();
+  const std::vector<BufferId> destinations = results.Leaves();
+
+  // A donated argument starts out in its result, as a loop's state does in the loop's.
+  std::vector<Step> moves;
+  absl::flat_hash_map<BufferId, BufferId> moved;
+  for (const auto [argument, result] : donations) {
+    const Copy move{sources[argument], destinations[result]};
+    moves.push_back({.action = move, .reads = {move.from}, .writes = {move.to}});
+    moved[move.from] = move.to;
+  }
+  for (Value& argument : arguments) argument.Rename(moved);
+
   HLOJIT_ASSIGN_OR_RETURN(program.main, builder.Build(entry, arguments));
-  MergeBuffers(program, results.Leaves());
+  MergeBuffers(program, destinations);
+  program.main.steps.insert(program.main.steps.begin(), moves.begin(), moves.end());
   LayOutMemory(program);
   return program;
 }

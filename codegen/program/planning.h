@@ -7,11 +7,13 @@
 #include "hlojit/codegen/program/program.h"
 #include "hlojit/codegen/target.h"
 #include "hlojit/hlo/module.h"
+#include "hlojit/runtime/executable.h"
 
 namespace hlojit {
 
 // Runs all that follows.
-absl::StatusOr<Program> PlanProgram(const Module& module, const Target& target);
+absl::StatusOr<Program> PlanProgram(const Module& module, const Target& target,
+                                    absl::Span<const Donation> donations);
 
 // Reorders a block's steps to keep few bytes alive, and to finish reading an array before the step
 // that would update it in place. The steps marked in `ordered` keep their order.
@@ -21,7 +23,7 @@ void Schedule(const Program& program, Block& block, const std::vector<bool>& ord
 void FormKernels(const Program& program, Block& block);
 
 // Lets values share a buffer wherever that saves a copy, and adds the copies that remain, so that
-// the main block leaves its results in `destinations`.
+// the main block leaves its results in `destinations`. It may overwrite those of them that it reads.
 void MergeBuffers(Program& program, const std::vector<BufferId>& destinations);
 
 // Gives each temporary buffer its home and offset, and each kernel its block size.

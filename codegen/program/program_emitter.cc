@@ -207,8 +207,15 @@ class EntryEmitter {
 
   void Emit(const Copy& copy) {
     llvm::Value* to = Address(copy.to);
-    b_.CreateMemCpy(to, llvm::Align(1), Address(copy.from), llvm::Align(1),
-                    program_.at(copy.to).bytes);
+    llvm::Value* from = Address(copy.from);
+    const int64_t bytes = program_.at(copy.to).bytes;
+    llvm::Value* size = b_.getInt64(bytes);
+    // A donated argument may be in its result already. LLVM allows the copy, but it takes time.
+    if (bytes > kMaxVisibleConstant && program_.at(copy.from).home == Home::kArgument &&
+        program_.at(copy.to).home == Home::kResult) {
+      size = b_.CreateSelect(b_.CreateICmpEQ(from, to), b_.getInt64(0), size);
+    }
+    b_.CreateMemCpy(to, llvm::Align(1), from, llvm::Align(1), size);
   }
 
   void Emit(const Swap& swap) {

@@ -113,9 +113,9 @@ class Scheduler {
     for (const Copy& update : step.updates) updated.push_back(update.from);
     if (std::holds_alternative<Branches>(step.action)) updated = step.reads;
     for (BufferId id : updated) {
-      if (values_[id].readers_left <= 1 || program_.at(id).home != PlannedBuffer::Home::kArena) {
-        continue;
-      }
+      using enum PlannedBuffer::Home;
+      const PlannedBuffer::Home home = program_.at(id).home;
+      if (values_[id].readers_left <= 1 || home == kArgument || home == kConstant) continue;
       values_[id].waiting = s;
       return Urgency::kWaitsForReaders;
     }

@@ -7,6 +7,7 @@
 #include "hlojit/codegen/kernels/sort_emitter.h"
 #include "hlojit/codegen/kernels/survey.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/runtime/custom_calls.h"
 
 namespace hlojit {
 namespace {
@@ -193,7 +194,8 @@ absl::StatusOr<Kernel> StageMaker::Make(const Instruction& op, absl::Span<const 
 absl::StatusOr<Kernel> StageMaker::MakeCalls(const Instruction& op,
                                              absl::Span<const BufferId> operands,
                                              absl::Span<const BufferId> results) {
-  HLOJIT_ASSIGN_OR_RETURN(RoutinePlan plan, PlanRoutine(op, target_.unit));
+  HLOJIT_ASSIGN_OR_RETURN(RoutinePlan plan,
+                          IsHostCall(op) ? PlanHostCall(op) : PlanRoutine(op, target_.unit));
   std::vector<BufferId> temporaries;
   for (int64_t bytes : plan.temporary_bytes) {
     temporaries.push_back(program_.Add({.bytes = bytes, .source = &op}));

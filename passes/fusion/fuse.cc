@@ -53,6 +53,9 @@ Instruction* Outline(PlannedFusion& planned) {
 
 void FuseComputation(Computation& computation) {
   computation.RemoveDeadInstructions();  // From here on, ids are in post order.
+  // A fusion with several results can bring a late value's operands ahead of an early one's users.
+  std::vector<Instruction*> effects = computation.PostOrder();
+  std::erase_if(effects, [](const Instruction* op) { return !op->HasSideEffect(); });
   std::vector<PlannedFusion> plan = PlanFusions(computation);
   std::vector<Instruction*> fusions;
   for (PlannedFusion& planned : plan) fusions.push_back(Outline(planned));
@@ -63,7 +66,7 @@ void FuseComputation(Computation& computation) {
           outputs.size() == 1 ? fusions[f] : Builder(*outputs[i]).GetTupleElement(fusions[f], i));
     }
   }
-  computation.RemoveDeadInstructions();
+  computation.RemoveDeadInstructions(effects);
 }
 
 }  // namespace

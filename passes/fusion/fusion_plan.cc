@@ -121,6 +121,8 @@ class Planner {
     }
     int depth = own.reader_depth;
     for (const Demand& demand : demands) depth = std::max(depth, fusions_[demand.fusion].depth);
+    // As if each side effect fed the next, so that no fusion makes one wait for a later one.
+    if (op.HasSideEffect()) effect_depth_ = depth = std::max(depth, effect_depth_ + 1);
     if (!IsGenerated(op) || op.is(kReshape) || op.is(kConstant)) {
       for (const Instruction* operand : op.operands()) {
         Store(*operand, depth + (IsAlias(op) ? 0 : 1));
@@ -351,6 +353,7 @@ class Planner {
   const std::vector<ValueFacts> facts_;
   std::vector<Wants> wants_;
   std::vector<Fusion> fusions_;
+  int effect_depth_ = 0;
 };
 
 }  // namespace

@@ -75,7 +75,7 @@ class SizeTracker {
           result.value = b.OpWithShape(kReshape, op->shape(), {result.value});
         }
         op->ReplaceUsesWith(result.value);
-        op->Discard();
+        op->Discard(first_new);
       }
       Record(result);
     }

@@ -45,8 +45,9 @@ void InlineInto(Computation& computation) {
   for (int id = 0; id < computation.id_limit(); ++id) {
     Instruction& call = *computation.instruction(id);
     if (!IsCall(call)) continue;
+    const int first_new = computation.id_limit();
     call.ReplaceUsesWith(computation.AddInlined(*call.callee(), call.operands()));
-    call.Discard();
+    call.Discard(first_new);
   }
   computation.RemoveDeadInstructions();
 }

@@ -103,9 +103,10 @@ class Threader {
     for (Instruction* op : computation.PostOrder()) {
       if (!Draws(*op)) continue;
       Builder b(*op);
+      const int first_new = computation.id_limit();
       HLOJIT_ASSIGN_OR_RETURN(Instruction * result, Rewrite(*op, b, state));
       op->ReplaceUsesWith(result);
-      op->Discard();
+      op->Discard(first_new);
     }
     return state;
   }

@@ -4,18 +4,16 @@
 #include <atomic>
 #include <cstdint>
 
+#include "hlojit/runtime/pool.h"
+
 namespace hlojit {
 
-// Runs work on several threads. A host may supply its own.
-class ThreadPool {
+// Runs the custom calls that the host implements.
+class HostCaller {
  public:
-  virtual ~ThreadPool() = default;
-  // The most calls that can run at once, the caller's included.
-  virtual int thread_count() const = 0;
-  // Calls task(state, i) once for each i below `count`, on any threads and in any order, and
-  // returns when all have. No call waits for another, so a busy pool may make them one after the
-  // other.
-  virtual void Run(int count, void (*task)(void* state, int i), void* state) = 0;
+  virtual ~HostCaller() = default;
+  // `buffers` are the operands and then the results. Returns whether the call succeeded.
+  virtual bool Call(int64_t site, void* const* buffers) noexcept = 0;
 };
 
 enum class RunStatus : int32_t { kOk = 0, kCancelled, kFailed };
@@ -33,6 +31,7 @@ struct RunContext {
   uint64_t seed = 0;
   KernelTime* profile = nullptr;               // If set, one for each kernel.
   std::atomic<const char*> failure = nullptr;  // Static text, set by a routine that fails.
+  HostCaller* host = nullptr;
 };
 
 // A program. Buffers are dense and row-major, with tuples flattened depth first.

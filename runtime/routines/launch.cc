@@ -6,6 +6,8 @@
 #include <chrono>
 #include <new>
 
+#include "hlojit/runtime/routines/float_mode.h"
+
 namespace hlojit {
 namespace {
 
@@ -64,6 +66,7 @@ class KernelRun {
     cursors_ = static_cast<Cursor*>(
         __builtin_alloca_with_align(threads_ * sizeof(Cursor), 8 * alignof(Cursor)));
     for (int64_t t = 0; t < threads_; ++t) new (&cursors_[t]) Cursor{FirstBlock(t)};
+    float_mode_ = GetFloatMode();
     frame_.context->pool->Run(
         static_cast<int>(threads_),
         [](void* self, int thread) { static_cast<KernelRun*>(self)->Work(thread); }, this);
@@ -79,6 +82,7 @@ class KernelRun {
   // Each thread starts on the same share in every kernel, which is what its cache holds, and then
   // helps the slower ones.
   void Work(int thread) {
+    const ScopedFloatMode mode(float_mode_);  // A host's threads may be in any.
     if (blocks_ == threads_) return RunBlocks(thread, thread, thread + 1);
     constexpr int64_t kClaimsPerShare = 16;
     const int64_t claim = std::max<int64_t>(blocks_ / threads_ / kClaimsPerShare, 1);
@@ -117,6 +121,7 @@ class KernelRun {
   int64_t grains_ = 1;
   int64_t blocks_ = 1;
   Cursor* cursors_ = nullptr;
+  FloatMode float_mode_ = kExactFloatMode;
 };
 
 }  // namespace

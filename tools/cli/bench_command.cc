@@ -12,7 +12,7 @@
 #include "hlojit/codegen/compile.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/buffer.h"
-#include "hlojit/runtime/compiled_program.h"
+#include "hlojit/runtime/call_state.h"
 #include "hlojit/tools/cli/commands.h"
 #include "hlojit/tools/cli/common.h"
 #include "hlojit/tools/cli/measurement.h"
@@ -115,9 +115,8 @@ absl::StatusOr<std::vector<KernelProfile>> ProfileKernels(const Options& options
                                                           const CallBuffers& buffers) {
   const std::vector<KernelDescription>& kernels = executable.program().kernels;
   std::vector<KernelTime> times(kernels.size());
-  RunOptions run = MakeRunOptions(options);
-  run.profile = times.data();
-  HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, executable.Prepare(run));
+  HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, executable.Prepare(MakeRunOptions(options)));
+  call.state().profile = times.data();
   HLOJIT_RETURN_IF_ERROR(buffers.TimeCalls(call, 1).status());
   std::ranges::fill(times, KernelTime{});
   int64_t calls = 0;
@@ -167,7 +166,8 @@ absl::StatusOr<Executable> MeasureCompile(const Module& module, CompileOptions c
 }  // namespace
 
 absl::Status BenchCommand(const Options& options) {
-  HLOJIT_ASSIGN_OR_RETURN(const CompileOptions compile, MakeCompileOptions(options));
+  HLOJIT_ASSIGN_OR_RETURN(CompileOptions compile, MakeCompileOptions(options));
+  compile.donations.emplace();  // Every call is to see the same arguments.
   HLOJIT_ASSIGN_OR_RETURN(const Module module, ReadModule(options.module));
   Measurement measurement = {.has_profile = options.profile};
   HLOJIT_ASSIGN_OR_RETURN(const Executable executable,

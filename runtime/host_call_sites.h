@@ -1,0 +1,47 @@
+// How compiled code reaches the host's functions: it knows a call by its number, and the
+// executable's table of sites gives the name. So the code holds no address.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hlojit/hlo/instruction.h"
+#include "hlojit/runtime/host_calls.h"
+#include "hlojit/runtime/routines/abi.h"
+
+namespace hlojit {
+
+struct HostCallSite {
+  std::string target;
+  std::string config;
+  std::vector<Shape> operands;
+  std::vector<Shape> results;
+};
+
+HostCallSite SiteOf(const Instruction& call);
+
+// Returns NotFound unless `calls` has a function for every site.
+absl::Status CheckBound(absl::Span<const HostCallSite> sites, const CustomCalls& calls);
+
+// Serves one run at a time, and allocates only when it is made. It points into its arguments,
+// which have passed CheckBound.
+class HostCallDispatcher final : public HostCaller {
+ public:
+  HostCallDispatcher(absl::Span<const HostCallSite> sites, const CustomCalls& calls);
+
+  bool Call(int64_t site, void* const* buffers) noexcept override;
+  // Why a call returned false, once.
+  absl::Status TakeFailure() { return std::exchange(failure_, absl::OkStatus()); }
+
+ private:
+  struct Binding {
+    const HostCallSite* site;
+    const CustomCallFunction* function;
+    std::vector<ArrayView> operands;
+    std::vector<MutableArrayView> results;
+  };
+  std::vector<Binding> bindings_;
+  absl::Status failure_;
+};
+
+}  // namespace hlojit
