@@ -6,6 +6,7 @@
 #include "hlojit/runtime/routines/copy.h"
 #include "hlojit/runtime/routines/fft.h"
 #include "hlojit/runtime/routines/gemm/gemm.h"
+#include "hlojit/runtime/routines/host_call.h"
 #include "hlojit/runtime/routines/lapack.h"
 #include "hlojit/runtime/routines/launch.h"
 #include "hlojit/runtime/routines/seed.h"
@@ -29,6 +30,7 @@ Symbols Routines() {
       HLOJIT_ROUTINE(hlojit_fft),       HLOJIT_ROUTINE(hlojit_lapack),
       HLOJIT_ROUTINE(hlojit_seed),      HLOJIT_ROUTINE(hlojit_sort),
       HLOJIT_ROUTINE(hlojit_top_k),     HLOJIT_ROUTINE(hlojit_gemm_baseline),
+      HLOJIT_ROUTINE(hlojit_host_call),
 #ifdef __x86_64__
       HLOJIT_ROUTINE(hlojit_gemm_avx2), HLOJIT_ROUTINE(hlojit_gemm_avx512),
 #endif

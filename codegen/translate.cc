@@ -6,6 +6,7 @@
 #include "hlojit/codegen/image.h"
 #include "hlojit/codegen/objects.h"
 #include "hlojit/codegen/program/planning.h"
+#include "hlojit/hlo/float_environment.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/verifier.h"
 #include "hlojit/runtime/custom_calls.h"
@@ -56,6 +57,7 @@ void DumpListings(const std::vector<MachineCode>& code, const CompileOptions& op
 
 absl::StatusOr<Translation> Translate(const Module& module, Target target,
                                       const CompileOptions& options) {
+  const DefaultFloatEnvironment environment;
   StageTimer timer(options);
   HLOJIT_RETURN_IF_ERROR(Verify(module));
   HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module, options.custom_calls));

@@ -9,6 +9,7 @@
 #include "hlojit/hlo/eval/arrays.h"
 #include "hlojit/hlo/eval/elementwise.h"
 #include "hlojit/hlo/eval/ops.h"
+#include "hlojit/hlo/float_environment.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
@@ -229,6 +230,7 @@ absl::StatusOr<Literal> Evaluate(const Computation& computation,
                                  const ExternalOpHandler& handler, int64_t max_trips) {
   HLOJIT_RETURN_IF_ERROR(
       eval::CheckValues(computation.name(), computation.parameters(), arguments));
+  const DefaultFloatEnvironment environment;
   return eval::Evaluator(handler, max_trips).Run(computation, {arguments.begin(), arguments.end()});
 }
 
@@ -236,6 +238,7 @@ absl::StatusOr<Literal> Evaluate(const Instruction& instruction, absl::Span<cons
                                  const ExternalOpHandler& handler) {
   HLOJIT_RETURN_IF_ERROR(
       eval::CheckValues(Name(instruction.opcode()), instruction.operands(), operands));
+  const DefaultFloatEnvironment environment;
   int64_t trips_left = INT64_MAX;
   return eval::Evaluator(handler, trips_left).Run(instruction, {operands.begin(), operands.end()});
 }

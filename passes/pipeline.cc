@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "hlojit/hlo/float_environment.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/verifier.h"
 #include "hlojit/passes/cpu_passes.h"
@@ -157,6 +158,7 @@ absl::Status RunPipeline(Module& module, const PipelineOptions& options, bool fo
            (pass.has(kFastMathOnly) && !options.fast_math) ||
            std::ranges::count(options.disabled_passes, pass.name) > 0;
   });
+  const DefaultFloatEnvironment environment;
   return runner.RunInOrder(passes);
 }
 
@@ -181,6 +183,7 @@ absl::Status RunPasses(Module& module, absl::Span<const std::string> names,
       requests.push_back(std::move(request));
     }
   }
+  const DefaultFloatEnvironment environment;
   for (Request& request : requests) HLOJIT_RETURN_IF_ERROR(runner.Run(std::move(request)));
   return absl::OkStatus();
 }

@@ -23,7 +23,8 @@ void Schedule(const Program& program, Block& block, const std::vector<bool>& ord
 void FormKernels(const Program& program, Block& block);
 
 // Lets values share a buffer wherever that saves a copy, and adds the copies that remain, so that
-// the main block leaves its results in `destinations`. It may overwrite those of them that it reads.
+// the main block leaves its results in `destinations`. It may overwrite those of them that it
+// reads.
 void MergeBuffers(Program& program, const std::vector<BufferId>& destinations);
 
 // Gives each temporary buffer its home and offset, and each kernel its block size.

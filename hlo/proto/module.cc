@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "hlo.pb.h"
 #include "hlojit/hlo/proto.h"
+#include "hlojit/hlo/proto/donations.h"
 #include "hlojit/hlo/proto/values.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/text/draft.h"
@@ -44,7 +45,8 @@ class Reader {
   absl::Status Read() {
     module_.config() = {.name = message_.name(),
                         .replica_count = std::max(message_.replica_count(), 1),
-                        .num_partitions = std::max(message_.num_partitions(), 1)};
+                        .num_partitions = std::max(message_.num_partitions(), 1),
+                        .opaque_attrs = proto::ReadDonations(message_)};
     for (proto::Computation& computation : *message_.mutable_computations()) {
       HLOJIT_RETURN_IF_ERROR(ReadComputation(computation));
     }

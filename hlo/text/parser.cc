@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
+#include "hlojit/hlo/float_environment.h"
 #include "hlojit/hlo/suggest.h"
 #include "hlojit/hlo/text/annotations.h"
 #include "hlojit/hlo/text/attr_syntax.h"
@@ -299,6 +300,7 @@ absl::StatusOr<Module> ParseModule(std::string text, std::string file_name) {
   module.set_source(source);
   text::Scanner in(source->text);
   const absl::string_view first_token = in.rest().substr(0, 1);
+  const DefaultFloatEnvironment environment;
   text::Parser(in, module).ReadModule();
   if (!in.ok()) {
     const absl::Status other_format = text::RefuseOtherFormats(source->text);

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
+#include "hlojit/hlo/float_environment.h"
 #include "hlojit/hlo/text/annotations.h"
 #include "hlojit/hlo/text/attr_syntax.h"
 #include "hlojit/hlo/text/literal_syntax.h"
@@ -207,14 +208,17 @@ class Printer {
 }  // namespace text
 
 std::string ToString(const Module& module, const PrintOptions& options) {
+  const DefaultFloatEnvironment environment;
   return text::Printer(options).Print(module);
 }
 
 std::string ToString(const Instruction& instruction, const PrintOptions& options) {
+  const DefaultFloatEnvironment environment;
   return text::Printer(options).Print(instruction);
 }
 
 std::string ToString(const Literal& literal, int64_t max_elements) {
+  const DefaultFloatEnvironment environment;
   std::string text;
   text::AppendLiteral(literal, max_elements, text);
   return text;
