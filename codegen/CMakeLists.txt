@@ -7,7 +7,6 @@ list(TRANSFORM patterns REPLACE ".+" "../\\0/*.cc;../\\0/*.h;../\\0/*.def")
 hlojit_fingerprint(hlojit_codegen hlojit_sources ${patterns})
 
 # The JIT opens SLEEF when a module first needs it, so other runs do not pay for loading it.
-find_library(HLOJIT_SLEEF libsleef.so.3 REQUIRED)
 set_source_files_properties(jit.cc PROPERTIES
                             COMPILE_DEFINITIONS HLOJIT_SLEEF_LIBRARY="${HLOJIT_SLEEF}")
 target_link_libraries(hlojit_codegen PRIVATE ${CMAKE_DL_LIBS})

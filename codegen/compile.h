@@ -27,6 +27,10 @@ struct CompileOptions {
   // The executable keeps a copy. A built-in target cannot be replaced.
   CustomCalls custom_calls;
 
+  // If set, machine code is kept in this folder, which is created, and found there again. Whoever
+  // can write to it can run code in this process. Unused with extra passes, `after_pass` or `dump`.
+  std::string cache_dir;
+
   // If set, gets the text of each form below HLO: "buffers", "llvm" and "asm".
   std::function<void(absl::string_view form, const std::string& text)> dump;
   // If set, gets the time of each stage of the compilation.

@@ -55,8 +55,8 @@ void DumpListings(const std::vector<MachineCode>& code, const CompileOptions& op
 
 }  // namespace
 
-absl::StatusOr<Translation> Translate(const Module& module, Target target,
-                                      const CompileOptions& options) {
+absl::StatusOr<Translation> PlanTranslation(const Module& module, Target target,
+                                            const CompileOptions& options) {
   const DefaultFloatEnvironment environment;
   StageTimer timer(options);
   HLOJIT_RETURN_IF_ERROR(Verify(module));
@@ -79,7 +79,14 @@ absl::StatusOr<Translation> Translate(const Module& module, Target target,
   t.description.host_call_sites = std::move(t.tables.host_call_sites);
   if (options.dump) options.dump("buffers", ToString(t.program));
   timer.Finished("planning");
+  return t;
+}
 
+absl::StatusOr<Translation> Translate(const Module& module, Target target,
+                                      const CompileOptions& options) {
+  HLOJIT_ASSIGN_OR_RETURN(Translation t, PlanTranslation(module, std::move(target), options));
+  const DefaultFloatEnvironment environment;
+  StageTimer timer(options);
   HLOJIT_ASSIGN_OR_RETURN(t.objects, CompileObjects(t.program, t.tables, t.target, options.threads,
                                                     options.dump != nullptr));
   if (options.dump) DumpListings(t.objects, options);

@@ -20,7 +20,9 @@ struct Translation {
   CompiledProgram description;  // All but the code.
 };
 
-// `target` stands for options.cpu.
+// `target` stands for options.cpu. PlanTranslation leaves `objects` empty.
+absl::StatusOr<Translation> PlanTranslation(const Module& module, Target target,
+                                            const CompileOptions& options);
 absl::StatusOr<Translation> Translate(const Module& module, Target target,
                                       const CompileOptions& options);
 

@@ -1,6 +1,8 @@
 # What compiled code calls. It needs no LLVM, protobuf or Abseil.
 hlojit_library(hlojit_routines routines/*.cc routines/gemm/baseline.cc)
 target_link_libraries(hlojit_routines PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+# An object that was compiled ahead of time links only with routines of the same sources.
+hlojit_fingerprint(hlojit_routines hlojit_aot_runtime routines/*.cc routines/*.h)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(hlojit_routines PRIVATE routines/gemm/avx2.cc routines/gemm/avx512.cc)
   set(avx2 -mavx2 -mfma -mf16c)

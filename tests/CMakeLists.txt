@@ -10,17 +10,19 @@ function(hlojit_tests folder)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
 
-# A pytest file, run with NumPy, ml_dtypes and JAX at hand, and the command line's path in $HLOJIT.
-function(hlojit_python_test name file)
-  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tools/dev python -B -m pytest -q
-           -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT HLOJIT=${PROJECT_BINARY_DIR}/hlojit)
+# Runs pytest with the package in the build folder, and the command line's path in $HLOJIT.
+function(hlojit_python_test name path)
+  add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider
+           ${CMAKE_CURRENT_SOURCE_DIR}/${path})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+                       "HLOJIT=${PROJECT_BINARY_DIR}/hlojit;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endfunction()
 
 hlojit_tests(hlo hlojit_hlo)
 hlojit_tests(passes hlojit_passes hlojit_runtime)
 hlojit_tests(runtime hlojit_runtime)
 hlojit_tests(codegen hlojit_codegen)
+hlojit_tests(c hlojit_c)
 hlojit_tests(tools hlojit_inspect)
 # These fork, and so cannot share a program with tests that start threads.
 hlojit_tests(fuzz hlojit_fuzzer hlojit_tensors)
@@ -34,21 +36,10 @@ endforeach()
 target_compile_definitions(tools_tests PRIVATE HLOJIT_PROGRAM="$<TARGET_FILE:hlojit>")
 add_dependencies(tools_tests hlojit)
 
-# Plugins are tested by a script, against an installed copy.
-foreach(name planted outdated)
-  add_library(${name}_plugin MODULE plugins/${name}.cc)
-  target_link_libraries(${name}_plugin PRIVATE hlojit_plugin)
-endforeach()
-target_link_options(outdated_plugin PRIVATE LINKER:-z,lazy)
-add_test(NAME plugins COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
-         -DSOURCE=${PROJECT_SOURCE_DIR} -DCOMPILER=${CMAKE_CXX_COMPILER}
-         -DGENERATOR=${CMAKE_GENERATOR} -DPLANTED=$<TARGET_FILE:planted_plugin>
-         -DOUTDATED=$<TARGET_FILE:outdated_plugin>
-         -P ${CMAKE_CURRENT_SOURCE_DIR}/plugins/plugins_test.cmake)
-# The script builds these files itself. This target tells the linters how they compile.
-add_library(example_plugin OBJECT EXCLUDE_FROM_ALL ../examples/pass_plugin/slice_first.cc
-            ../examples/pass_plugin/slice_first_test.cc plugins/host/host.cc)
-target_link_libraries(example_plugin PRIVATE hlojit_plugin GTest::gtest)
+add_subdirectory(installed)
+if(HLOJIT_BUILD_PYTHON)
+  hlojit_python_test(python python)
+endif()
 
 # Benchmarks are built with the tests, but ctest does not run them.
 file(GLOB sources CONFIGURE_DEPENDS benchmarks/*_benchmark.cc)

@@ -17,10 +17,12 @@ target_link_libraries(hlojit_shrink PUBLIC hlojit_codegen)
 hlojit_library(hlojit_fuzzer fuzz/*.cc)
 target_link_libraries(hlojit_fuzzer PUBLIC hlojit_shrink)
 
+add_subdirectory(c)
+
 # The programs are at the top of the build folder.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-add_executable(hlojit_fuzz fuzz_main.cc)
+add_executable(hlojit_fuzz hlojit_fuzz.cc)
 target_link_libraries(hlojit_fuzz PRIVATE hlojit_fuzzer hlojit_tensors absl::flags_parse)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cc)

@@ -38,6 +38,25 @@ class ForkJoinPool final : public ThreadPool {
   std::vector<std::unique_ptr<Worker>> workers_;
 };
 
+// A pool that a C host supplies.
+class CallbackPool final : public ThreadPool {
+ public:
+  using ParallelFor = void (*)(void* pool, int count, void (*task)(void*, int), void* state);
+
+  CallbackPool(ParallelFor parallel_for, void* pool, int thread_count)
+      : parallel_for_(parallel_for), pool_(pool), thread_count_(thread_count) {}
+
+  int thread_count() const override { return thread_count_; }
+  void Run(int count, void (*task)(void*, int), void* state) override {
+    parallel_for_(pool_, count, task, state);
+  }
+
+ private:
+  ParallelFor parallel_for_;
+  void* pool_;
+  int thread_count_;
+};
+
 // The process's pool, which begins with a thread_count() of DefaultThreadCount(). The child of a
 // fork starts workers of its own.
 ForkJoinPool& DefaultThreadPool();

@@ -93,6 +93,11 @@ void AddDumpFlag(CLI::App& app, Options& options) {
       ->option_text("DIR");
 }
 
+void AddCacheFlag(CLI::App& app, Options& options) {
+  app.add_option("--cache-dir", options.cache_dir, "Keep machine code in DIR, and reuse it")
+      ->option_text("DIR");
+}
+
 void AddPassFlags(CLI::App& app, Options& options) {
   AddList(app, "--load", options.plugins, "Add the passes of a plugin; may be repeated")
       ->option_text("PLUGIN");
@@ -130,6 +135,7 @@ void DefineRun(CLI::App& app, Options& options) {
       ->option_text("NAME");
   AddCheckFlags(app, options, "Also run the reference evaluator, and compare");
   AddCompileFlags(app, options);
+  AddCacheFlag(app, options);
   AddDumpFlag(app, options);
   app.footer(R"(Examples:
   hlojit run softmax.hlo --input x.npy
@@ -146,6 +152,7 @@ void DefineBench(CLI::App& app, Options& options) {
   app.add_flag("--json", options.json, "Print one JSON object");
   app.add_flag("--profile", options.profile, "Also time each kernel and each stage of compiling");
   AddCompileFlags(app, options);
+  AddCacheFlag(app, options);
   AddDumpFlag(app, options);
   app.footer(R"(Examples:
   hlojit bench softmax.hlo --profile
@@ -171,10 +178,14 @@ void DefineOpt(CLI::App& app, Options& options) {
 
 void DefineCompile(CLI::App& app, Options& options) {
   AddModule(app, options);
-  app.add_option("--emit", options.emit, "hlo (after every pass), graph, buffers, llvm or asm")
-      ->check(CLI::IsMember({"hlo", "graph", "buffers", "llvm", "asm"}))
+  app.add_option("--emit", options.emit,
+                 "hlo (after every pass), graph, buffers, llvm, asm, or\nobject, which also writes "
+                 "a C header beside the file")
+      ->check(CLI::IsMember({"hlo", "graph", "buffers", "llvm", "asm", "object"}))
       ->required()
       ->option_text("FORM");
+  app.add_option("--name", options.name, "The prefix of the object's C names. Default: the file's")
+      ->option_text("NAME");
   AddOutput(app, options);
   AddCompileFlags(app, options);
   AddPassCheckFlags(app, options);
@@ -182,7 +193,8 @@ void DefineCompile(CLI::App& app, Options& options) {
   app.footer(R"(Examples:
   hlojit compile softmax.hlo --emit hlo
   hlojit compile softmax.hlo --emit graph | dot -Tsvg -o softmax.svg
-  hlojit compile softmax.hlo --emit asm --cpu skylake-avx512 -o softmax.s)");
+  hlojit compile softmax.hlo --emit asm --cpu skylake-avx512 -o softmax.s
+  hlojit compile softmax.hlo --emit object --cpu x86-64-v3 -o softmax.o)");
 }
 
 void DefineShrink(CLI::App& app, Options& options) {
@@ -227,7 +239,8 @@ constexpr Command kCommands[] = {
     {"run", "Compile a module, run it, and print or save its results", DefineRun, RunCommand},
     {"bench", "Time the compilation and the calls of a module", DefineBench, BenchCommand},
     {"opt", "Check a module, run the passes named, and print or convert it", DefineOpt, OptCommand},
-    {"compile", "Show what the compiler makes of a module", DefineCompile, CompileCommand},
+    {"compile", "Compile a module to an object file, or show a step on the way", DefineCompile,
+     CompileCommand},
     {"shrink", "Reduce a module on which a check fails to a few instructions", DefineShrink,
      ShrinkCommand},
     {"precision", "Find where a module loses accuracy", DefinePrecision, PrecisionCommand},

@@ -57,6 +57,7 @@ absl::StatusOr<CompileOptions> MakeCompileOptions(const Options& options) {
   compile.threads = options.threads;
   compile.fast_math = options.fast_math;
   compile.flush_subnormals = options.flush_subnormals;
+  compile.cache_dir = options.cache_dir;
   compile.pipeline.disabled_passes = options.disabled_passes;
   compile.pipeline.fast_math = options.fast_math;
   compile.pipeline.pass_options = options.pass_options;

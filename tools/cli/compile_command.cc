@@ -1,18 +1,34 @@
+#include <filesystem>
 #include <string>
 #include <utility>
 
+#include "hlojit/codegen/ahead_of_time.h"
 #include "hlojit/codegen/translate.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/pipeline.h"
 #include "hlojit/tools/cli/commands.h"
 #include "hlojit/tools/cli/common.h"
+#include "hlojit/tools/files.h"
 #include "hlojit/tools/inspect/dump.h"
 #include "hlojit/tools/inspect/graph.h"
 
 namespace hlojit::cli {
 namespace {
 
+absl::Status EmitObject(const Options& options, const Module& module,
+                        const CompileOptions& compile) {
+  std::filesystem::path header = options.output;
+  if (header.extension() != ".o") return InvalidArgument("--emit object needs -o NAME.o");
+  header.replace_extension(".h");
+  const std::string name = options.name.empty() ? header.stem().string() : options.name;
+  HLOJIT_ASSIGN_OR_RETURN(ObjectFile file, CompileAheadOfTime(module, name, compile));
+  const OutputFile files[] = {{options.output, std::move(file.object)},
+                              {header, std::move(file.header)}};
+  return WriteFiles(files);
+}
+
 absl::Status Emit(const Options& options, Module& module, CompileOptions compile) {
+  if (options.emit == "object") return EmitObject(options, module, compile);
   if (options.emit == "hlo" || options.emit == "graph") {
     HLOJIT_RETURN_IF_ERROR(RunCpuPipeline(module, compile.pipeline));
     return options.emit == "hlo" ? WriteModule(options, module)

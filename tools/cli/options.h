@@ -20,6 +20,7 @@ struct Options {
   bool flush_subnormals = false;
   int threads = 0;
   std::string dump_dir;
+  std::string cache_dir;
 
   // Running.
   std::vector<std::string> inputs;
@@ -42,7 +43,10 @@ struct Options {
   std::vector<std::string> passes;
   bool list_passes = false;
 
-  std::string emit;    // compile.
+  // compile.
+  std::string emit;
+  std::string name;
+
   std::string script;  // shrink.
   std::string html;    // precision.
 };

@@ -58,8 +58,9 @@ absl::StatusOr<Literal> RunGuarded(const Executable& executable, const Shape& re
   }
   HLOJIT_RETURN_IF_ERROR(executable.Run(inputs, outputs, options));
   std::vector<Literal> leaves;
-  for (const auto& [shape, data] : outputs) {
-    std::memcpy(leaves.emplace_back(shape).mutable_data(), data, shape.byte_size());
+  for (const MutableArrayView& output : outputs) {
+    std::memcpy(leaves.emplace_back(output.shape).mutable_data(), output.data,
+                output.shape.byte_size());
   }
   return Literal::FromLeaves(result_shape, leaves);
 }

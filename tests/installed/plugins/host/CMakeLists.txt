@@ -3,5 +3,5 @@ project(host CXX)
 find_package(hlojit REQUIRED)
 
 add_executable(host host.cc)
-target_link_libraries(host PRIVATE hlojit::codegen)
+target_link_libraries(host PRIVATE hlojit::hlojit)
 hlojit_enable_plugins(host)

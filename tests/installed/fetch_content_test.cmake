@@ -1,0 +1,27 @@
+# A project fetches hlojit from a git URL, and gets the library and nothing else.
+snapshot(${work}/hlojit.git)
+file(COPY ${SOURCE}/examples/cpp_host/main.cc DESTINATION ${work})
+set(clone ${work}/clone)
+
+# A compiler that runs in the clone's build folder sees the relative paths that it saw under
+# tools/dev, so ccache has every object already.
+set(launcher ${CMAKE_COMMAND} -E chdir ${clone}/build ${LAUNCHER})
+file(WRITE ${work}/launcher.cmake "set(CMAKE_CXX_COMPILER_LAUNCHER [[${launcher}]])")
+set(ENV{CCACHE_BASEDIR} ${clone})
+
+foreach(unwanted CLI11 PkgConfig GTest benchmark)
+  list(APPEND hidden -DCMAKE_DISABLE_FIND_PACKAGE_${unwanted}=ON)
+endforeach()
+build(tests/installed/fetch_content host -DURL=file://${work}/hlojit.git -DCLONE=${clone}
+      -DMAIN=${work}/main.cc -DHLOJIT_WERROR=${WERROR} ${hidden}
+      -DCMAKE_PROJECT_hlojit_INCLUDE=${work}/launcher.cmake)
+expect(0 "y = 321.5, 653.5\n" ${work}/host/host)
+
+file(READ ${work}/host/compile_commands.json commands)
+if(NOT commands MATCHES main.cc OR commands MATCHES " -O2| -W| -DNDEBUG| -f|/clone/hlo/")
+  message(FATAL_ERROR "hlojit's settings reach the host:\n${commands}")
+endif()
+expect(0 "" ${CMAKE_COMMAND} --install host --prefix ${work}/host_prefix)
+if(EXISTS ${work}/host_prefix)
+  message(FATAL_ERROR "installing the host installs hlojit")
+endif()

@@ -1,0 +1,11 @@
+# The installed headers need none that is not installed.
+file(GLOB_RECURSE headers ${prefix}/include/*.h)
+foreach(header ${headers})
+  file(STRINGS ${header} includes REGEX "^#include \"(hlojit|llvm)/")
+  list(TRANSFORM includes REPLACE "^#include \"(.*)\"$" "${prefix}/include/\\1")
+  foreach(included ${includes})
+    if(NOT EXISTS ${included})
+      message(FATAL_ERROR "${header} needs ${included}")
+    endif()
+  endforeach()
+endforeach()

@@ -1,0 +1,1 @@
+expect(0 "Installing" ${CMAKE_COMMAND} --install ${BUILD} --prefix ${prefix})

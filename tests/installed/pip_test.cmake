@@ -1,0 +1,31 @@
+# pip installs the package from a git URL, and the JAX example runs on it.
+if(NOT PYTHON)
+  message(STATUS "Skipped: this build has no Python package")
+  return()
+endif()
+snapshot(${work}/hlojit.git)
+
+# pip clones into TMPDIR. Built in the clone's build folder, the sources have the relative paths
+# that they had under tools/dev, so ccache has their objects already.
+set(ENV{TMPDIR} ${work})
+set(ENV{CCACHE_BASEDIR} ${work})
+set(ENV{CC} ${C_COMPILER})
+set(ENV{CXX} ${CXX_COMPILER})
+set(ENV{LDFLAGS} ${LINKER_FLAGS})
+set(ENV{CMAKE_CXX_COMPILER_LAUNCHER} ${LAUNCHER})
+expect(0 "Successfully installed hlojit" ${PYTHON} -m pip install --no-index --no-deps
+       --no-build-isolation --no-cache-dir --target site -Cbuild-dir=../../build
+       -Ccmake.define.HLOJIT_WERROR=${WERROR}
+       "git+file://${work}/hlojit.git#subdirectory=tools/python")
+
+set(ENV{PYTHONPATH} ${work}/site)
+file(COPY ${SOURCE}/examples/jax/pendulum.py DESTINATION ${work})
+expect(0 "angle = -0.0100\n" ${PYTHON} pendulum.py)
+expect(0 "f32.. -0.0(099|100)" ${hlojit} run pendulum.hlo --input angle=0.01 --input speed=0
+       --input dt=0.001)
+
+file(WRITE ${work}/without_jax.py "import sys
+sys.modules['jax'] = None
+import hlojit
+print(hlojit.compile('ENTRY e { x = s32[] parameter(0)  y = add(x, x) }')(21))")
+expect(0 "^42\n$" ${PYTHON} without_jax.py)

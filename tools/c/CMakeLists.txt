@@ -1,0 +1,11 @@
+add_library(hlojit_c SHARED c_api.cc conversions.cc)
+set_target_properties(hlojit_c PROPERTIES OUTPUT_NAME hlojit SOVERSION 1)
+target_link_libraries(hlojit_c PRIVATE hlojit_codegen)
+# What a later release adds goes in a version of its own.
+hlojit_isolate(hlojit_c "HLOJIT_1 { global: hlojit_*; local: *; };")
+# The routines, in an archive, have such names too.
+target_link_options(hlojit_c PRIVATE LINKER:--exclude-libs,ALL)
+
+target_include_directories(hlojit_c INTERFACE $<BUILD_INTERFACE:${HLOJIT_INCLUDE_DIR}>)
+# A host's linker looks for the libraries that the private protobuf needs.
+target_link_options(hlojit_c INTERFACE LINKER:-rpath-link,${protobuf_folder})

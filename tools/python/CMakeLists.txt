@@ -1,0 +1,19 @@
+file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
+Python_add_library(hlojit_python MODULE WITH_SOABI ${sources})
+target_link_libraries(hlojit_python PRIVATE hlojit::hlojit Python::NumPy)
+
+# With BUILD/python on its path, Python imports the package as it stands in the tree.
+set(package ${PROJECT_BINARY_DIR}/python/hlojit)
+set_target_properties(hlojit_python PROPERTIES OUTPUT_NAME _native
+                      LIBRARY_OUTPUT_DIRECTORY ${package})
+hlojit_isolate(hlojit_python "{ global: PyInit__native; local: *; };")
+file(MAKE_DIRECTORY ${package})
+file(GLOB files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/hlojit CONFIGURE_DEPENDS hlojit/*.py)
+foreach(file ${files})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/hlojit/${file} ${package}/${file} SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS hlojit_python DESTINATION hlojit)
+  install(FILES $<TARGET_PROPERTY:hlojit_python,HLOJIT_PRIVATE_PROTOBUF> DESTINATION hlojit)
+endif()

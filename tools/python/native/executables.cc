@@ -1,0 +1,135 @@
+#include "hlojit/tools/python/native/executables.h"
+
+#include <atomic>
+#include <vector>
+
+#include "hlojit/codegen/saved.h"
+#include "hlojit/hlo/parser.h"
+#include "hlojit/hlo/proto.h"
+#include "hlojit/runtime/call_state.h"
+#include "hlojit/tools/python/native/arrays.h"
+#include "hlojit/tools/python/native/interrupt.h"
+
+namespace hlojit::python {
+namespace {
+
+// A prepared call, with the flag that it watches.
+struct Call {
+  explicit Call(const Executable& executable)
+      : prepared(Value(executable.Prepare({.cancel = &cancel}))) {}
+
+  std::atomic<int32_t> cancel = 0;
+  PreparedCall prepared;
+};
+
+struct Handle {
+  static constexpr char kName[] = "hlojit.Executable";
+
+  std::unique_ptr<Call> TakeCall() {
+    if (idle_calls.empty()) return std::make_unique<Call>(executable);
+    std::unique_ptr<Call> call = std::move(idle_calls.back());
+    idle_calls.pop_back();
+    return call;
+  }
+
+  Executable executable;
+  std::vector<std::unique_ptr<Call>> idle_calls;  // The GIL guards them.
+};
+
+Ref NewHandle(absl::StatusOr<Executable> executable) {
+  return Box(std::make_unique<Handle>(Handle{Value(std::move(executable))}));
+}
+
+const Executable& OnlyExecutable(PyObject* arguments) {
+  PyObject* handle = nullptr;
+  Unpack(arguments, "O", &handle);
+  return Unbox<Handle>(handle).executable;
+}
+
+template <typename Pointer>
+absl::InlinedVector<Pointer, 16> Pointers(const std::vector<Ref>& arrays) {
+  absl::InlinedVector<Pointer, 16> pointers;
+  for (const Ref& array : arrays) pointers.push_back(Data(array));
+  return pointers;
+}
+
+}  // namespace
+
+Module TakeModule(PyObject* source) {
+  PyObject* module = nullptr;
+  const char* name = nullptr;
+  int is_proto = 0;
+  Unpack(source, "Osp", &module, &name, &is_proto);
+  const absl::string_view contents = Contents(module);
+  return Value(WithoutGil([&] {
+    return is_proto ? ParseModuleProto(contents, name) : ParseModule(std::string(contents), name);
+  }));
+}
+
+CompileOptions TakeOptions(PyObject* options) {
+  const char *cpu = nullptr, *cache_dir = nullptr;
+  int threads = 0, fast_math = 0, flush_subnormals = 0;
+  Unpack(options, "sippy", &cpu, &threads, &fast_math, &flush_subnormals, &cache_dir);
+  // A call never writes to its arguments, so a donation would only add a copy.
+  return {.cpu = cpu,
+          .threads = threads,
+          .fast_math = fast_math != 0,
+          .flush_subnormals = flush_subnormals != 0,
+          .donations = std::vector<Donation>(),
+          .cache_dir = cache_dir};
+}
+
+Ref CompileModule(PyObject* arguments) {
+  PyObject *source = nullptr, *settings = nullptr;
+  Unpack(arguments, "OO", &source, &settings);
+  const Module module = TakeModule(source);
+  const CompileOptions options = TakeOptions(settings);
+  return NewHandle(WithoutGil([&] { return Compile(module, options); }));
+}
+
+Ref LoadSaved(PyObject* arguments) {
+  PyObject* saved = nullptr;
+  int threads = 0;
+  Unpack(arguments, "Si", &saved, &threads);
+  const absl::string_view bytes = Contents(saved);
+  return NewHandle(WithoutGil([&] { return LoadExecutable(bytes, {.threads = threads}); }));
+}
+
+Ref Save(PyObject* arguments) { return Bytes(Value(SaveExecutable(OnlyExecutable(arguments)))); }
+
+Ref Signature(PyObject* arguments) {
+  const Executable& executable = OnlyExecutable(arguments);
+  return Own(PyTuple_Pack(2, List(executable.argument_shapes(), Describe).get(),
+                          List(executable.result_shapes(), Describe).get()));
+}
+
+Ref Run(PyObject* arguments) {
+  PyObject *box = nullptr, *values = nullptr;
+  unsigned long long seed = 0;
+  Unpack(arguments, "OOK", &box, &values, &seed);
+  auto& handle = Unbox<Handle>(box);
+  const CompiledProgram& program = handle.executable.program();
+  const std::vector<Ref> inputs =
+      TakeArguments(values, program.argument_shapes, program.argument_names);
+  std::vector<Ref> outputs;
+  outputs.reserve(program.result_shapes.size());
+  for (const Shape& shape : program.result_shapes) outputs.push_back(NewArray(shape));
+  const auto input_data = Pointers<const void*>(inputs);
+  const auto output_data = Pointers<void*>(outputs);
+
+  std::unique_ptr<Call> call = handle.TakeCall();
+  call->prepared.state().options.seed = seed;
+  absl::Status status;
+  do {  // A handler for Ctrl-C that raises nothing wants the work to go on.
+    {
+      const CancelOnInterrupt interrupt(call->cancel);
+      status = WithoutGil([&] { return call->prepared.Run(input_data, output_data); });
+    }
+    if (absl::IsCancelled(status) && PyErr_CheckSignals() != 0) throw Raised();
+  } while (absl::IsCancelled(status));
+  handle.idle_calls.push_back(std::move(call));
+  Check(status);
+  return List(outputs, [](const Ref& output) { return Share(output.get()); });
+}
+
+}  // namespace hlojit::python
