@@ -8,6 +8,7 @@ set(public_headers
     hlo/verifier.h
     passes/check.h passes/check_rewrite.h passes/pass.h passes/pipeline.h passes/plugin.h
     passes/rewriter.h passes/testing.h
+    lab/diagnose.h lab/search.h lab/simulate.h
     runtime/array_view.h runtime/executable.h runtime/host_calls.h runtime/pool.h
     codegen/ahead_of_time.h codegen/compile.h codegen/saved.h)
 foreach(header ${public_headers})

@@ -1,12 +1,149 @@
 #include "hlojit/lab/diagnose.h"
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_format.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/hlo/verifier.h"
+#include "hlojit/lab/diagnosis/births.h"
+#include "hlojit/lab/diagnosis/shadow.h"
+#include "hlojit/runtime/custom_calls.h"
 
 namespace hlojit {
+namespace {
 
-absl::StatusOr<Diagnosis> Diagnose(const Module&, absl::Span<const Literal>,
-                                   const DiagnoseOptions&) {
-  return Unimplemented("the diagnosis is not written yet");
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+// With every result closer than this, an overflow on the way was a mask's, or no worse.
+constexpr double kHarmfulError = 0.1;
+// An op that loses no more than this many roundings' worth is not remarked on.
+constexpr double kOrdinaryRoundings = 8;
+
+double RelativeError(const Deviation& deviation, const Tally& tally, bool counts_overflow) {
+  if (deviation.has_non_finite && counts_overflow) return kInfinity;
+  if (deviation.distance == 0) return 0;
+  const double error = deviation.distance / tally.magnitude;
+  return std::isfinite(error) ? error : 1;
+}
+
+std::string Advise(const Tally& tally, const InstructionDiagnosis& found, bool has_built_up) {
+  const std::string& format = tally.format.name;
+  if (found.local_error == kInfinity && found.overflows > 0) {
+    return absl::StrFormat(
+        "It overflows: its values reach %.3g, and %s ends at %.5g. %s", tally.largest, format,
+        tally.format.largest,
+        tally.place.opcode == "exponential"
+            ? "Subtract the maximum before the exponential, as a stable softmax does."
+            : "Scale them down, or use a type with more exponent bits.");
+  }
+  if (found.local_error == kInfinity) {
+    return "It is not finite, as an operand is out of its format's range. Mend that operand.";
+  }
+  if (found.local_error < kOrdinaryRoundings * std::exp2(-tally.format.mantissa_bits - 1))
+    return "";
+  if (has_built_up) {
+    return absl::StrFormat(
+        "Its rounding builds up over %d trips of a loop; a total stalls once its terms are below "
+        "its last bit. Keep it in a type wider than %s, or use compensated summation.",
+        tally.runs, format);
+  }
+  if (found.cancelled_bits >= 3) {
+    return absl::StrFormat(
+        "It subtracts nearly equal values, which cancels %.0f of their %d bits. Rearrange the "
+        "formula (for a variance, subtract the mean before squaring), or widen its operands.",
+        found.cancelled_bits, tally.format.mantissa_bits + 1);
+  }
+  if (tally.smallest < tally.format.smallest_normal()) {
+    return absl::StrFormat(
+        "It underflows: its values go down to %.3g, and %s loses bits below %.3g. Scale them up, "
+        "or use a type with more exponent bits.",
+        tally.smallest, format, tally.format.smallest_normal());
+  }
+  return "It magnifies the rounding of its operands, or rounds many times. Widen it and them.";
+}
+
+InstructionDiagnosis Interpret(const Tally& tally, bool counts_overflow) {
+  InstructionDiagnosis found{.place = tally.place,
+                             .format = tally.format.name,
+                             .total_error = RelativeError(tally.total, tally, counts_overflow),
+                             .smallest = tally.largest > 0 ? tally.smallest : 0,
+                             .largest = tally.largest,
+                             .elements = tally.elements,
+                             .overflows = tally.overflows,
+                             .underflows = tally.underflows,
+                             .nans = tally.nans};
+  if (tally.terms > tally.magnitude) {
+    found.cancelled_bits = std::min<double>(std::log2(tally.terms / tally.magnitude),
+                                            std::numeric_limits<double>::digits);
+  }
+  const double once = tally.is_exact ? 0 : RelativeError(tally.local, tally, counts_overflow);
+  // What is carried keeps each trip's error, up to what it is seen to have.
+  const double kept = std::min(once * static_cast<double>(tally.runs), found.total_error);
+  found.local_error = tally.is_carried && once > 0 ? std::max(once, kept) : once;
+  found.advice = Advise(tally, found, found.local_error > 2 * once);
+  return found;
+}
+
+// An instruction may have been inlined in several places, or expanded. The worst part speaks.
+void Absorb(InstructionDiagnosis& whole, InstructionDiagnosis part) {
+  if (part.local_error > whole.local_error) std::swap(whole, part);
+  whole.position = std::min(whole.position, part.position);
+  whole.total_error = std::max(whole.total_error, part.total_error);
+  if (whole.smallest == 0 || (part.smallest > 0 && part.smallest < whole.smallest)) {
+    whole.smallest = part.smallest;
+  }
+  whole.largest = std::max(whole.largest, part.largest);
+  whole.elements += part.elements;
+  whole.overflows += part.overflows;
+  whole.underflows += part.underflows;
+  whole.nans += part.nans;
+}
+
+std::vector<InstructionDiagnosis> Rank(const std::deque<Tally>& tallies, bool counts_overflow) {
+  std::vector<InstructionDiagnosis> ranked;
+  absl::flat_hash_map<const void*, int> positions;
+  for (const Tally& tally : tallies) {
+    if (tally.runs == 0) continue;
+    const auto [entry, is_new] = positions.try_emplace(tally.identity, ranked.size());
+    InstructionDiagnosis found = Interpret(tally, counts_overflow);
+    found.position = entry->second;
+    is_new ? ranked.push_back(std::move(found)) : Absorb(ranked[entry->second], std::move(found));
+  }
+  std::ranges::sort(ranked, {},
+                    [](const auto& x) { return std::pair(-x.local_error, x.position); });
+  return ranked;
+}
+
+}  // namespace
+
+absl::StatusOr<Diagnosis> Diagnose(const Module& module, absl::Span<const Literal> arguments,
+                                   const DiagnoseOptions& options) {
+  HLOJIT_RETURN_IF_ERROR(Verify(module));
+  HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module, options.compile.custom_calls));
+  HLOJIT_RETURN_IF_ERROR(CheckChoices(module, options.simulate.only));
+  Module core = module.Clone();
+  // A narrow sum stays one instruction. It is widened when its copy is compiled.
+  HLOJIT_RETURN_IF_ERROR(RunInterpreterPipeline(core, {.disabled_passes = {"sum-widening"}}));
+  Shadow shadow;
+  HLOJIT_RETURN_IF_ERROR(shadow.Run(core, arguments, options));
+
+  Diagnosis diagnosis;
+  diagnosis.result_errors.resize(module.entry()->root()->shape().Leaves().size());
+  bool is_harmed = false, is_finite = true;
+  for (const auto& [index, tally] : shadow.results()) {
+    diagnosis.result_errors[index] = RelativeError(tally.total, tally, /*counts_overflow=*/true);
+    is_harmed |= diagnosis.result_errors[index] > kHarmfulError;
+    is_finite &= tally.non_finite == 0;
+  }
+  diagnosis.instructions = Rank(shadow.instructions(), is_harmed);
+  if (!is_finite) {
+    Births births;
+    HLOJIT_RETURN_IF_ERROR(births.Run(core, arguments, options));
+    diagnosis.first_non_finite = births.First();
+  }
+  return diagnosis;
 }
 
 }  // namespace hlojit

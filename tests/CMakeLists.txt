@@ -22,6 +22,7 @@ hlojit_tests(hlo hlojit_hlo)
 hlojit_tests(passes hlojit_passes hlojit_runtime)
 hlojit_tests(runtime hlojit_runtime)
 hlojit_tests(codegen hlojit_codegen)
+hlojit_tests(lab hlojit_lab)
 hlojit_tests(c hlojit_c)
 hlojit_tests(tools hlojit_inspect)
 # These fork, and so cannot share a program with tests that start threads.

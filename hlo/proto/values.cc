@@ -60,7 +60,9 @@ void* Resized(std::string& field, size_t bytes) {
 
 template <typename T>
 void* Resized(google::protobuf::RepeatedField<T>& field, size_t bytes) {
-  field.Resize(bytes / sizeof(T), T());
+  const int count = static_cast<int>(bytes / sizeof(T));
+  field.Reserve(count);
+  std::fill_n(field.AddNAlreadyReserved(count), count, T());
   return field.mutable_data();
 }
 

@@ -62,8 +62,8 @@ SweepStep StepAt(IndexPool& pool, const Sweep& sweep, const Point& point, const 
   SweepStep step{.destination = point};
   switch (sweep.kind) {
     case kMap:
-      step.reads =
-          root.is(Opcode::kTuple) ? ReadsOf(pool, root, point) : std::vector<Read>{{&root, point}};
+      step.reads = {{&root, point}};
+      if (root.is(Opcode::kTuple)) step.reads = ReadsOf(pool, root, point);
       break;
     case kPiece:
       step.reads = {{root.operand(sweep.piece), point}};

@@ -9,7 +9,7 @@ set(launcher ${CMAKE_COMMAND} -E chdir ${clone}/build ${LAUNCHER})
 file(WRITE ${work}/launcher.cmake "set(CMAKE_CXX_COMPILER_LAUNCHER [[${launcher}]])")
 set(ENV{CCACHE_BASEDIR} ${clone})
 
-foreach(unwanted CLI11 PkgConfig GTest benchmark)
+foreach(unwanted CLI11 GTest benchmark)
   list(APPEND hidden -DCMAKE_DISABLE_FIND_PACKAGE_${unwanted}=ON)
 endforeach()
 build(tests/installed/fetch_content host -DURL=file://${work}/hlojit.git -DCLONE=${clone}

@@ -168,7 +168,7 @@ absl::StatusOr<Executable> MeasureCompile(const Module& module, CompileOptions c
 absl::Status BenchCommand(const Options& options) {
   HLOJIT_ASSIGN_OR_RETURN(CompileOptions compile, MakeCompileOptions(options));
   compile.donations.emplace();  // Every call is to see the same arguments.
-  HLOJIT_ASSIGN_OR_RETURN(const Module module, ReadModule(options.module));
+  HLOJIT_ASSIGN_OR_RETURN(const Module module, ReadSimulatedModule(options));
   Measurement measurement = {.has_profile = options.profile};
   HLOJIT_ASSIGN_OR_RETURN(const Executable executable,
                           MeasureCompile(module, compile, measurement));

@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cmath>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -120,6 +121,30 @@ void AddCompileFlags(CLI::App& app, Options& options) {
                "Treat subnormal numbers as zero, as XLA does");
 }
 
+// After AddCompileFlags, where a command has those.
+void AddSimulateFlags(CLI::App& app, Options& options) {
+  SimulateOptions& simulate = options.simulate;
+  CLI::Option* format = app.add_option("--simulate", simulate.format,
+                                       "Round every float to a type such as f8e4m3fn, or to eXmY;\n"
+                                       "or the operands of dots to mxfp8 or mxfp4")
+                            ->option_text("FORMAT");
+  if (CLI::Option* fast_math = app.get_option_no_throw("--fast-math")) format->excludes(fast_math);
+  app.add_option("--accumulate", simulate.accumulate, "Round the running totals of sums and dots")
+      ->option_text("FORMAT");
+  static const std::map<std::string, Rounding> kRoundings = {{"nearest", Rounding::kNearest},
+                                                             {"toward-zero", Rounding::kTowardZero},
+                                                             {"stochastic", Rounding::kStochastic}};
+  app.add_option_function<std::string>(
+         "--rounding", [&](const std::string& name) { simulate.rounding = kRoundings.at(name); },
+         "For those two: nearest (the default), toward-zero or stochastic")
+      ->check(CLI::IsMember(kRoundings))
+      ->option_text("MODE");
+  app.add_flag("--saturate", simulate.saturate, "For those two: overflow to the largest value");
+  AddList(app, "--only", simulate.only, "For those two: the opcodes or instructions to change")
+      ->delimiter(',')
+      ->option_text("A,B");
+}
+
 void DefineRun(CLI::App& app, Options& options) {
   AddModule(app, options);
   AddInputFlags(app, options);
@@ -136,10 +161,12 @@ void DefineRun(CLI::App& app, Options& options) {
   AddCheckFlags(app, options, "Also run the reference evaluator, and compare");
   AddCompileFlags(app, options);
   AddCacheFlag(app, options);
+  AddSimulateFlags(app, options);
   AddDumpFlag(app, options);
   app.footer(R"(Examples:
   hlojit run softmax.hlo --input x.npy
   hlojit run step.hlo --input weights.safetensors --input lr=0.01 --output new.npz
+  hlojit run model.hlo --simulate f8e4m3fn --saturate --only dot
   hlojit run model.pb --check --seed 7)");
 }
 
@@ -153,6 +180,7 @@ void DefineBench(CLI::App& app, Options& options) {
   app.add_flag("--profile", options.profile, "Also time each kernel and each stage of compiling");
   AddCompileFlags(app, options);
   AddCacheFlag(app, options);
+  AddSimulateFlags(app, options);
   AddDumpFlag(app, options);
   app.footer(R"(Examples:
   hlojit bench softmax.hlo --profile
@@ -167,6 +195,7 @@ void DefineOpt(CLI::App& app, Options& options) {
       ->delimiter(',')
       ->option_text("A,B");
   AddPassFlags(app, options);
+  AddSimulateFlags(app, options);
   AddPassCheckFlags(app, options);
   AddDumpFlag(app, options);
   AddOutput(app, options);
@@ -223,10 +252,22 @@ void DefinePrecision(CLI::App& app, Options& options) {
   app.add_flag("--json", options.json, "Print one JSON object, with every instruction");
   app.add_option("--html", options.html, "Also write a page that plots errors and ranges")
       ->option_text("FILE");
+  CLI::Option* search =
+      app.add_option("--search", options.search, "Instead, find what can run in a narrow type")
+          ->option_text("TYPE");
+  app.add_option("--tolerance", options.tolerance, "The search's relative error. Default: 0.01")
+      ->check(Requires(IsNonNegative, "a number of at least 0"))
+      ->needs(search)
+      ->option_text("X");
+  app.add_option("-o,--output", options.output, "Write the mixed module, or else the report")
+      ->option_text("FILE");
   AddCompileFlags(app, options);
+  AddSimulateFlags(app, options);
+  search->excludes("--html", "--simulate", "--accumulate", "--rounding", "--saturate", "--only");
   app.footer(R"(Examples:
-  hlojit precision model.hlo --input args.npz
-  hlojit precision model.hlo --input args.npz --html model.html)");
+  hlojit precision model.hlo --input args.npz --html model.html
+  hlojit precision model.hlo --input args.npz --simulate f16
+  hlojit precision model.hlo --input args.npz --search bf16 --tolerance 1e-2 -o mixed.hlo)");
 }
 
 struct Command {
@@ -243,7 +284,8 @@ constexpr Command kCommands[] = {
      CompileCommand},
     {"shrink", "Reduce a module on which a check fails to a few instructions", DefineShrink,
      ShrinkCommand},
-    {"precision", "Find where a module loses accuracy", DefinePrecision, PrecisionCommand},
+    {"precision", "Find where a module loses accuracy, or how narrow it can be", DefinePrecision,
+     PrecisionCommand},
 };
 
 // CLI11 lists every word that it has no place for, last first; the first is the cause.

@@ -30,6 +30,12 @@ absl::StatusOr<Module> ReadModule(const std::string& path) {
   return ParseModule(std::move(contents), path == "-" ? "<stdin>" : path);
 }
 
+absl::StatusOr<Module> ReadSimulatedModule(const Options& options) {
+  HLOJIT_ASSIGN_OR_RETURN(Module module, ReadModule(options.module));
+  if (options.simulate == SimulateOptions()) return module;
+  return Simulate(module, options.simulate);
+}
+
 absl::Status WriteModule(const Options& options, const Module& module) {
   if (!IsProtoPath(options.output)) return WriteOutput(options, ToString(module));
   HLOJIT_ASSIGN_OR_RETURN(std::string bytes, SerializeModuleProto(module));

@@ -19,6 +19,8 @@ void PrintNote(absl::string_view text);
 
 // A proto if the path ends in .pb, and otherwise text.
 absl::StatusOr<Module> ReadModule(const std::string& path);
+// MODULE, as --simulate and its flags make it.
+absl::StatusOr<Module> ReadSimulatedModule(const Options& options);
 absl::Status WriteModule(const Options& options, const Module& module);
 // To the file that -o names, or to standard output.
 absl::Status WriteOutput(const Options& options, std::string contents);

@@ -30,7 +30,7 @@ absl::Status OptCommand(const Options& options) {
   HLOJIT_ASSIGN_OR_RETURN(const CompileOptions compile, MakeCompileOptions(options));
   if (options.list_passes)
     return WriteOutput(options, DescribePasses(ListPasses(compile.pipeline)));
-  HLOJIT_ASSIGN_OR_RETURN(Module module, ReadModule(options.module));
+  HLOJIT_ASSIGN_OR_RETURN(Module module, ReadSimulatedModule(options));
   if (options.check && options.passes.empty()) {
     PrintNote(
         "no pass is named, so --check has nothing to compare; to check the whole pipeline, "

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "hlojit/lab/simulate.h"
+
 namespace hlojit::cli {
 
 struct Options {
@@ -21,6 +23,8 @@ struct Options {
   int threads = 0;
   std::string dump_dir;
   std::string cache_dir;
+
+  SimulateOptions simulate;
 
   // Running.
   std::vector<std::string> inputs;
@@ -47,8 +51,12 @@ struct Options {
   std::string emit;
   std::string name;
 
+  // precision.
+  std::string html;
+  std::string search;
+  double tolerance = 1e-2;
+
   std::string script;  // shrink.
-  std::string html;    // precision.
 };
 
 }  // namespace hlojit::cli

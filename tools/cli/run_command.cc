@@ -96,7 +96,7 @@ absl::Status RunModule(const Options& options, const Module& module,
 
 absl::Status RunCommand(const Options& options) {
   HLOJIT_ASSIGN_OR_RETURN(const CompileOptions compile, MakeCompileOptions(options));
-  HLOJIT_ASSIGN_OR_RETURN(const Module module, ReadModule(options.module));
+  HLOJIT_ASSIGN_OR_RETURN(const Module module, ReadSimulatedModule(options));
   return WithDump(options.dump_dir, module, compile, [&](const CompileOptions& dumping) {
     return RunModule(options, module, dumping);
   });

@@ -3,6 +3,22 @@
 from . import _native
 from ._executable import ArraySpec, Error, Executable, Options, compile, load
 from ._jax import export, jit
+from ._lab import Diagnosis, MixedModule, Simulation, diagnose, search, simulate
 
-__all__ = ["ArraySpec", "Error", "Executable", "Options", "compile", "export", "jit", "load"]
+__all__ = [
+    "ArraySpec",
+    "Diagnosis",
+    "Error",
+    "Executable",
+    "MixedModule",
+    "Options",
+    "Simulation",
+    "compile",
+    "diagnose",
+    "export",
+    "jit",
+    "load",
+    "search",
+    "simulate",
+]
 __version__ = _native.version

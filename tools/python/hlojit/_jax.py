@@ -21,16 +21,17 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 
-# For each function that `jit` has made, the same one under jax.jit.
-_twins: weakref.WeakKeyDictionary[object, jax.stages.Wrapped] = weakref.WeakKeyDictionary()
+# For each function that `jit` has made.
+_jitted: weakref.WeakKeyDictionary[object, _Statics] = weakref.WeakKeyDictionary()
 
 
 class _Statics:
-    """The arguments that are compiled in. Each may be passed by position or by name."""
+    """A function's arguments that are compiled in. Each may be passed by position or by name."""
 
     def __init__(
         self, f: Callable[..., Any], numbers: int | Iterable[int], names: str | Iterable[str]
     ) -> None:
+        self.f = f
         self.numbers = {numbers} if isinstance(numbers, int) else set(numbers)
         self.names = {names} if isinstance(names, str) else set(names)
         if self.numbers or self.names:
@@ -40,12 +41,12 @@ class _Statics:
                     self.numbers.add(number)
                     self.names.add(parameter.name)
 
-    def jax_jit(self, f: Callable[..., Any]) -> jax.stages.Wrapped:
+    def jax_jit(self) -> jax.stages.Wrapped:
         """With keep_unused, the module has a parameter for every leaf of the other arguments."""
         import jax
 
         return jax.jit(
-            f, static_argnums=[*self.numbers], static_argnames=[*self.names], keep_unused=True
+            self.f, static_argnums=[*self.numbers], static_argnames=[*self.names], keep_unused=True
         )
 
     def split(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, Hashable]:
@@ -85,10 +86,22 @@ def _to_hlo(traced: jax.stages.Traced, *, text: bool) -> str | bytes:
     return bytes(module.as_serialized_hlo_module_proto())
 
 
-def lower(f: Callable[..., Any], args: Sequence[Any], *, text: bool) -> str | bytes:
-    """The module of f(*args), with a parameter for each leaf that is not static."""
-    twin = _twins[f] if f in _twins else _Statics(f, (), ()).jax_jit(f)
-    return _to_hlo(twin.trace(*args), text=text)
+def _statics_of(f: Callable[..., Any]) -> _Statics:
+    return _jitted[f] if f in _jitted else _Statics(f, (), ())
+
+
+def _trace(f: Callable[..., Any], args: Sequence[Any]) -> jax.stages.Traced:
+    return _statics_of(f).jax_jit().trace(*args)
+
+
+def lower_with_leaves(f: Callable[..., Any], args: Sequence[Any]) -> tuple[str | bytes, list[Any]]:
+    """The text of f(*args), and the arrays that it takes."""
+    import jax
+
+    dynamic, _ = _statics_of(f).split(args, {})
+    arrays = [jax.numpy.asarray(leaf) for leaf in jax.tree.leaves(dynamic)]
+    leaves = [x if isinstance(x.dtype, np.dtype) else jax.random.key_data(x) for x in arrays]
+    return _to_hlo(_trace(f, args), text=True), leaves
 
 
 def export(f: Callable[..., Any], *args: Any, path: str | os.PathLike[str]) -> None:
@@ -97,7 +110,7 @@ def export(f: Callable[..., Any], *args: Any, path: str | os.PathLike[str]) -> N
     The arguments may be jax.ShapeDtypeStructs. The module has a parameter for each of their leaves,
     used or not, except for the arguments that `hlojit.jit` has made static.
     """
-    module = lower(f, args, text=pathlib.Path(path).suffix != ".pb")
+    module = _to_hlo(_trace(f, args), text=pathlib.Path(path).suffix != ".pb")
     write_whole(path, module.encode() if isinstance(module, str) else module)
 
 
@@ -136,7 +149,7 @@ def _specialize(
 def _jit(f: Callable[P, Any], statics: _Statics, options: Options) -> Callable[P, Any]:
     import jax
 
-    twin = statics.jax_jit(f)
+    twin = statics.jax_jit()
     has_statics = bool(statics.numbers or statics.names)
     flatten, x64 = jax.tree_util.tree_flatten, jax.enable_x64
     array_type, tracer_type = jax.Array, jax.core.Tracer
@@ -182,7 +195,7 @@ def _jit(f: Callable[P, Any], statics: _Statics, options: Options) -> Callable[P
                 run = specializations[signature]
         return run(leaves)
 
-    _twins[call] = twin
+    _jitted[call] = statics
     return call
 
 

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +9,8 @@ class Handle: ...
 Source: TypeAlias = tuple[str | bytes, str, bool]
 # cpu, threads, fast_math, flush_subnormals, cache_dir.
 Options: TypeAlias = tuple[str, int, bool, bool, bytes]
+# format, accumulate, rounding, saturate, only.
+Simulation: TypeAlias = tuple[str, str, int, bool, list[str]]
 # Dimensions and type, or None for a token.
 Shape: TypeAlias = tuple[tuple[int, ...], np.dtype[Any]] | None
 
@@ -20,3 +22,19 @@ def save(handle: Handle, /) -> bytes: ...
 def signature(handle: Handle, /) -> tuple[list[Shape], list[Shape]]: ...
 def run(handle: Handle, arguments: Sequence[Any], seed: int, /) -> list[Any]: ...
 def signature_key(leaves: list[Any], /) -> bytes | None: ...
+def simulate(source: Source, simulation: Simulation, /) -> str: ...
+
+# These give the report as text and as JSON, and then the page or the mixed module.
+def diagnose(
+    source: Source, arguments: Sequence[Any], seed: int, simulation: Simulation, options: Options, /
+) -> list[str]: ...
+def search(
+    source: Source,
+    arguments: Sequence[Any],
+    seed: int,
+    type: str,
+    tolerance: float,
+    progress: Callable[[str], object],
+    options: Options,
+    /,
+) -> list[str]: ...

@@ -7,6 +7,7 @@
 
 #include "hlojit/tools/python/native/arrays.h"
 #include "hlojit/tools/python/native/executables.h"
+#include "hlojit/tools/python/native/lab.h"
 #include "hlojit/version.h"
 
 namespace hlojit::python {
@@ -31,6 +32,9 @@ PyMethodDef functions[] = {{"compile", Guarded<CompileModule>, METH_VARARGS},
                            {"signature", Guarded<Signature>, METH_VARARGS},
                            {"run", Guarded<Run>, METH_VARARGS},
                            {"signature_key", Guarded<SignatureKey>, METH_O},
+                           {"simulate", Guarded<SimulateModule>, METH_VARARGS},
+                           {"diagnose", Guarded<DiagnoseModule>, METH_VARARGS},
+                           {"search", Guarded<SearchModule>, METH_VARARGS},
                            {}};
 
 PyModuleDef definition = {PyModuleDef_HEAD_INIT, "hlojit._native", nullptr, -1, functions};

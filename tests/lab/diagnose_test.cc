@@ -1,0 +1,188 @@
+#include "hlojit/lab/diagnose.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "absl/strings/str_replace.h"
+#include "hlojit/hlojit.h"
+
+namespace hlojit {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+// All on one line, so that a module's lines count from its own start.
+constexpr char kReducers[] =
+    "add { x = TYPE[] parameter(0)  y = TYPE[] parameter(1)  z = add(x, y) } "
+    "max { x = TYPE[] parameter(0)  y = TYPE[] parameter(1)  z = maximum(x, y) } ";
+
+// The module's one argument has `element(i)` at position i.
+Diagnosis DiagnoseText(const std::string& type, const std::string& text, double (*element)(int),
+                       const DiagnoseOptions& options = {}) {
+  const Module module =
+      ParseModule(absl::StrReplaceAll(kReducers + text, {{"TYPE", type}})).value();
+  Literal argument(module.entry()->parameter(0)->shape());
+  for (int i = 0; i < argument.shape().element_count(); ++i) argument.SetNumber(i, element(i));
+  return Diagnose(module, {argument}, options).value();
+}
+
+const InstructionDiagnosis& Find(const Diagnosis& diagnosis, const std::string& name) {
+  return *std::ranges::find(diagnosis.instructions, name, [](auto& x) { return x.place.name; });
+}
+
+TEST(DiagnoseTest, BlamesTheSubtractionOfANaiveVariance) {
+  const Diagnosis found = DiagnoseText("f32", R"(ENTRY e {
+    x = f32[1000] parameter(0)
+    zero = f32[] constant(0)
+    n = f32[] constant(1000)
+    sum = f32[] reduce(x, zero), dimensions={0}, to_apply=add
+    squares = f32[] reduce(multiply(x, x), zero), dimensions={0}, to_apply=add
+    mean = divide(sum, n)
+    variance = subtract(divide(squares, n), multiply(mean, mean)), metadata={source_file="v.py" source_line=7}
+  })",
+                                       [](int i) { return 1000 + std::sin(i); });
+  const InstructionDiagnosis& worst = found.instructions[0];
+  EXPECT_EQ(worst.place.name, "variance");
+  EXPECT_EQ(worst.place.line, 8);
+  EXPECT_EQ(worst.place.source, "v.py:7");
+  // Two terms of 1e6 leave 0.5.
+  EXPECT_NEAR(worst.cancelled_bits, std::log2(2e6 / 0.5), 0.1);
+  EXPECT_GT(worst.local_error, 1000 * found.instructions[1].local_error);
+  EXPECT_THAT(worst.advice, HasSubstr("nearly equal"));
+  EXPECT_EQ(found.result_errors[0], worst.total_error);
+  EXPECT_FALSE(found.first_non_finite);
+}
+
+// `MAXIMUM` is subtracted from the row, whose first 4 elements are masked by `MASK`.
+std::string Softmax(const std::string& mask, const std::string& maximum) {
+  return absl::StrReplaceAll(R"(ENTRY e {
+    x = TYPE[16] parameter(0)
+    i = s32[16] iota(), iota_dimension=0
+    fours = s32[16] broadcast(s32[] constant(4)), dimensions={}
+    hidden = compare(i, fours), direction=LT
+    mask = TYPE[] convert(f32[] constant(MASK))
+    masks = TYPE[16] broadcast(mask), dimensions={}
+    scaled = multiply(x, x)
+    logits = select(hidden, masks, scaled)
+    zero = TYPE[] constant(0)
+    top = TYPE[] reduce(logits, TYPE[] constant(-inf)), dimensions={0}, to_apply=max
+    tops = TYPE[16] broadcast(MAXIMUM), dimensions={}
+    shifted = subtract(logits, tops)
+    weights = exponential(shifted)
+    sum = TYPE[] reduce(weights, zero), dimensions={0}, to_apply=add
+    sums = TYPE[16] broadcast(sum), dimensions={}
+    y = divide(weights, sums)
+  })",
+                             {{"MASK", mask}, {"MAXIMUM", maximum}});
+}
+
+double UpToFour(int i) { return i / 4.0; }
+
+TEST(DiagnoseTest, NamesTheExponentialOfASoftmaxWithoutItsMaximum) {
+  // exp overflows f16 past 11.09, which the squares of 14/4 and 15/4 are.
+  for (const Diagnosis& found :
+       {DiagnoseText("f16", Softmax("-inf", "zero"), UpToFour),
+        DiagnoseText("f32", Softmax("-inf", "zero"), UpToFour, {.simulate = {"f16"}})}) {
+    EXPECT_EQ(found.first_non_finite->place.name, "weights");
+    EXPECT_FALSE(found.first_non_finite->is_nan);
+    EXPECT_THAT(found.first_non_finite->trips, IsEmpty());
+    EXPECT_EQ(found.instructions[0].place.name, "weights");
+    EXPECT_EQ(found.instructions[0].overflows, 2);
+    EXPECT_THAT(found.instructions[0].advice, HasSubstr("Subtract the maximum"));
+    EXPECT_EQ(Find(found, "y").nans, 2);
+    EXPECT_EQ(Find(found, "x").smallest, 0.25);
+    EXPECT_EQ(Find(found, "x").largest, 3.75);
+  }
+}
+
+TEST(DiagnoseTest, PassesOverAMask) {
+  for (const std::string mask : {"-inf", "-1e9"}) {
+    const Diagnosis sound = DiagnoseText("f16", Softmax(mask, "top"), UpToFour);
+    EXPECT_FALSE(sound.first_non_finite);
+    EXPECT_LT(sound.instructions[0].local_error, 0.01);
+    const Diagnosis overflowing =
+        DiagnoseText("f16", Softmax(mask, "top"), [](int i) { return i == 9 ? 300.0 : 1; });
+    EXPECT_EQ(overflowing.first_non_finite->place.name, "scaled");
+  }
+}
+
+TEST(DiagnoseTest, NamesTheOpThatMakesANanOfAMask) {
+  const Diagnosis found = DiagnoseText("f32", Softmax("-inf", "mask"), UpToFour);
+  EXPECT_EQ(found.first_non_finite->place.name, "shifted");
+  EXPECT_TRUE(found.first_non_finite->is_nan);
+}
+
+// A loop of `trips` trips that sets total = OP(total, x), from 1.
+std::string Loop(int trips, const std::string& op) {
+  return absl::StrReplaceAll(R"(
+    go_on {
+      state = (s32[], TYPE[], TYPE[], f32[]) parameter(0)
+      i = get-tuple-element(state), index=0
+      more = compare(i, s32[] constant(TRIPS)), direction=LT
+    }
+    step {
+      state = (s32[], TYPE[], TYPE[], f32[]) parameter(0)
+      i = get-tuple-element(state), index=0
+      before = get-tuple-element(state), index=1
+      x = get-tuple-element(state), index=3
+      term = TYPE[] convert(x)
+      total = OP(before, term)
+      third = divide(total, TYPE[] constant(3))
+      next = tuple(add(i, s32[] constant(1)), total, third, x)
+    }
+    ENTRY e {
+      x = f32[] parameter(0)
+      one = TYPE[] constant(1)
+      end = while(tuple(s32[] constant(0), one, one, x)), condition=go_on, body=step
+    })",
+                             {{"TRIPS", absl::StrCat(trips)}, {"OP", op}});
+}
+
+TEST(DiagnoseTest, BlamesARunningTotalThatStalls) {
+  const Diagnosis found = DiagnoseText("bf16", Loop(2000, "add"), [](int) { return 1.003; });
+  EXPECT_EQ(found.instructions[0].place.name, "total");
+  EXPECT_GT(found.instructions[0].local_error, 50 * found.instructions[1].local_error);
+  EXPECT_THAT(found.instructions[0].advice, HasSubstr("2000 trips"));
+  // It stops at 256.
+  EXPECT_NEAR(found.result_errors[1], 1 - 256 / (1 + 2000 * 1.003), 1e-6);
+}
+
+TEST(DiagnoseTest, NamesTheTripOnWhichALoopOverflows) {
+  // Trip t makes 10^(t + 1).
+  for (const auto& [type, trip] : {std::pair("f16", 4), {"f32", 38}, {"f64", 308}}) {
+    const Diagnosis found = DiagnoseText(type, Loop(400, "multiply"), [](int) { return 10.0; });
+    EXPECT_EQ(found.first_non_finite->place.name, "total");
+    EXPECT_EQ(found.first_non_finite->place.line, 13);
+    EXPECT_THAT(found.first_non_finite->trips, ElementsAre(trip));
+    EXPECT_THAT(ToJson(found), HasSubstr(absl::StrCat("\"trip\":", trip, ",")));
+  }
+}
+
+TEST(DiagnoseTest, CountsUnderflow) {
+  const Diagnosis found =
+      DiagnoseText("f16", "ENTRY e { x = f16[4] parameter(0)  y = multiply(x, x) }",
+                   [](int i) { return i * 1e-4; });
+  // Half the least subnormal is 3e-8.
+  EXPECT_EQ(found.instructions[0].underflows, 1);
+  EXPECT_THAT(found.instructions[0].advice, HasSubstr("underflows"));
+}
+
+TEST(DiagnoseTest, ReportsKeepNamesAsText) {
+  const Diagnosis found = DiagnoseText("f32", R"(ENTRY e { x = f32[] parameter(0)
+    y = sqrt(x), metadata={source_file="<script>\033\377$table" source_line=1} })",
+                                       [](int) { return -1.0; });
+  const std::string page = ToHtml(found, "<b>&");
+  EXPECT_THAT(page, Not(HasSubstr("<script")));
+  EXPECT_THAT(page, HasSubstr("Precision of &lt;b&gt;&amp;<"));
+  EXPECT_THAT(ToString(found),
+              HasSubstr("A NaN that spoils a result is born at y (sqrt, line 2, <script>?"));
+  EXPECT_THAT(ToJson(found), HasSubstr("<script>\\u001b\uFFFD$table:1"));
+}
+
+}  // namespace
+}  // namespace hlojit
