@@ -9,8 +9,17 @@ set(public_headers
     passes/check.h passes/check_rewrite.h passes/pass.h passes/pipeline.h passes/plugin.h
     passes/rewriter.h passes/testing.h
     lab/diagnose.h lab/search.h lab/simulate.h
-    runtime/array_view.h runtime/executable.h runtime/host_calls.h runtime/pool.h
+    runtime/array_view.h runtime/communicator.h runtime/executable.h runtime/host_calls.h
+    runtime/pool.h
     codegen/ahead_of_time.h codegen/compile.h codegen/saved.h)
+set(public_targets plugin aot c hlo passes routines runtime codegen lab library)
+if(TARGET hlojit_mpi)
+  list(APPEND public_headers runtime/mpi/communicator.h)
+  list(APPEND public_targets mpi)
+  set_target_properties(hlojit_mpi_rank PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS hlojit_mpi_rank DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
 foreach(header ${public_headers})
   get_filename_component(folder ${header} DIRECTORY)
   install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/hlojit/${folder})
@@ -29,13 +38,15 @@ set(sleef_if_needed -Wl,--push-state,--as-needed,${HLOJIT_SLEEF},--pop-state)
 add_library(hlojit_aot INTERFACE)
 target_link_libraries(hlojit_aot INTERFACE $<LINK_ONLY:hlojit_routines> ${sleef_if_needed} stdc++ m)
 
-foreach(name plugin aot c hlo passes routines runtime codegen lab library)
+foreach(name ${public_targets})
   set_target_properties(hlojit_${name} PROPERTIES EXPORT_NAME ${name})
   install(TARGETS hlojit_${name} EXPORT hlojit-targets
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endforeach()
 set_target_properties(hlojit_library PROPERTIES EXPORT_NAME hlojit)
-set_target_properties(hlojit PROPERTIES EXPORT_NAME cli INSTALL_RPATH_USE_LINK_PATH ON)
+file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(hlojit PROPERTIES EXPORT_NAME cli INSTALL_RPATH $ORIGIN/${bindir_to_libdir}
+                      INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS hlojit EXPORT hlojit-targets)
 install(FILES $<TARGET_PROPERTY:hlojit_c,HLOJIT_PRIVATE_PROTOBUF> TYPE LIB)
 

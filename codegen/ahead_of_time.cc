@@ -63,6 +63,9 @@ absl::StatusOr<ObjectFile> CompileAheadOfTime(const Module& module, absl::string
     return Unimplemented("an object file cannot make the host's custom call \"",
                          t.description.host_call_sites[0].target, "\"");
   }
+  if (t.description.device_count > 1) {
+    return Unimplemented("an object file cannot run on several devices");
+  }
   const DefaultFloatEnvironment environment;
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> code = NewLlvmModule(context, t.target);

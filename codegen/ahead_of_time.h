@@ -15,7 +15,8 @@ struct ObjectFile {
 };
 
 // `name` begins each of the header's names, and has to be a C identifier. `options.cpu` need not be
-// able to run here. Fails as Compile does, and with Unimplemented on a host's custom call.
+// able to run here. Fails as Compile does, and with Unimplemented on a host's custom call
+// or a collective.
 absl::StatusOr<ObjectFile> CompileAheadOfTime(const Module& module, absl::string_view name,
                                               const CompileOptions& options = {});
 

@@ -3,6 +3,7 @@
 #include "hlojit/codegen/jit.h"
 #include "hlojit/codegen/program/program_emitter.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/runtime/plans/exchange_plan.h"
 #include "hlojit/runtime/routines/copy.h"
 #include "hlojit/runtime/routines/fft.h"
 #include "hlojit/runtime/routines/gemm/gemm.h"
@@ -30,7 +31,8 @@ Symbols Routines() {
       HLOJIT_ROUTINE(hlojit_fft),       HLOJIT_ROUTINE(hlojit_lapack),
       HLOJIT_ROUTINE(hlojit_seed),      HLOJIT_ROUTINE(hlojit_sort),
       HLOJIT_ROUTINE(hlojit_top_k),     HLOJIT_ROUTINE(hlojit_gemm_baseline),
-      HLOJIT_ROUTINE(hlojit_host_call),
+      HLOJIT_ROUTINE(hlojit_host_call), HLOJIT_ROUTINE(hlojit_exchange),
+      HLOJIT_ROUTINE(hlojit_device_id),
 #ifdef __x86_64__
       HLOJIT_ROUTINE(hlojit_gemm_avx2), HLOJIT_ROUTINE(hlojit_gemm_avx512),
 #endif

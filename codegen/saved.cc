@@ -31,7 +31,8 @@ void Fields(Is<Donation> auto& x, auto& f) { f(x.argument, x.result); }
 void Fields(Is<HostCallSite> auto& x, auto& f) { f(x.target, x.config, x.operands, x.results); }
 void Fields(Is<CompiledProgram> auto& x, auto& f) {
   f(x.argument_shapes, x.argument_names, x.result_shapes, x.donations, x.host_call_sites,
-    x.arena_bytes, x.workspace_bytes, x.uses_threads, x.flushes_subnormals, x.kernels);
+    x.device_count, x.arena_bytes, x.workspace_bytes, x.uses_threads, x.flushes_subnormals,
+    x.kernels);
 }
 void Fields(Is<ProgramImage> auto& x, auto& f) {
   f(x.target.triple, x.target.cpu, x.target.needs, x.objects, x.data);

@@ -9,6 +9,7 @@
 #include "hlojit/hlo/float_environment.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/verifier.h"
+#include "hlojit/passes/lowering/devices.h"
 #include "hlojit/runtime/custom_calls.h"
 
 namespace hlojit {
@@ -67,6 +68,7 @@ absl::StatusOr<Translation> PlanTranslation(const Module& module, Target target,
   DescribeSignature(*module.entry(), t.description);
   HLOJIT_ASSIGN_OR_RETURN(t.description.donations, ChooseDonations(module, options.donations));
   HLOJIT_RETURN_IF_ERROR(RunCpuPipeline(t.fused, pipeline));
+  t.description.device_count = static_cast<int>(DeviceCount(t.fused));
   timer.Finished("passes");
 
   HLOJIT_ASSIGN_OR_RETURN(t.program, PlanProgram(t.fused, t.target, t.description.donations));

@@ -12,6 +12,21 @@ inline constexpr absl::string_view kSeedTarget = "hlojit.seed";
 // Those are unsigned, and the first counts most.
 inline constexpr absl::string_view kSortByKeysTarget = "hlojit.sort_by_keys";
 
+// () -> u32[]: this device's number.
+inline constexpr absl::string_view kDeviceIdTarget = "hlojit.device_id";
+
+// (array) -> array: the patterns of runtime/communicator.h. The config lists the groups of devices,
+// as in "0,1;2,3".
+inline constexpr absl::string_view kAllGatherTarget = "hlojit.all_gather";
+inline constexpr absl::string_view kAllToAllTarget = "hlojit.all_to_all";
+inline constexpr absl::string_view kBroadcastTarget = "hlojit.broadcast";
+inline constexpr absl::string_view kRotateTarget = "hlojit.rotate";
+
+inline bool IsDeviceTarget(absl::string_view target) {
+  return target == kDeviceIdTarget || target == kAllGatherTarget || target == kAllToAllTarget ||
+         target == kBroadcastTarget || target == kRotateTarget;
+}
+
 // XLA's spelling of `topk`, with k taken from the result's shape.
 inline constexpr absl::string_view kTopKTarget = "TopK";
 

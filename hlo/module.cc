@@ -5,6 +5,11 @@
 
 namespace hlojit {
 
+int64_t Module::Config::device_count() const {
+  int64_t count = 0;
+  return __builtin_mul_overflow(replica_count, num_partitions, &count) ? INT64_MAX : count;
+}
+
 Module& Module::operator=(Module&& other) noexcept {
   config_ = std::move(other.config_);
   source_ = other.source_;

@@ -21,6 +21,9 @@ class Module {
     int64_t replica_count = 1;
     int64_t num_partitions = 1;
     OpaqueAttrs opaque_attrs;
+
+    // Device r * num_partitions + p is partition p of replica r.
+    int64_t device_count() const;
   };
 
   Module() = default;

@@ -26,8 +26,8 @@ constexpr Pass kCpuPasses[] = {
     // Lowering: every later pass knows only the core ops.
     {"bitcasts", LowerBitcasts, "Turns bitcasts into transposes and reshapes, and drops layouts",
      kLowers},
-    {"collectives", LowerCollectives, "Gives collectives their meaning on one device", kLowers,
-     After("bitcasts", "a bitcast reads the layout of the operand that is written")},
+    {"collectives", LowerCollectives, "Turns collectives into exchanges of data and ordinary ops",
+     kLowers, After("bitcasts", "a bitcast reads the layout of the operand that is written")},
     {"canonicalize", Canonicalize, "Removes identities, and gives each op one spelling", kLowers,
      After("bitcasts", "a copy may change the layout")},
     {"inline", InlineCalls, "Inlines calls and fusions", kLowers,

@@ -13,3 +13,10 @@ endif()
 
 hlojit_library(hlojit_runtime *.cc plans/*.cc)
 target_link_libraries(hlojit_runtime PUBLIC hlojit_hlo hlojit_routines)
+
+if(MPI_C_FOUND)
+  hlojit_library(hlojit_mpi mpi/*.cc)
+  add_library(hlojit::mpi ALIAS hlojit_mpi)
+  target_link_libraries(hlojit_mpi PUBLIC hlojit_runtime MPI::MPI_C)
+  target_compile_definitions(hlojit_mpi PUBLIC OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+endif()

@@ -35,6 +35,7 @@ struct CompiledProgram {
   std::vector<Shape> result_shapes;
   std::vector<Donation> donations;
   std::vector<HostCallSite> host_call_sites;
+  int device_count = 1;
 
   // Scratch, aligned to 64, is the arena followed by one workspace for each thread.
   int64_t arena_bytes = 0;

@@ -8,6 +8,7 @@
 #include "hlojit/hlo/custom_call_targets.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/host_call_sites.h"
+#include "hlojit/runtime/plans/exchange_plan.h"
 #include "hlojit/runtime/plans/lapack_plan.h"
 #include "hlojit/runtime/plans/sort_plan.h"
 #include "hlojit/runtime/routines/host_call.h"
@@ -31,6 +32,7 @@ absl::StatusOr<RoutinePlan> PlanSeed(const Instruction& call, VectorUnit) {
 Planner FindPlanner(absl::string_view target) {
   if (target == kSeedTarget) return PlanSeed;
   if (target == kSortByKeysTarget) return PlanSortByKeys;
+  if (IsDeviceTarget(target)) return target == kDeviceIdTarget ? PlanDeviceId : PlanExchange;
   if (IsLapackTarget(target)) return PlanLapack;
   return nullptr;
 }

@@ -74,6 +74,51 @@ absl::Status CheckOverlap(absl::Span<const ArrayView> arguments,
   return absl::OkStatus();
 }
 
+absl::Status CheckViews(const CompiledProgram& program, absl::Span<const ArrayView> arguments,
+                        absl::Span<const MutableArrayView> results) {
+  HLOJIT_RETURN_IF_ERROR(CheckCounts(program, arguments.size(), results.size()));
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::string fault = Fault(program.argument_shapes[i], arguments[i]);
+    if (!fault.empty()) {
+      return InvalidArgument("argument ", i, " (", program.argument_names[i], "): ", fault);
+    }
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    const std::string fault = Fault(program.result_shapes[i], results[i]);
+    if (!fault.empty()) return InvalidArgument("result ", i, ": ", fault);
+  }
+  return CheckOverlap(arguments, results, program.donations);
+}
+
+absl::Status RunHere(CallState& state, absl::Span<const void* const> arguments,
+                     absl::Span<void* const> results) {
+  const CompiledProgram& program = *state.program;
+  const RunOptions& options = state.options;
+  HLOJIT_RETURN_IF_ERROR(CheckCounts(program, arguments.size(), results.size()));
+  RunContext context = {.cancel = options.cancel,
+                        .pool = options.pool,
+                        .thread_count = options.threads,
+                        .seed = options.seed,
+                        .profile = state.profile,
+                        .host = &state.host,
+                        .communicator = options.communicator};
+  const ScopedFloatMode mode(program.flushes_subnormals ? kFlushingFloatMode : kExactFloatMode);
+  const RunStatus status =
+      program.entry(arguments.data(), results.data(), state.scratch.get(), &context);
+  if (const char* failure = context.failure.load(std::memory_order_relaxed)) {
+    HLOJIT_RETURN_IF_ERROR(state.host.TakeFailure());
+    return absl::InternalError(failure);
+  }
+  if (status == RunStatus::kOk) return absl::OkStatus();
+  return status == RunStatus::kCancelled ? absl::CancelledError("the run was cancelled")
+                                         : absl::InternalError("the run failed");
+}
+
+// The other devices learn of the outcome, even if this one could not begin.
+absl::Status Finish(const RunOptions& options, absl::Status status) {
+  return options.communicator == nullptr ? status : options.communicator->Finish(std::move(status));
+}
+
 }  // namespace
 
 PreparedCall::PreparedCall(std::unique_ptr<CallState> state) : state_(std::move(state)) {}
@@ -83,25 +128,7 @@ PreparedCall::~PreparedCall() = default;
 
 absl::Status PreparedCall::Run(absl::Span<const void* const> arguments,
                                absl::Span<void* const> results) {
-  const CompiledProgram& program = *state_->program;
-  const RunOptions& options = state_->options;
-  HLOJIT_RETURN_IF_ERROR(CheckCounts(program, arguments.size(), results.size()));
-  RunContext context = {.cancel = options.cancel,
-                        .pool = options.pool,
-                        .thread_count = options.threads,
-                        .seed = options.seed,
-                        .profile = state_->profile,
-                        .host = &state_->host};
-  const ScopedFloatMode mode(program.flushes_subnormals ? kFlushingFloatMode : kExactFloatMode);
-  const RunStatus status =
-      program.entry(arguments.data(), results.data(), state_->scratch.get(), &context);
-  if (const char* failure = context.failure.load(std::memory_order_relaxed)) {
-    HLOJIT_RETURN_IF_ERROR(state_->host.TakeFailure());
-    return absl::InternalError(failure);
-  }
-  if (status == RunStatus::kOk) return absl::OkStatus();
-  return status == RunStatus::kCancelled ? absl::CancelledError("the run was cancelled")
-                                         : absl::InternalError("the run failed");
+  return Finish(state_->options, RunHere(*state_, arguments, results));
 }
 
 int PreparedCall::thread_count() const { return state_->options.threads; }
@@ -113,8 +140,15 @@ int64_t PreparedCall::scratch_bytes() const {
 const std::vector<Shape>& Executable::argument_shapes() const { return program_->argument_shapes; }
 const std::vector<Shape>& Executable::result_shapes() const { return program_->result_shapes; }
 const std::vector<Donation>& Executable::donations() const { return program_->donations; }
+int Executable::device_count() const { return program_->device_count; }
 
 absl::StatusOr<PreparedCall> Executable::Prepare(const RunOptions& options) const {
+  const int devices = options.communicator == nullptr ? 1 : options.communicator->device_count();
+  if (device_count() > 1 && devices != device_count()) {
+    return InvalidArgument("the module is for ", device_count(), " devices, not ", devices,
+                           "\nnote: give --devices ", device_count(),
+                           ", or a communicator of so many");
+  }
   RunOptions filled = options;
   int& threads = filled.threads;
   if (threads == 0) threads = program_->threads;
@@ -137,24 +171,15 @@ absl::StatusOr<PreparedCall> Executable::Prepare(const RunOptions& options) cons
 absl::Status Executable::Run(absl::Span<const ArrayView> arguments,
                              absl::Span<const MutableArrayView> results,
                              const RunOptions& options) const {
-  HLOJIT_RETURN_IF_ERROR(CheckCounts(*program_, arguments.size(), results.size()));
+  const absl::Status checked = CheckViews(*program_, arguments, results);
+  if (!checked.ok()) return Finish(options, checked);
+  absl::StatusOr<PreparedCall> call = Prepare(options);
+  if (!call.ok()) return Finish(options, call.status());
   std::vector<const void*> argument_data;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const std::string fault = Fault(argument_shapes()[i], arguments[i]);
-    if (!fault.empty()) {
-      return InvalidArgument("argument ", i, " (", program_->argument_names[i], "): ", fault);
-    }
-    argument_data.push_back(arguments[i].data);
-  }
+  for (const ArrayView& argument : arguments) argument_data.push_back(argument.data);
   std::vector<void*> result_data;
-  for (size_t i = 0; i < results.size(); ++i) {
-    const std::string fault = Fault(result_shapes()[i], results[i]);
-    if (!fault.empty()) return InvalidArgument("result ", i, ": ", fault);
-    result_data.push_back(results[i].data);
-  }
-  HLOJIT_RETURN_IF_ERROR(CheckOverlap(arguments, results, donations()));
-  HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, Prepare(options));
-  return call.Run(argument_data, result_data);
+  for (const MutableArrayView& result : results) result_data.push_back(result.data);
+  return call->Run(argument_data, result_data);
 }
 
 absl::StatusOr<std::vector<Literal>> Executable::Run(absl::Span<const Literal> arguments,
@@ -171,8 +196,8 @@ absl::StatusOr<std::vector<Literal>> Executable::Run(absl::Span<const Literal> a
     try {
       result_views.emplace_back(shape, results.emplace_back(shape).mutable_data());
     } catch (const std::bad_alloc&) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("out of memory: cannot allocate the result ", shape.ToString()));
+      return Finish(options, absl::ResourceExhaustedError(absl::StrCat(
+                                 "out of memory: cannot allocate the result ", shape.ToString())));
     }
   }
   HLOJIT_RETURN_IF_ERROR(Run(argument_views, result_views, options));

@@ -11,6 +11,7 @@
 #include "hlojit/hlo/literal.h"
 #include "hlojit/hlo/shape.h"
 #include "hlojit/runtime/array_view.h"
+#include "hlojit/runtime/communicator.h"
 #include "hlojit/runtime/pool.h"
 
 namespace hlojit {
@@ -31,6 +32,8 @@ struct RunOptions {
   uint64_t seed = 0;                             // For `rng`.
   ThreadPool* pool = nullptr;                    // Null: the process's own.
   const std::atomic<int32_t>* cancel = nullptr;  // Once it is not zero, loops end with Cancelled.
+  // For a module with collectives. A run then ends when every device's has, and fails if any has.
+  Communicator* communicator = nullptr;
 };
 
 // hlojit's own, as is every member that names them.
@@ -47,7 +50,8 @@ class PreparedCall {
   ~PreparedCall();
 
   // Executable::Run without the checks: it counts the buffers, and trusts each to be what a view of
-  // the entry's shape would hold. Unless it fails, it allocates nothing and takes no lock.
+  // the entry's shape would hold. Unless it fails or has a communicator, it allocates nothing and
+  // takes no lock.
   absl::Status Run(absl::Span<const void* const> arguments, absl::Span<void* const> results);
 
   int thread_count() const;
@@ -70,6 +74,8 @@ class Executable {
   const std::vector<Shape>& argument_shapes() const;
   const std::vector<Shape>& result_shapes() const;
   const std::vector<Donation>& donations() const;
+  // How many devices have to run it together.
+  int device_count() const;
 
   // Reads `arguments` and fills `results`; the caller owns both. A result may be the very buffer of
   // the argument that is donated to it, and overlaps nothing else. Returns InvalidArgument, having

@@ -39,13 +39,15 @@ void Run(const RoutineCall& call, Memory& memory, RunContext& context) {
 }  // namespace
 
 absl::StatusOr<Literal> RunPlan(const RoutinePlan& plan, absl::Span<const Literal> operands,
-                                const Shape& result_shape, uint64_t seed) {
+                                const Shape& result_shape, uint64_t seed,
+                                Communicator* communicator) {
   Memory memory;
   memory.operands = Literal::Tuple({operands.begin(), operands.end()}).Leaves();
   for (const Shape& leaf : result_shape.Leaves()) memory.results.emplace_back(leaf);
   for (int64_t bytes : plan.temporary_bytes) memory.temporaries.push_back(Bytes(bytes));
   RunContext context;
   context.seed = seed;
+  context.communicator = communicator;
   for (const RoutineCall& call : plan.calls) {
     Run(call, memory, context);
     if (const char* failure = context.failure) return absl::InternalError(failure);
@@ -53,12 +55,13 @@ absl::StatusOr<Literal> RunPlan(const RoutinePlan& plan, absl::Span<const Litera
   return Literal::FromLeaves(result_shape, memory.results);
 }
 
-ExternalOpHandler RoutineHandler(uint64_t seed) {
-  return [seed](const Instruction& instruction,
-                absl::Span<const Literal> operands) -> absl::StatusOr<Literal> {
+ExternalOpHandler RoutineHandler(uint64_t seed, Communicator* communicator) {
+  return [=](const Instruction& instruction,
+             absl::Span<const Literal> operands) -> absl::StatusOr<Literal> {
     HLOJIT_ASSIGN_OR_RETURN(const RoutinePlan plan,
                             PlanRoutine(instruction, VectorUnit::kBaseline));
-    absl::StatusOr<Literal> result = RunPlan(plan, operands, instruction.shape(), seed);
+    absl::StatusOr<Literal> result =
+        RunPlan(plan, operands, instruction.shape(), seed, communicator);
     if (!result.ok()) return instruction.Locate(result.status());
     return result;
   };

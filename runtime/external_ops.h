@@ -13,9 +13,10 @@ namespace hlojit {
 
 // Makes the plan's calls, each over all its rows, on this thread.
 absl::StatusOr<Literal> RunPlan(const RoutinePlan& plan, absl::Span<const Literal> operands,
-                                const Shape& result_shape, uint64_t seed = 0);
+                                const Shape& result_shape, uint64_t seed = 0,
+                                Communicator* communicator = nullptr);
 
 // The evaluator's handler for custom calls and FFT.
-ExternalOpHandler RoutineHandler(uint64_t seed = 0);
+ExternalOpHandler RoutineHandler(uint64_t seed = 0, Communicator* communicator = nullptr);
 
 }  // namespace hlojit

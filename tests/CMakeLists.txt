@@ -10,12 +10,18 @@ function(hlojit_tests folder)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
 
-# Runs pytest with the package in the build folder, and the command line's path in $HLOJIT.
+# Starts any number of ranks on this machine, and lets them talk through nothing but its loopback.
+if(TARGET hlojit_mpi)
+  set(mpirun "${MPIEXEC_EXECUTABLE} --allow-run-as-root --oversubscribe --bind-to none \
+--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo")
+endif()
+
+# Runs pytest with the package in the build folder.
 function(hlojit_python_test name path)
   add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider
            ${CMAKE_CURRENT_SOURCE_DIR}/${path})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT
-                       "HLOJIT=${PROJECT_BINARY_DIR}/hlojit;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+    "HLOJIT=${PROJECT_BINARY_DIR}/hlojit;PYTHONPATH=${PROJECT_BINARY_DIR}/python;MPIRUN=${mpirun}")
 endfunction()
 
 hlojit_tests(hlo hlojit_hlo)
@@ -52,3 +58,7 @@ endforeach()
 add_executable(math_accuracy benchmarks/math_accuracy.cc)
 target_link_libraries(math_accuracy PRIVATE hlojit_codegen)
 hlojit_link_llvm(math_accuracy core)
+if(TARGET hlojit_mpi)
+  add_executable(all_reduce_time benchmarks/all_reduce_time.cc)
+  target_link_libraries(all_reduce_time PRIVATE hlojit_codegen hlojit_mpi)
+endif()

@@ -39,3 +39,12 @@ hlojit_enable_plugins(hlojit)
 # A plugin has to share the program's Abseil, since hashes are seeded by an address within it.
 target_link_options(hlojit PRIVATE "LINKER:--export-dynamic-symbol=_ZN4absl*"
                     "LINKER:--export-dynamic-symbol=_ZNK4absl*")
+
+# `run --mpi` opens this, so that no other run loads MPI or needs it.
+set_target_properties(hlojit PROPERTIES BUILD_RPATH $ORIGIN)
+if(TARGET hlojit_mpi)
+  add_library(hlojit_mpi_rank MODULE mpi/rank.cc)
+  target_link_libraries(hlojit_mpi_rank PRIVATE hlojit_mpi)
+  set_target_properties(hlojit_mpi_rank PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(hlojit hlojit_mpi_rank)
+endif()

@@ -42,11 +42,19 @@ absl::Status ErrorIn(absl::string_view place, const absl::Status& error) {
   return Locate(error, SourceFile{std::string(place)}, {});
 }
 
-absl::StatusOr<std::string> ReadFile(const std::string& path) {
+absl::Status ViewFile(const std::string& path, absl::FunctionRef<void(absl::string_view)> use) {
   const auto buffer = llvm::MemoryBuffer::getFileOrSTDIN(path, /*IsText=*/false,
                                                          /*RequiresNullTerminator=*/false);
   if (!buffer) return SystemError(path, "read", buffer.getError());
-  return (*buffer)->getBuffer().str();
+  use({(*buffer)->getBufferStart(), (*buffer)->getBufferSize()});
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ReadFile(const std::string& path) {
+  std::string contents;
+  HLOJIT_RETURN_IF_ERROR(
+      ViewFile(path, [&](absl::string_view bytes) { contents = std::string(bytes); }));
+  return contents;
 }
 
 absl::Status WriteFiles(absl::Span<const OutputFile> files) {

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
@@ -13,6 +14,8 @@ namespace hlojit {
 absl::Status ErrorIn(absl::string_view place, const absl::Status& error);
 
 absl::StatusOr<std::string> ReadFile(const std::string& path);
+// A large file is mapped, so that only the parts which `use` looks at are read.
+absl::Status ViewFile(const std::string& path, absl::FunctionRef<void(absl::string_view)> use);
 
 struct OutputFile {
   std::string path;

@@ -10,7 +10,7 @@ namespace hlojit {
 // of a byte into shifts. Drops the layouts, which then mean nothing.
 absl::StatusOr<bool> LowerBitcasts(Module& module);
 
-// Gives each collective its meaning on one device, and refuses those that need several.
+// Turns each collective into custom calls that move data between devices, and ordinary ops.
 absl::StatusOr<bool> LowerCollectives(Module& module);
 
 // Removes the ops that change no value, and gives other spellings of an op its usual one. Refuses

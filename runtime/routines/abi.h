@@ -8,6 +8,8 @@
 
 namespace hlojit {
 
+class Communicator;
+
 // Runs the custom calls that the host implements.
 class HostCaller {
  public:
@@ -32,6 +34,7 @@ struct RunContext {
   KernelTime* profile = nullptr;               // If set, one for each kernel.
   std::atomic<const char*> failure = nullptr;  // Static text, set by a routine that fails.
   HostCaller* host = nullptr;
+  Communicator* communicator = nullptr;
 };
 
 // A program. Buffers are dense and row-major, with tuples flattened depth first.

@@ -168,7 +168,8 @@ TEST(ProtoTest, DamageGivesAnErrorOrAModuleThatPrints) {
     std::string damaged = whole;
     damaged[i] = static_cast<char>(damaged[i] ^ (1 << i % 8));
     const std::string text = Reprinted(damaged);
-    if (!text.starts_with("m.pb: error: ")) EXPECT_EQ(ParseModule(text).status(), absl::OkStatus());
+    if (text.starts_with("m.pb: error: ")) continue;
+    EXPECT_EQ(ParseModule(text).status(), absl::OkStatus());
   }
 }
 

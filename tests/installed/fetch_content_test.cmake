@@ -5,7 +5,7 @@ set(clone ${work}/clone)
 
 # A compiler that runs in the clone's build folder sees the relative paths that it saw under
 # tools/dev, so ccache has every object already.
-set(launcher ${CMAKE_COMMAND} -E chdir ${clone}/build ${LAUNCHER})
+set(launcher env -C ${clone}/build ${LAUNCHER})
 file(WRITE ${work}/launcher.cmake "set(CMAKE_CXX_COMPILER_LAUNCHER [[${launcher}]])")
 set(ENV{CCACHE_BASEDIR} ${clone})
 

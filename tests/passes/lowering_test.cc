@@ -319,7 +319,7 @@ TEST(LoweringTest, RefusalsNameTheLineAndTheCause) {
       {"elided", "r = f32[20] constant({...})", "print_large_constants"},
       {"several devices",
        "r = f32[] all-reduce(f32[] constant(1)), replica_groups={{0,1}}, to_apply=add",
-       "several devices"},
+       "give --devices N"},
       {"TopK", R"(r = f32[1] custom-call(f32[1] constant({1})), custom_call_target="TopK")",
        "TopK takes one array"},
       {"dynamic result",

@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "hlojit/hlo/suggest.h"
+#include "hlojit/passes/lowering/devices.h"
 #include "hlojit/tools/cli/commands.h"
 #include "hlojit/tools/tensors/tensor_file.h"
 #include "hlojit/version.h"
@@ -158,6 +159,13 @@ void DefineRun(CLI::App& app, Options& options) {
   app.add_option("--backend", options.backend, "jit (the default) or interpreter")
       ->check(CLI::IsMember({"jit", "interpreter"}))
       ->option_text("NAME");
+  CLI::Option* devices = app.add_option("--devices", options.devices,
+                                        "Run a partitioned module on N threads. Each input and\n"
+                                        "result has a leading axis of N")
+                             ->check(CLI::Range(1, kMaxDevices))
+                             ->option_text("N");
+  app.add_flag("--mpi", options.mpi, "The devices are the ranks that mpirun has started")
+      ->needs(devices);
   AddCheckFlags(app, options, "Also run the reference evaluator, and compare");
   AddCompileFlags(app, options);
   AddCacheFlag(app, options);
@@ -167,7 +175,8 @@ void DefineRun(CLI::App& app, Options& options) {
   hlojit run softmax.hlo --input x.npy
   hlojit run step.hlo --input weights.safetensors --input lr=0.01 --output new.npz
   hlojit run model.hlo --simulate f8e4m3fn --saturate --only dot
-  hlojit run model.pb --check --seed 7)");
+  hlojit run model.pb --check --seed 7
+  mpirun -n 4 hlojit run step.hlo --devices 4 --mpi --input shards.npz)");
 }
 
 void DefineBench(CLI::App& app, Options& options) {

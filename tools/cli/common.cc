@@ -1,5 +1,6 @@
 #include "hlojit/tools/cli/common.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <utility>
 
@@ -46,14 +47,17 @@ absl::Status WriteOutput(const Options& options, std::string contents) {
   return WriteFile(options.output.empty() ? "-" : options.output, std::move(contents));
 }
 
-absl::StatusOr<std::vector<Literal>> ReadArguments(const Options& options, const Module& module) {
+absl::StatusOr<std::vector<Literal>> ReadArguments(const Options& options, const Module& module,
+                                                   Shard shard) {
   const Computation& entry = *module.entry();
+  BoundArguments arguments;
   if (options.inputs.empty() && !entry.parameters().empty()) {
-    PrintNote(absl::StrCat("no --input given; using random inputs with seed ", options.seed));
-    return MakeInputs(module, options.seed, InputKind::kOrdinary);
+    arguments = {MakeInputs(module, options.seed + shard.index, InputKind::kOrdinary),
+                 {absl::StrCat("no --input given; using random inputs with seed ", options.seed)}};
+  } else {
+    HLOJIT_ASSIGN_OR_RETURN(arguments, BindArguments(entry, options.inputs, shard));
   }
-  HLOJIT_ASSIGN_OR_RETURN(BoundArguments arguments, BindArguments(entry, options.inputs));
-  for (const std::string& note : arguments.notes) PrintNote(note);
+  if (shard.index == 0) std::ranges::for_each(arguments.notes, PrintNote);
   return std::move(arguments.values);
 }
 

@@ -11,6 +11,7 @@
 #include "hlojit/hlo/literal.h"
 #include "hlojit/hlo/module.h"
 #include "hlojit/tools/cli/options.h"
+#include "hlojit/tools/tensors/stored_tensor.h"
 
 namespace hlojit::cli {
 
@@ -26,7 +27,8 @@ absl::Status WriteModule(const Options& options, const Module& module);
 absl::Status WriteOutput(const Options& options, std::string contents);
 
 // One value for each parameter: from --input or, with none, from --seed.
-absl::StatusOr<std::vector<Literal>> ReadArguments(const Options& options, const Module& module);
+absl::StatusOr<std::vector<Literal>> ReadArguments(const Options& options, const Module& module,
+                                                   Shard shard = {});
 
 absl::StatusOr<CompileOptions> MakeCompileOptions(const Options& options);
 RunOptions MakeRunOptions(const Options& options);

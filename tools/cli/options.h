@@ -30,6 +30,8 @@ struct Options {
   std::vector<std::string> inputs;
   uint64_t seed = 0;
   std::string backend = "jit";
+  int devices = 0;
+  bool mpi = false;
   bool check = false;
   std::optional<double> rtol;
   std::optional<double> atol;

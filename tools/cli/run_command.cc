@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <filesystem>
+#include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -8,11 +11,14 @@
 #include "hlojit/hlo/printer.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/check.h"
+#include "hlojit/passes/lowering/devices.h"
 #include "hlojit/passes/pipeline.h"
 #include "hlojit/runtime/custom_calls.h"
 #include "hlojit/runtime/external_ops.h"
+#include "hlojit/runtime/routines/thread_pool.h"
 #include "hlojit/tools/cli/commands.h"
 #include "hlojit/tools/cli/common.h"
+#include "hlojit/tools/cli/devices.h"
 #include "hlojit/tools/inspect/dump.h"
 #include "hlojit/tools/tensors/tensor_file.h"
 
@@ -21,33 +27,41 @@ namespace {
 
 constexpr int64_t kMaxPrintedElements = 256;
 
-absl::StatusOr<Literal> RunOnInterpreter(const Options& options, const Module& module,
-                                         const PipelineOptions& pipeline,
-                                         absl::Span<const Literal> arguments) {
+// Runs the module on one device's arguments. The communicator is null without --devices.
+using Backend = std::function<absl::StatusOr<Literal>(absl::Span<const Literal>, Communicator*)>;
+
+absl::StatusOr<Backend> MakeInterpreter(const Options& options, const Module& module,
+                                        const PipelineOptions& pipeline) {
   HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module));
-  Module lowered = module.Clone();
-  HLOJIT_RETURN_IF_ERROR(RunInterpreterPipeline(lowered, pipeline));
-  return Evaluate(*lowered.entry(), arguments, RoutineHandler(options.seed));
+  const auto lowered = std::make_shared<Module>(module.Clone());
+  HLOJIT_RETURN_IF_ERROR(RunInterpreterPipeline(*lowered, pipeline));
+  return [&options, lowered](absl::Span<const Literal> arguments, Communicator* communicator) {
+    return Evaluate(*lowered->entry(), arguments, RoutineHandler(options.seed, communicator));
+  };
 }
 
-absl::StatusOr<Literal> RunOnJit(const Options& options, const Module& module,
-                                 const CompileOptions& compile,
-                                 absl::Span<const Literal> arguments) {
+absl::StatusOr<Backend> MakeJit(const Options& options, const Module& module,
+                                const CompileOptions& compile) {
   HLOJIT_ASSIGN_OR_RETURN(const Executable executable, Compile(module, compile));
-  HLOJIT_ASSIGN_OR_RETURN(const std::vector<Literal> leaves,
-                          executable.Run(arguments, MakeRunOptions(options)));
-  return Literal::FromLeaves(module.entry()->root()->shape(), leaves);
+  return [&, executable](absl::Span<const Literal> arguments,
+                         Communicator* communicator) -> absl::StatusOr<Literal> {
+    RunOptions run = MakeRunOptions(options);
+    run.communicator = communicator;
+    if (run.threads == 0 && options.devices > 1 && !options.mpi) {
+      run.threads = std::max(DefaultThreadCount() / options.devices, 1);
+    }
+    HLOJIT_ASSIGN_OR_RETURN(const std::vector<Literal> leaves, executable.Run(arguments, run));
+    return Literal::FromLeaves(module.entry()->root()->shape(), leaves);
+  };
 }
 
 absl::Status CheckResult(const Options& options, const Module& module,
-                         absl::Span<const Literal> arguments, const Literal& result) {
+                         absl::Span<const Literal> arguments, const Literal& result,
+                         Communicator* communicator) {
   HLOJIT_ASSIGN_OR_RETURN(const Literal expected,
-                          Interpret(module, arguments, RoutineHandler(options.seed)));
+                          Interpret(module, arguments, RoutineHandler(options.seed, communicator)));
   absl::Status status = CompareResults(module, expected, result, {options.rtol, options.atol});
-  if (status.ok()) {
-    PrintNote("check passed: the results agree with the evaluator's");
-    return status;
-  }
+  if (status.ok()) return status;
   const bool takes_liberties = options.fast_math || options.flush_subnormals;
   return Locate(absl::FailedPreconditionError(absl::StrCat(
                     "check failed: ", status.message(),
@@ -67,9 +81,7 @@ absl::Status WriteFolder(const std::string& folder, absl::Span<const Literal> ar
   return absl::OkStatus();
 }
 
-absl::Status WriteResult(const Options& options, const Literal& result) {
-  std::vector<Literal> arrays = result.Leaves();
-  std::erase_if(arrays, [](const Literal& leaf) { return leaf.shape().is_token(); });
+absl::Status WriteResults(const Options& options, absl::Span<const Literal> arrays) {
   if (!options.output.empty()) HLOJIT_RETURN_IF_ERROR(WriteTensorFile(options.output, arrays));
   if (!options.output_dir.empty()) return WriteFolder(options.output_dir, arrays);
   if (!options.output.empty()) return absl::OkStatus();
@@ -81,25 +93,47 @@ absl::Status WriteResult(const Options& options, const Literal& result) {
   return WriteOutput(options, std::move(text));
 }
 
-absl::Status RunModule(const Options& options, const Module& module,
-                       const CompileOptions& compile) {
-  HLOJIT_ASSIGN_OR_RETURN(const std::vector<Literal> arguments, ReadArguments(options, module));
-  HLOJIT_ASSIGN_OR_RETURN(const Literal result,
-                          options.backend == "jit"
-                              ? RunOnJit(options, module, compile, arguments)
-                              : RunOnInterpreter(options, module, compile.pipeline, arguments));
-  if (options.check) HLOJIT_RETURN_IF_ERROR(CheckResult(options, module, arguments, result));
-  return WriteResult(options, result);
+absl::Status RunDevice(const Options& options, const Module& module, const Backend& backend,
+                       Communicator* communicator) {
+  const Shard shard = {communicator != nullptr ? communicator->device() : 0, options.devices};
+  HLOJIT_ASSIGN_OR_RETURN(const std::vector<Literal> arguments,
+                          ReadArguments(options, module, shard));
+  HLOJIT_ASSIGN_OR_RETURN(const Literal result, backend(arguments, communicator));
+  if (options.check) {
+    HLOJIT_RETURN_IF_ERROR(CheckResult(options, module, arguments, result, communicator));
+  }
+  std::vector<Literal> arrays = result.Leaves();
+  std::erase_if(arrays, [](const Literal& leaf) { return leaf.shape().is_token(); });
+  if (communicator != nullptr) HLOJIT_RETURN_IF_ERROR(GatherOnFirst(*communicator, arrays));
+  if (shard.index > 0) return absl::OkStatus();
+  if (options.check) PrintNote("check passed: the results agree with the evaluator's");
+  return WriteResults(options, arrays);
+}
+
+absl::Status RunModule(const Options& options, Communicator* rank) {
+  HLOJIT_ASSIGN_OR_RETURN(const CompileOptions compile, MakeCompileOptions(options));
+  HLOJIT_ASSIGN_OR_RETURN(Module module, ReadSimulatedModule(options));
+  if (options.devices > 0) HLOJIT_RETURN_IF_ERROR(AssignDevices(module, options.devices));
+  const bool dumps = rank == nullptr || rank->device() == 0;
+  return WithDump(
+      dumps ? options.dump_dir : "", module, compile, [&](const CompileOptions& dumping) {
+        HLOJIT_ASSIGN_OR_RETURN(const Backend backend,
+                                options.backend == "jit"
+                                    ? MakeJit(options, module, dumping)
+                                    : MakeInterpreter(options, module, dumping.pipeline));
+        if (options.devices == 0 || rank != nullptr)
+          return RunDevice(options, module, backend, rank);
+        return RunOnThreads(options.devices, [&](Communicator& communicator) {
+          return RunDevice(options, module, backend, &communicator);
+        });
+      });
 }
 
 }  // namespace
 
 absl::Status RunCommand(const Options& options) {
-  HLOJIT_ASSIGN_OR_RETURN(const CompileOptions compile, MakeCompileOptions(options));
-  HLOJIT_ASSIGN_OR_RETURN(const Module module, ReadSimulatedModule(options));
-  return WithDump(options.dump_dir, module, compile, [&](const CompileOptions& dumping) {
-    return RunModule(options, module, dumping);
-  });
+  if (!options.mpi) return RunModule(options, nullptr);
+  return RunAsRank(options.devices, [&](Communicator& rank) { return RunModule(options, &rank); });
 }
 
 }  // namespace hlojit::cli

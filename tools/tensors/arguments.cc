@@ -50,8 +50,9 @@ bool SortIfNumbered(std::vector<StoredTensor>& tensors) {
 
 class Binder {
  public:
-  explicit Binder(const Computation& computation)
+  Binder(const Computation& computation, Shard shard)
       : computation_(computation),
+        shard_(shard),
         arrays_(ParameterArrays(computation)),
         index_(IndexByName(arrays_)),
         bound_(arrays_.size()) {}
@@ -86,7 +87,7 @@ class Binder {
 
  private:
   absl::Status AddFile(const std::string& path) {
-    HLOJIT_ASSIGN_OR_RETURN(std::vector<StoredTensor> tensors, ReadTensorFile(path));
+    HLOJIT_ASSIGN_OR_RETURN(std::vector<StoredTensor> tensors, ReadTensorFile(path, shard_));
     const bool by_name = std::ranges::any_of(
         tensors, [&](const StoredTensor& tensor) { return index_.contains(tensor.name); });
     if (!by_name && !SortIfNumbered(tensors)) {
@@ -109,14 +110,14 @@ class Binder {
   }
 
   // The right side of NAME=VALUE or NAME=FILE.
-  static absl::StatusOr<StoredTensor> ReadValue(const ParameterArray& array,
-                                                const std::string& text) {
+  absl::StatusOr<StoredTensor> ReadValue(const ParameterArray& array,
+                                         const std::string& text) const {
     absl::StatusOr<Literal> scalar = ParseScalar(text, array.shape.type());
     if (scalar.ok()) return StoredTensor{.value = *std::move(scalar)};
     if (!HasTensorExtension(text) && !Exists(text)) {
       return Mismatch(array, "the value", scalar.status());
     }
-    HLOJIT_ASSIGN_OR_RETURN(std::vector<StoredTensor> tensors, ReadTensorFile(text));
+    HLOJIT_ASSIGN_OR_RETURN(std::vector<StoredTensor> tensors, ReadTensorFile(text, shard_));
     if (tensors.size() == 1) return std::move(tensors[0]);
     return Mismatch(array, text, InvalidArgument(tensors.size(), " arrays"));
   }
@@ -180,6 +181,7 @@ class Binder {
   }
 
   const Computation& computation_;
+  const Shard shard_;
   const std::vector<ParameterArray> arrays_;
   const absl::flat_hash_map<std::string, int> index_;
   std::vector<std::optional<Input>> bound_;  // As arrays_.
@@ -191,8 +193,8 @@ class Binder {
 }  // namespace
 
 absl::StatusOr<BoundArguments> BindArguments(const Computation& computation,
-                                             absl::Span<const std::string> inputs) {
-  Binder binder(computation);
+                                             absl::Span<const std::string> inputs, Shard shard) {
+  Binder binder(computation, shard);
   for (const std::string& input : inputs) HLOJIT_RETURN_IF_ERROR(binder.Add(input));
   return binder.Finish();
 }

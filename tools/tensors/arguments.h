@@ -8,6 +8,7 @@
 #include "absl/types/span.h"
 #include "hlojit/hlo/computation.h"
 #include "hlojit/hlo/literal.h"
+#include "hlojit/tools/tensors/stored_tensor.h"
 
 namespace hlojit {
 
@@ -18,8 +19,10 @@ struct BoundArguments {
 
 // Each input is a tensor file, NAME=FILE or NAME=VALUE. What has a parameter's name goes to that
 // parameter, and the rest fills the other parameters in order, tuples flattened depth first. An
-// archive goes by name if any of its keys is a parameter's, and NAME=... overrides it.
+// archive goes by name if any of its keys is a parameter's, and NAME=... overrides it. Every shard
+// gets the same VALUE.
 absl::StatusOr<BoundArguments> BindArguments(const Computation& computation,
-                                             absl::Span<const std::string> inputs);
+                                             absl::Span<const std::string> inputs,
+                                             Shard shard = {});
 
 }  // namespace hlojit

@@ -14,16 +14,17 @@ namespace hlojit {
 
 // Reads versions 1 to 3, in either element order and either byte order.
 bool IsNpy(absl::string_view bytes);
-absl::StatusOr<StoredTensor> ParseNpy(absl::string_view bytes);
+absl::StatusOr<StoredTensor> ParseNpy(absl::string_view bytes, Shard shard = {});
 std::string SerializeNpy(const Literal& array);
 
 // Archives are read in the order stored, and written with the keys "0", "1", ...
 bool IsNpz(absl::string_view bytes);
-absl::StatusOr<std::vector<StoredTensor>> ParseNpz(absl::string_view bytes);
+absl::StatusOr<std::vector<StoredTensor>> ParseNpz(absl::string_view bytes, Shard shard = {});
 absl::StatusOr<std::string> SerializeNpz(absl::Span<const Literal> arrays);
 
 bool IsSafetensors(absl::string_view bytes);
-absl::StatusOr<std::vector<StoredTensor>> ParseSafetensors(absl::string_view bytes);
+absl::StatusOr<std::vector<StoredTensor>> ParseSafetensors(absl::string_view bytes,
+                                                           Shard shard = {});
 absl::StatusOr<std::string> SerializeSafetensors(absl::Span<const Literal> arrays);
 
 }  // namespace hlojit

@@ -137,7 +137,7 @@ std::string DescrOf(ElementType type) {
 
 bool IsNpy(absl::string_view bytes) { return absl::StartsWith(bytes, kMagic); }
 
-absl::StatusOr<StoredTensor> ParseNpy(absl::string_view bytes) {
+absl::StatusOr<StoredTensor> ParseNpy(absl::string_view bytes, Shard shard) {
   HLOJIT_ASSIGN_OR_RETURN(const absl::string_view text, TakeHeader(bytes));
   HLOJIT_ASSIGN_OR_RETURN(const Header header, ParseHeader(text));
   const bool has_byte_order = header.descr.find_first_of("<>|=") == 0;
@@ -146,10 +146,17 @@ absl::StatusOr<StoredTensor> ParseNpy(absl::string_view bytes) {
   if (dtype == std::end(kDtypes)) {
     return InvalidArgument("the dtype ", Quoted(header.descr), " is not a number type of HLO");
   }
-  HLOJIT_ASSIGN_OR_RETURN(Literal array, LiteralFromBytes(dtype->type, header.dims, bytes));
-  if (header.descr[0] == '>') SwapBytes(array);
-  if (header.fortran_order) array = FromColumnMajor(array);
-  return StoredTensor{.value = std::move(array), .is_raw = dtype->is_raw};
+  StoredTensor whole;  // In Fortran order, a slice is spread over all of the file.
+  if (header.fortran_order) {
+    HLOJIT_ASSIGN_OR_RETURN(whole, TensorFromBytes(dtype->type, header.dims, bytes, {}));
+    whole.value = FromColumnMajor(whole.value);
+    bytes = BytesOf(whole.value);
+  }
+  HLOJIT_ASSIGN_OR_RETURN(StoredTensor tensor,
+                          TensorFromBytes(dtype->type, header.dims, bytes, shard));
+  if (header.descr[0] == '>') SwapBytes(tensor.value);
+  tensor.is_raw = dtype->is_raw;
+  return tensor;
 }
 
 std::string SerializeNpy(const Literal& array) {

@@ -89,7 +89,8 @@ absl::StatusOr<std::vector<Entry>> ParseHeader(absl::string_view text) {
 }
 
 // Tensors lie end to end, so this one has to begin at `begin`.
-absl::StatusOr<Literal> ReadEntry(const Entry& entry, absl::string_view data, int64_t begin) {
+absl::StatusOr<StoredTensor> ReadEntry(const Entry& entry, absl::string_view data, int64_t begin,
+                                       Shard shard) {
   const Dtype* dtype = std::ranges::find(kDtypes, entry.dtype, &Dtype::name);
   if (dtype == std::end(kDtypes)) {
     return InvalidArgument("the dtype ", Quoted(entry.dtype), " is not supported");
@@ -103,7 +104,7 @@ absl::StatusOr<Literal> ReadEntry(const Entry& entry, absl::string_view data, in
     return InvalidArgument("the header gives the bytes from ", begin, " to ", end,
                            ", but the data has ", data.size());
   }
-  return LiteralFromBytes(dtype->type, entry.dims, data.substr(begin, end - begin));
+  return TensorFromBytes(dtype->type, entry.dims, data.substr(begin, end - begin), shard);
 }
 
 }  // namespace
@@ -114,7 +115,7 @@ bool IsSafetensors(absl::string_view bytes) {
          ReadLittleEndian(bytes, kLengthSize) <= UINT32_MAX;
 }
 
-absl::StatusOr<std::vector<StoredTensor>> ParseSafetensors(absl::string_view bytes) {
+absl::StatusOr<std::vector<StoredTensor>> ParseSafetensors(absl::string_view bytes, Shard shard) {
   if (!IsSafetensors(bytes)) return InvalidArgument("not in the .safetensors format");
   const uint64_t length = ReadLittleEndian(bytes, kLengthSize);
   bytes.remove_prefix(kLengthSize);
@@ -124,9 +125,10 @@ absl::StatusOr<std::vector<StoredTensor>> ParseSafetensors(absl::string_view byt
   std::vector<StoredTensor> tensors;
   int64_t end = 0;
   for (const Entry& entry : entries) {
-    absl::StatusOr<Literal> array = ReadEntry(entry, data, std::exchange(end, entry.offsets[1]));
-    if (!array.ok()) return InvalidArgument(Quoted(entry.name), ": ", array.status().message());
-    tensors.push_back({entry.name, *std::move(array)});
+    absl::StatusOr<StoredTensor> tensor =
+        ReadEntry(entry, data, std::exchange(end, entry.offsets[1]), shard);
+    if (!tensor.ok()) return InvalidArgument(Quoted(entry.name), ": ", tensor.status().message());
+    tensors.emplace_back(*std::move(tensor)).name = entry.name;
   }
   if (end != data.size()) {
     return InvalidArgument("the header accounts for ", end, " bytes, but the data has ",

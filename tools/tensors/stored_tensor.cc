@@ -39,7 +39,8 @@ absl::StatusOr<Literal> ClearUnusedBits(Literal array) {
 
 }  // namespace
 
-absl::StatusOr<Literal> LiteralFromBytes(ElementType type, DimSpan dims, absl::string_view data) {
+absl::StatusOr<StoredTensor> TensorFromBytes(ElementType type, DimSpan dims, absl::string_view data,
+                                             Shard shard) {
   if (dims.size() > kMaxRank) {
     return InvalidArgument("the header gives ", dims.size(), " dimensions; the most is ", kMaxRank);
   }
@@ -54,9 +55,15 @@ absl::StatusOr<Literal> LiteralFromBytes(ElementType type, DimSpan dims, absl::s
     return InvalidArgument("the header gives ", shape.ToString(), ", which takes ",
                            shape.byte_size(), " bytes, but the data has ", data.size());
   }
-  Literal array(shape);
-  std::ranges::copy(data, reinterpret_cast<char*>(array.mutable_data()));
-  return array;
+  StoredTensor tensor{.lacks_axis_of = shard.count};
+  if (shard.count > 0 && !dims.empty() && dims[0] == shard.count) {
+    tensor = {.slice_of = shard.count};
+    dims.remove_prefix(1);
+    data = data.substr(data.size() / shard.count * shard.index, data.size() / shard.count);
+  }
+  tensor.value = Literal(Shape(type, dims));
+  std::ranges::copy(data, reinterpret_cast<char*>(tensor.value.mutable_data()));
+  return tensor;
 }
 
 absl::string_view BytesOf(const Literal& array) {
@@ -74,9 +81,14 @@ absl::StatusOr<Literal> InterpretAs(const StoredTensor& tensor, const Shape& sha
     const std::string text = stored.ToString();
     return InvalidArgument("raw ", width, "-byte elements ", text.substr(text.find('[')));
   }
-  if (!type_fits) return InvalidArgument(stored.ToString());
-  if (stored.dims() != shape.dims()) {
-    return InvalidArgument(stored.WithType(shape.type()).ToString());
+  const std::string found = (type_fits ? stored.WithType(shape.type()) : stored).ToString();
+  if (tensor.lacks_axis_of > 0) {
+    return InvalidArgument(found, "\nnote: an input needs a leading axis of ", tensor.lacks_axis_of,
+                           ", with one slice for each device");
+  }
+  if (!type_fits || stored.dims() != shape.dims()) {
+    return InvalidArgument(tensor.slice_of > 0 ? absl::StrCat(tensor.slice_of, " slices of ") : "",
+                           found);
   }
   Literal array = tensor.value.Reinterpreted(shape);
   return BitWidth(shape.type()) < 8 ? ClearUnusedBits(std::move(array)) : array;

@@ -11,16 +11,25 @@
 
 namespace hlojit {
 
+// One device's slice of tensors that have a leading axis of `count`. With a count of 0, the whole.
+struct Shard {
+  int index = 0;
+  int count = 0;
+};
+
 struct StoredTensor {
   std::string name;  // Its key in an archive.
   Literal value;
   // NumPy stores the types that it lacks as raw bytes. `value` is then u8 or u16.
   bool is_raw = false;
+  int slice_of = 0;       // If `value` is a slice, how many there are.
+  int lacks_axis_of = 0;  // If a slice was wanted, but `value` is whole for want of such an axis.
 };
 
-// Row-major, little-endian `data` as a literal. Refuses dimensions that no array can have, or that
+// Row-major, little-endian `data` as a tensor. Refuses dimensions that no array can have, or that
 // disagree with the size of `data`, before allocating anything.
-absl::StatusOr<Literal> LiteralFromBytes(ElementType type, DimSpan dims, absl::string_view data);
+absl::StatusOr<StoredTensor> TensorFromBytes(ElementType type, DimSpan dims, absl::string_view data,
+                                             Shard shard);
 absl::string_view BytesOf(const Literal& array);
 
 // The tensor as a value of `shape`, with each element in its one valid encoding. Returns

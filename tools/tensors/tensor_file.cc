@@ -10,12 +10,12 @@
 namespace hlojit {
 namespace {
 
-absl::StatusOr<std::vector<StoredTensor>> Parse(absl::string_view bytes) {
+absl::StatusOr<std::vector<StoredTensor>> Parse(absl::string_view bytes, Shard shard) {
   if (bytes.empty()) return InvalidArgument("the file is empty");
-  if (IsNpz(bytes)) return ParseNpz(bytes);
-  if (IsSafetensors(bytes)) return ParseSafetensors(bytes);
+  if (IsNpz(bytes)) return ParseNpz(bytes, shard);
+  if (IsSafetensors(bytes)) return ParseSafetensors(bytes, shard);
   if (!IsNpy(bytes)) return InvalidArgument("not a .npy, .npz or .safetensors file");
-  HLOJIT_ASSIGN_OR_RETURN(StoredTensor tensor, ParseNpy(bytes));
+  HLOJIT_ASSIGN_OR_RETURN(StoredTensor tensor, ParseNpy(bytes, shard));
   return std::vector{std::move(tensor)};
 }
 
@@ -29,9 +29,10 @@ absl::StatusOr<std::string> Serialize(absl::string_view path, absl::Span<const L
 
 }  // namespace
 
-absl::StatusOr<std::vector<StoredTensor>> ReadTensorFile(const std::string& path) {
-  HLOJIT_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
-  absl::StatusOr<std::vector<StoredTensor>> tensors = Parse(bytes);
+absl::StatusOr<std::vector<StoredTensor>> ReadTensorFile(const std::string& path, Shard shard) {
+  absl::StatusOr<std::vector<StoredTensor>> tensors;
+  HLOJIT_RETURN_IF_ERROR(
+      ViewFile(path, [&](absl::string_view bytes) { tensors = Parse(bytes, shard); }));
   if (!tensors.ok()) return ErrorIn(path, tensors.status());
   return tensors;
 }

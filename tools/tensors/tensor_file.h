@@ -13,7 +13,7 @@
 namespace hlojit {
 
 // The file's contents tell its format. The one tensor of a .npy file has no name.
-absl::StatusOr<std::vector<StoredTensor>> ReadTensorFile(const std::string& path);
+absl::StatusOr<std::vector<StoredTensor>> ReadTensorFile(const std::string& path, Shard shard = {});
 
 // The extension chooses the format: .npz, .safetensors or, for one array, .npy.
 bool HasTensorExtension(absl::string_view path);

@@ -1,0 +1,17 @@
+if(NOT MPIRUN)
+  message(STATUS "Skipped: this build has no MPI")
+  return()
+endif()
+build(tests/installed/mpi_host host)
+expect(0 "rank 0 has 2" ${MPIRUN} -n 4 ${work}/host/mpi_host)
+if(NOT output MATCHES "rank 3 has 4")
+  message(FATAL_ERROR "the odd ranks have another sum:\n${output}")
+endif()
+
+# The command line finds its MPI library once installed, and is not linked with MPI.
+file(WRITE ${work}/id.hlo "ENTRY e { id = u32[] replica-id() }")
+expect(0 "^u32.2. {0, 1}\n$" ${MPIRUN} -n 2 ${hlojit} run id.hlo --devices 2 --mpi)
+expect(0 "libc" readelf --dynamic ${hlojit})
+if(output MATCHES "libmpi")
+  message(FATAL_ERROR "every run would load MPI:\n${output}")
+endif()
