@@ -19,12 +19,12 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // With every result closer than this, an overflow on the way was a mask's, or no worse.
 constexpr double kHarmfulError = 0.1;
 // An op that loses no more than this many roundings' worth is not remarked on.
-constexpr double kOrdinaryRoundings = 8;
+constexpr double kOrdinaryRoundings = 16;
 
 double RelativeError(const Deviation& deviation, const Tally& tally, bool counts_overflow) {
   if (deviation.has_non_finite && counts_overflow) return kInfinity;
   if (deviation.distance == 0) return 0;
-  const double error = deviation.distance / tally.magnitude;
+  const double error = deviation.distance / tally.seen.magnitude;
   return std::isfinite(error) ? error : 1;
 }
 
@@ -32,7 +32,7 @@ std::string Advise(const Tally& tally, const InstructionDiagnosis& found, bool h
   const std::string& format = tally.format.name;
   if (found.local_error == kInfinity && found.overflows > 0) {
     return absl::StrFormat(
-        "It overflows: its values reach %.3g, and %s ends at %.5g. %s", tally.largest, format,
+        "It overflows: its values reach %.3g, and %s ends at %.5g. %s", tally.seen.largest, format,
         tally.format.largest,
         tally.place.opcode == "exponential"
             ? "Subtract the maximum before the exponential, as a stable softmax does."
@@ -49,17 +49,24 @@ std::string Advise(const Tally& tally, const InstructionDiagnosis& found, bool h
         "its last bit. Keep it in a type wider than %s, or use compensated summation.",
         tally.runs, format);
   }
+  if (found.cancelled_bits >= 3 && tally.place.opcode != "add" &&
+      tally.place.opcode != "subtract") {
+    return absl::StrFormat(
+        "Its terms cancel, which takes %.0f of their %d bits. Centre them, or widen them and the "
+        "sum.",
+        found.cancelled_bits, tally.format.mantissa_bits + 1);
+  }
   if (found.cancelled_bits >= 3) {
     return absl::StrFormat(
         "It subtracts nearly equal values, which cancels %.0f of their %d bits. Rearrange the "
         "formula (for a variance, subtract the mean before squaring), or widen its operands.",
         found.cancelled_bits, tally.format.mantissa_bits + 1);
   }
-  if (tally.smallest < tally.format.smallest_normal()) {
+  if (tally.seen.smallest < tally.format.smallest_normal()) {
     return absl::StrFormat(
         "It underflows: its values go down to %.3g, and %s loses bits below %.3g. Scale them up, "
         "or use a type with more exponent bits.",
-        tally.smallest, format, tally.format.smallest_normal());
+        tally.seen.smallest, format, tally.format.smallest_normal());
   }
   return "It magnifies the rounding of its operands, or rounds many times. Widen it and them.";
 }
@@ -67,18 +74,18 @@ std::string Advise(const Tally& tally, const InstructionDiagnosis& found, bool h
 InstructionDiagnosis Interpret(const Tally& tally, bool counts_overflow) {
   InstructionDiagnosis found{.place = tally.place,
                              .format = tally.format.name,
-                             .total_error = RelativeError(tally.total, tally, counts_overflow),
-                             .smallest = tally.largest > 0 ? tally.smallest : 0,
-                             .largest = tally.largest,
-                             .elements = tally.elements,
-                             .overflows = tally.overflows,
-                             .underflows = tally.underflows,
-                             .nans = tally.nans};
-  if (tally.terms > tally.magnitude) {
-    found.cancelled_bits = std::min<double>(std::log2(tally.terms / tally.magnitude),
+                             .total_error = RelativeError(tally.seen.total, tally, counts_overflow),
+                             .smallest = tally.seen.largest > 0 ? tally.seen.smallest : 0,
+                             .largest = tally.seen.largest,
+                             .elements = tally.seen.elements,
+                             .overflows = tally.seen.overflows,
+                             .underflows = tally.seen.underflows,
+                             .nans = tally.seen.nans};
+  if (tally.terms > tally.seen.magnitude) {
+    found.cancelled_bits = std::min<double>(std::log2(tally.terms / tally.seen.magnitude),
                                             std::numeric_limits<double>::digits);
   }
-  const double once = tally.is_exact ? 0 : RelativeError(tally.local, tally, counts_overflow);
+  const double once = tally.is_exact ? 0 : RelativeError(tally.seen.local, tally, counts_overflow);
   // What is carried keeps each trip's error, up to what it is seen to have.
   const double kept = std::min(once * static_cast<double>(tally.runs), found.total_error);
   found.local_error = tally.is_carried && once > 0 ? std::max(once, kept) : once;
@@ -126,16 +133,17 @@ absl::StatusOr<Diagnosis> Diagnose(const Module& module, absl::Span<const Litera
   Module core = module.Clone();
   // A narrow sum stays one instruction. It is widened when its copy is compiled.
   HLOJIT_RETURN_IF_ERROR(RunInterpreterPipeline(core, {.disabled_passes = {"sum-widening"}}));
-  Shadow shadow;
+  Shadow shadow(options.run);
   HLOJIT_RETURN_IF_ERROR(shadow.Run(core, arguments, options));
 
   Diagnosis diagnosis;
   diagnosis.result_errors.resize(module.entry()->root()->shape().Leaves().size());
   bool is_harmed = false, is_finite = true;
   for (const auto& [index, tally] : shadow.results()) {
-    diagnosis.result_errors[index] = RelativeError(tally.total, tally, /*counts_overflow=*/true);
+    diagnosis.result_errors[index] =
+        RelativeError(tally.seen.total, tally, /*counts_overflow=*/true);
     is_harmed |= diagnosis.result_errors[index] > kHarmfulError;
-    is_finite &= tally.non_finite == 0;
+    is_finite &= tally.seen.non_finite == 0;
   }
   diagnosis.instructions = Rank(shadow.instructions(), is_harmed);
   if (!is_finite) {

@@ -60,11 +60,4 @@ class Accompanist {
   CustomCalls calls_;
 };
 
-// Calls `function` with the elements of an f32 or f64 array.
-template <typename Function>
-void WithFloatElements(const ArrayView& array, Function function) {
-  if (array.shape.type() == ElementType::kF32) return function(*array.As<float>());
-  function(*array.As<double>());
-}
-
 }  // namespace hlojit

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/algorithm/container.h"
+#include "hlojit/lab/diagnosis/statistics.h"
 #include "hlojit/lab/reports/wording.h"
 #include "hlojit/lab/retype.h"
 

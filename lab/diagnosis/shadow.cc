@@ -1,6 +1,5 @@
 #include "hlojit/lab/diagnosis/shadow.h"
 
-#include <algorithm>
 #include <bitset>
 #include <cmath>
 
@@ -77,58 +76,14 @@ Instruction* TermsOf(Builder& b, const Instruction& op, InstructionSpan operands
   return total(columns(0) * columns(1));
 }
 
-template <typename T>
-void Count(absl::Span<const T> values, const double* shadows, const T* locals, Tally& tally) {
-  // Locals, which the arrays cannot alias, stay in registers.
-  Deviation total, local;
-  double magnitude = 0, smallest = tally.smallest, largest = tally.largest;
-  const double smallest_normal = tally.format.smallest_normal();
-  for (size_t i = 0; i < values.size(); ++i) {
-    const double value = values[i], shadow = shadows[i], size = std::abs(shadow);
-    if (!std::isfinite(value)) [[unlikely]] {
-      ++tally.non_finite;
-      tally.nans += std::isnan(value);
-      tally.overflows += std::isfinite(size) && size > tally.format.largest;
-    }
-    if (!std::isfinite(size)) continue;
-    magnitude += size;
-    total.Add(value, shadow);
-    local.Add(locals[i], shadow);
-    if (size > largest) [[unlikely]]
-      largest = size;
-    // A choice of values, since zeros come too often and too irregularly for a branch.
-    const double nonzero = size == 0 ? std::numeric_limits<double>::infinity() : size;
-    if (nonzero < smallest) [[unlikely]]
-      smallest = nonzero;
-    if (nonzero < smallest_normal) tally.underflows += value == 0;
-  }
-  for (const auto& [from, to] : {std::pair(total, &tally.total), {local, &tally.local}}) {
-    to->distance += from.distance;
-    to->has_non_finite |= from.has_non_finite;
-  }
-  tally.magnitude += magnitude;
-  tally.smallest = smallest;
-  tally.largest = largest;
-  tally.elements += std::ssize(values);
-  ++tally.runs;
-}
-
 }  // namespace
-
-inline void Deviation::Add(double value, double shadow) {
-  if (std::isfinite(value)) [[likely]] {
-    distance += std::abs(value - shadow);
-  } else {
-    has_non_finite = true;
-  }
-}
 
 void Shadow::Watch(Builder& b, Tally& tally, Values arrays, Instruction* terms) {
   if (terms != nullptr) arrays.push_back(terms);
-  CallHost(b, arrays, Shape(), [&tally](const CustomCall& call) {
-    WithFloatElements(call.operands[0], [&]<typename T>(absl::Span<const T> values) {
-      Count(values, call.operands[1].As<double>()->data(), call.operands[2].As<T>()->data(), tally);
-    });
+  CallHost(b, arrays, Shape(), [this, &tally](const CustomCall& call) {
+    ++tally.runs;
+    tally.seen +=
+        Measure(call.operands[0], call.operands[1], call.operands[2], tally.format, options_);
     if (call.operands.size() == 3) return;
     const double terms = call.operands[3].As<double>()->front();
     if (std::isfinite(terms)) tally.terms += terms;
