@@ -4,6 +4,7 @@
 #include "hlojit/codegen/program/program_emitter.h"
 #include "hlojit/codegen/translate.h"
 #include "hlojit/hlo/float_environment.h"
+#include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/routines/aot_model.h"
 #include "llvm/IR/IRBuilder.h"
@@ -56,23 +57,28 @@ void EmitModel(llvm::Module& module, const Translation& t, const std::string& sy
 
 absl::StatusOr<ObjectFile> CompileAheadOfTime(const Module& module, absl::string_view name,
                                               const CompileOptions& options) {
-  HLOJIT_RETURN_IF_ERROR(CheckModelName(name));
-  HLOJIT_ASSIGN_OR_RETURN(Target target, FindTarget(options.cpu));
-  HLOJIT_ASSIGN_OR_RETURN(const Translation t, PlanTranslation(module, std::move(target), options));
-  if (!t.description.host_call_sites.empty()) {
-    return Unimplemented("an object file cannot make the host's custom call \"",
-                         t.description.host_call_sites[0].target, "\"");
-  }
-  if (t.description.device_count > 1) {
-    return Unimplemented("an object file cannot run on several devices");
-  }
-  const DefaultFloatEnvironment environment;
-  llvm::LLVMContext context;
-  const std::unique_ptr<llvm::Module> code = NewLlvmModule(context, t.target);
-  EmitProgram(*code, t);
-  EmitModel(*code, t, ModelSymbol(name));
-  HLOJIT_ASSIGN_OR_RETURN(MachineCode machine, CompileLlvmModule(*code, t.target, false));
-  return ObjectFile{std::move(machine.object), ModelHeader(name, t.description, t.target.cpu)};
+  return Guard([&]() -> absl::StatusOr<ObjectFile> {
+    HLOJIT_RETURN_IF_ERROR(CheckModelName(name));
+    HLOJIT_ASSIGN_OR_RETURN(Target target, FindTarget(options.cpu));
+    HLOJIT_ASSIGN_OR_RETURN(const Translation t,
+                            PlanTranslation(module, std::move(target), options));
+    if (!t.description.host_call_sites.empty()) {
+      return Unimplemented("an object file cannot make the host's custom call \"",
+                           t.description.host_call_sites[0].target, "\"");
+    }
+    if (t.description.device_count > 1) {
+      return Unimplemented("an object file cannot run on several devices");
+    }
+    const DefaultFloatEnvironment environment;
+    llvm::LLVMContext context;
+    const std::unique_ptr<llvm::Module> code = NewLlvmModule(context, t.target);
+    EmitProgram(*code, t);
+    EmitModel(*code, t, ModelSymbol(name));
+    HLOJIT_ASSIGN_OR_RETURN(MachineCode machine, CompileLlvmModule(*code, t.target, false));
+    return ObjectFile{
+        std::move(machine.object),
+        ModelHeader(name, t.description, absl::StrCat(t.target.cpu, " on ", t.target.triple))};
+  });
 }
 
 }  // namespace hlojit

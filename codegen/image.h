@@ -18,6 +18,9 @@ struct ProgramImage {
   Literal data;  // A u8 array.
 };
 
+// LoadExecutable's first half, which checks the bytes and trusts nothing in them.
+absl::Status ReadSaved(absl::string_view bytes, CompiledProgram& program, ProgramImage& image);
+
 // Links `image` into this process, as the code of `program`.
 absl::StatusOr<Executable> Link(ProgramImage image, CompiledProgram program,
                                 const CompileOptions& options);

@@ -96,9 +96,11 @@ class ErrorCollector : public llvm::DiagnosticHandler {
 std::unique_ptr<llvm::TargetMachine> NewMachine(const Target& target) {
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return std::unique_ptr<llvm::TargetMachine>(NativeBackEnd().createTargetMachine(
-      llvm::Triple(target.triple), target.cpu, target.features, options, llvm::Reloc::PIC_,
-      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+  return std::unique_ptr<llvm::TargetMachine>(
+      BackEndFor(target.triple)
+          .createTargetMachine(llvm::Triple(target.triple), target.cpu, target.features, options,
+                               llvm::Reloc::PIC_, llvm::CodeModel::Small,
+                               llvm::CodeGenOptLevel::Default));
 }
 
 void SetAttributes(llvm::Function& function) {

@@ -12,7 +12,7 @@
 namespace hlojit {
 namespace {
 
-constexpr absl::string_view kTemplate = R"(// Written by hlojit, for the processor $cpu.
+constexpr absl::string_view kTemplate = R"(// Written by hlojit, for $cpu.
 #ifndef HLOJIT_MODEL_$name_H_
 #define HLOJIT_MODEL_$name_H_
 

@@ -1,9 +1,9 @@
 #include "hlojit/codegen/objects.h"
 
 #include <algorithm>
-#include <exception>
 
 #include "hlojit/codegen/program/program_emitter.h"
+#include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/routines/thread_pool.h"
 #include "llvm/IR/LLVMContext.h"
@@ -62,7 +62,7 @@ absl::StatusOr<std::vector<MachineCode>> CompileObjects(const Program& program,
   if (threads <= 0) threads = DefaultThreadCount();
   std::vector<Part> parts = Partition(program, tables, with_listings ? 1 : threads);
   auto compile_part = [&](int i) {
-    try {
+    parts[i].code = Guard([&] {  // No exception may leave a pool's thread.
       llvm::LLVMContext context;
       context.setDiscardValueNames(true);
       const std::unique_ptr<llvm::Module> module = NewLlvmModule(context, target);
@@ -70,10 +70,8 @@ absl::StatusOr<std::vector<MachineCode>> CompileObjects(const Program& program,
       for (const LaunchTables::Function* stage : parts[i].stages) {
         EmitStage(*module, target, *stage);
       }
-      parts[i].code = CompileLlvmModule(*module, target, with_listings);
-    } catch (const std::exception& error) {  // It must not leave a pool's thread.
-      parts[i].code = absl::InternalError(error.what());
-    }
+      return CompileLlvmModule(*module, target, with_listings);
+    });
   };
   DefaultThreadPool().Run(
       static_cast<int>(parts.size()),

@@ -3,12 +3,12 @@
 #include "hlojit/codegen/saved.h"
 
 #include <cstring>
-#include <new>
 #include <type_traits>
 
 #include "absl/strings/match.h"
 #include "hlojit/codegen/digest.h"
 #include "hlojit/codegen/image.h"
+#include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
@@ -149,22 +149,24 @@ absl::Status Damaged(absl::string_view how) {
 
 }  // namespace
 
-absl::StatusOr<std::string> SaveExecutable(const Executable& executable) try {
-  const CompiledProgram& program = executable.program();
-  if (program.image == nullptr) return InvalidArgument("only what Compile made can be saved");
-  constexpr size_t kBody = kMagic.size() + Digest::kLength;
-  std::string bytes(kMagic);
-  bytes.resize(kBody);
-  Writer write(bytes);
-  write(BuildName(), program, *program.image);
-  Digest().Add(absl::string_view(bytes).substr(kBody)).Finish().copy(&bytes[kMagic.size()], kBody);
-  return bytes;
-} catch (const std::bad_alloc&) {
-  return absl::ResourceExhaustedError("out of memory: cannot save the executable");
+absl::StatusOr<std::string> SaveExecutable(const Executable& executable) {
+  return Guard([&]() -> absl::StatusOr<std::string> {
+    const CompiledProgram& program = executable.program();
+    if (program.image == nullptr) return InvalidArgument("only what Compile made can be saved");
+    constexpr size_t kBody = kMagic.size() + Digest::kLength;
+    std::string bytes(kMagic);
+    bytes.resize(kBody);
+    Writer write(bytes);
+    write(BuildName(), program, *program.image);
+    Digest()
+        .Add(absl::string_view(bytes).substr(kBody))
+        .Finish()
+        .copy(&bytes[kMagic.size()], kBody);
+    return bytes;
+  });
 }
 
-absl::StatusOr<Executable> LoadExecutable(absl::string_view bytes,
-                                          const CompileOptions& options) try {
+absl::Status ReadSaved(absl::string_view bytes, CompiledProgram& program, ProgramImage& image) {
   if (!absl::StartsWith(bytes, kMagic)) {
     return absl::DataLossError("this is not a saved hlojit executable");
   }
@@ -180,13 +182,17 @@ absl::StatusOr<Executable> LoadExecutable(absl::string_view bytes,
                                                       ", but this is ", BuildName(),
                                                       "\nnote: compile the module again"));
   }
-  CompiledProgram program;
-  ProgramImage image;
   read(program, image);
-  if (!read.ended_exactly()) return Damaged("its parts do not add up to its size");
-  return Link(std::move(image), std::move(program), options);
-} catch (const std::bad_alloc&) {
-  return absl::ResourceExhaustedError("out of memory: cannot load the executable");
+  return read.ended_exactly() ? absl::OkStatus() : Damaged("its parts do not add up to its size");
+}
+
+absl::StatusOr<Executable> LoadExecutable(absl::string_view bytes, const CompileOptions& options) {
+  return Guard([&]() -> absl::StatusOr<Executable> {
+    CompiledProgram program;
+    ProgramImage image;
+    HLOJIT_RETURN_IF_ERROR(ReadSaved(bytes, program, image));
+    return Link(std::move(image), std::move(program), options);
+  });
 }
 
 }  // namespace hlojit

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "absl/strings/str_join.h"
@@ -17,18 +18,20 @@
 namespace hlojit {
 namespace {
 
-std::unique_ptr<llvm::MCSubtargetInfo> Subtarget(const std::string& cpu,
-                                                 const std::string& features) {
-  const llvm::Triple triple(llvm::sys::getProcessTriple());
+constexpr char kX86[] = "x86_64-unknown-linux-gnu";
+constexpr char kArm[] = "aarch64-unknown-linux-gnu";
+
+std::unique_ptr<llvm::MCSubtargetInfo> Subtarget(const std::string& triple, const std::string& cpu,
+                                                 const std::string& features = "") {
   return std::unique_ptr<llvm::MCSubtargetInfo>(
-      NativeBackEnd().createMCSubtargetInfo(triple, cpu, features));
+      BackEndFor(triple).createMCSubtargetInfo(llvm::Triple(triple), cpu, features));
 }
 
 // Where this processor differs from the model that it is named after. LLVM parses the list several
 // times for each module, so a full one would cost a tenth of a small compilation.
-std::string HostFeatures(const std::string& cpu) {
+std::string HostFeatures(const Target& host) {
   llvm::StringSet<> usual;
-  for (const auto& feature : Subtarget(cpu, "")->getEnabledProcessorFeatures()) {
+  for (const auto& feature : Subtarget(host.triple, host.cpu)->getEnabledProcessorFeatures()) {
     usual.insert(feature.Key);
   }
   std::vector<std::string> features;
@@ -41,35 +44,55 @@ std::string HostFeatures(const std::string& cpu) {
   return absl::StrJoin(features, ",");
 }
 
-absl::Status UnknownProcessor(const std::string& cpu, bool is_x86) {
-  return InvalidArgument(
-      "unknown 64-bit processor '", cpu, "'; use LLVM's name for it, such as ",
-      is_x86 ? "x86-64-v2, x86-64-v3, x86-64-v4 or znver4" : "generic or neoverse-v1");
+absl::Status UnknownProcessor(const std::string& cpu) {
+  return InvalidArgument("unknown 64-bit processor '", cpu, "'; use LLVM's name for it, such as ",
+                         "x86-64-v2, x86-64-v3, x86-64-v4, znver4, aarch64 or neoverse-v1");
+}
+
+absl::StatusOr<Target> NameTarget(const std::string& cpu) {
+  if (cpu.empty()) {
+    Target host{.triple = llvm::sys::getProcessTriple(),
+                .cpu = llvm::sys::getHostCPUName().str(),
+                .is_host = true};
+    host.features = HostFeatures(host);
+    return host;
+  }
+  if (cpu == "aarch64") return Target{.triple = kArm, .cpu = "generic"};
+  for (const char* triple : {kX86, kArm}) {
+    // Asking for a processor that it does not know makes LLVM print a warning.
+    if (Subtarget(triple, "")->isCPUStringValid(cpu)) return Target{.triple = triple, .cpu = cpu};
+  }
+  return UnknownProcessor(cpu);
+}
+
+const llvm::Target& StartBackEnd(const char* triple, std::initializer_list<void (*)()> parts) {
+  // LLVM's registry takes no lock.
+  static std::mutex registry;
+  const std::scoped_lock lock(registry);
+  for (void (*start)() : parts) start();
+  std::string error;
+  return *llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), error);
 }
 
 }  // namespace
 
-const llvm::Target& NativeBackEnd() {
-  static const llvm::Target* const back_end = [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
-    std::string error;
-    return llvm::TargetRegistry::lookupTarget(llvm::Triple(llvm::sys::getProcessTriple()), error);
-  }();
-  HLOJIT_CHECK(back_end != nullptr);
-  return *back_end;
+const llvm::Target& BackEndFor(const std::string& triple) {
+  if (llvm::Triple(triple).isX86()) {
+    static const llvm::Target& x86 =
+        StartBackEnd(kX86, {LLVMInitializeX86TargetInfo, LLVMInitializeX86Target,
+                            LLVMInitializeX86TargetMC, LLVMInitializeX86AsmPrinter});
+    return x86;
+  }
+  static const llvm::Target& arm =
+      StartBackEnd(kArm, {LLVMInitializeAArch64TargetInfo, LLVMInitializeAArch64Target,
+                          LLVMInitializeAArch64TargetMC, LLVMInitializeAArch64AsmPrinter});
+  return arm;
 }
 
 absl::StatusOr<Target> FindTarget(const std::string& cpu) {
-  Target target{.triple = llvm::sys::getProcessTriple(), .cpu = cpu, .is_host = cpu.empty()};
+  HLOJIT_ASSIGN_OR_RETURN(Target target, NameTarget(cpu));
   target.is_x86 = llvm::Triple(target.triple).isX86();
-  if (target.is_host) {
-    target.cpu = llvm::sys::getHostCPUName();
-    target.features = HostFeatures(target.cpu);
-  } else if (!Subtarget("", "")->isCPUStringValid(cpu)) {  // Asking for it would print a warning.
-    return UnknownProcessor(cpu, target.is_x86);
-  }
-  const auto subtarget = Subtarget(target.cpu, target.features);
+  const auto subtarget = Subtarget(target.triple, target.cpu, target.features);
   for (const auto& feature : subtarget->getEnabledProcessorFeatures()) {
     target.needs |= CpuFeatureNamed(feature.Key);
   }
@@ -78,7 +101,7 @@ absl::StatusOr<Target> FindTarget(const std::string& cpu) {
     return target;
   }
 
-  if (!subtarget->checkFeatures("+64bit")) return UnknownProcessor(target.cpu, target.is_x86);
+  if (!subtarget->checkFeatures("+64bit")) return UnknownProcessor(target.cpu);
   target.has_fma = subtarget->checkFeatures("+fma");
   target.has_f16_conversions = subtarget->checkFeatures("+f16c");
   if (subtarget->checkFeatures("+avx512f,+avx512bw,+avx512dq,+avx512vl")) {
@@ -97,7 +120,7 @@ absl::Status CheckRunsHere(const Target& target) {
   if (target.is_host) return absl::OkStatus();
   if (llvm::Triple(target.triple).getArch() !=
       llvm::Triple(llvm::sys::getProcessTriple()).getArch()) {
-    return InvalidArgument("code for ", target.cpu,
+    return InvalidArgument("code for ", target.is_x86 ? "x86-64" : "AArch64",
                            " cannot run on this processor, which has another architecture");
   }
   const CpuFeatures missing = MissingCpuFeatures(target.needs);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "absl/container/flat_hash_set.h"
+
 namespace hlojit {
 namespace {
 
@@ -117,11 +119,12 @@ bool Computation::RemoveDeadInstructions(InstructionSpan first) {
 bool Computation::HasSideEffect() const {
   // Each callee once: computations that call the next one twice would take exponential time.
   std::vector<const Computation*> reached = {this};
+  absl::flat_hash_set<const Computation*> seen;
   for (size_t i = 0; i < reached.size(); ++i) {
     for (const auto& instruction : reached[i]->instructions_) {
       if (instruction->IsSideEffect()) return true;
       for (const Computation* callee : instruction->callees()) {
-        if (std::ranges::find(reached, callee) == reached.end()) reached.push_back(callee);
+        if (seen.insert(callee).second) reached.push_back(callee);
       }
     }
   }

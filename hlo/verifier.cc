@@ -14,6 +14,17 @@ using enum Opcode;
 
 // Later stages recurse into loops, branches and reducers. Calls do not count: they are inlined.
 constexpr int kMaxNesting = 256;
+constexpr int kMaxCallDepth = 10'000;
+// Each use of a computation is compiled by itself, so a few dozen that each use the next twice
+// would fill any memory. This many added instructions take about a gigabyte.
+constexpr int64_t kMaxCopiedInstructions = 2'000'000;
+
+// What a computation comes to with all that it calls.
+struct Extent {
+  int nesting = 0;
+  int call_depth = 0;
+  int64_t instructions = 0;
+};
 
 // Whether the declared result may have another float type than the inferred one.
 bool MayRoundResult(const Instruction& op) {
@@ -117,15 +128,16 @@ class Verifier {
       return ModuleError(absl::StrCat(computation.name(), " has no root of its own"));
     }
     defined_.assign(computation.id_limit(), false);
-    int nesting = 0;
+    Extent extent{.instructions = computation.id_limit()};
+    written_ += computation.id_limit();
     for (const Instruction* op : computation.PostOrder()) {
       absl::Status status = CheckOperands(*op);
-      if (status.ok()) status = CheckCallees(*op, nesting);
+      if (status.ok()) status = CheckCallees(*op, extent);
       if (status.ok()) status = CheckTypes(*op, mode_);
       if (!status.ok()) return op->Locate(status);
       defined_[op->id()] = true;
     }
-    nesting_[&computation] = nesting;
+    extents_[&computation] = extent;
     return CheckParameterNumbers(computation);
   }
 
@@ -143,22 +155,33 @@ class Verifier {
     return absl::OkStatus();
   }
 
-  // Raises `nesting` to the depth that `op` reaches.
-  absl::Status CheckCallees(const Instruction& op, int& nesting) const {
+  // Adds what `op` calls to `extent`.
+  absl::Status CheckCallees(const Instruction& op, Extent& extent) const {
     for (const Computation* callee : op.callees()) {
       if (callee == nullptr) continue;  // The shape rule reports it.
       if (&callee->parent() != &module_) {
         return InvalidArgument(callee->name(), " belongs to another module",
                                "\nnote: Module::AddClone copies a computation");
       }
-      const auto checked = nesting_.find(callee);
-      if (checked == nesting_.end()) {
+      const auto checked = extents_.find(callee);
+      if (checked == extents_.end()) {
         return InvalidArgument(callee->name(), " calls itself, and HLO has no recursion");
       }
-      nesting = std::max(nesting, checked->second + (op.is(kCall) || op.is(kFusion) ? 0 : 1));
+      const Extent& inner = checked->second;
+      const bool is_inlined = op.is(kCall) || op.is(kFusion);
+      extent.nesting = std::max(extent.nesting, inner.nesting + (is_inlined ? 0 : 1));
+      extent.call_depth = std::max(extent.call_depth, inner.call_depth + 1);
+      extent.instructions += inner.instructions;
     }
-    if (nesting <= kMaxNesting) return absl::OkStatus();
-    return InvalidArgument("computations are nested more than ", kMaxNesting, " deep");
+    if (extent.nesting > kMaxNesting || extent.call_depth > kMaxCallDepth) {
+      return InvalidArgument("computations are nested more than ",
+                             extent.nesting > kMaxNesting ? kMaxNesting : kMaxCallDepth, " deep");
+    }
+    if (extent.instructions - written_ <= kMaxCopiedInstructions) return absl::OkStatus();
+    return absl::ResourceExhaustedError(
+        absl::StrCat("a copy of each computation for each use, up to this one, adds more than ",
+                     kMaxCopiedInstructions,
+                     " instructions\nnote: a while loop repeats work without copying it"));
   }
 
   absl::Status ModuleError(absl::string_view message) const {
@@ -167,8 +190,10 @@ class Verifier {
 
   const Module& module_;
   const VerifyMode mode_;
-  absl::flat_hash_map<const Computation*, int> nesting_;  // Of the computations checked so far.
-  std::vector<bool> defined_;                             // By id, in the present computation.
+  // Of the computations checked so far.
+  absl::flat_hash_map<const Computation*, Extent> extents_;
+  int64_t written_ = 0;
+  std::vector<bool> defined_;  // By id, in the present computation.
 };
 
 }  // namespace

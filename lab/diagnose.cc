@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_format.h"
+#include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/verifier.h"
 #include "hlojit/lab/diagnosis/births.h"
@@ -127,31 +128,33 @@ std::vector<InstructionDiagnosis> Rank(const std::deque<Tally>& tallies, bool co
 
 absl::StatusOr<Diagnosis> Diagnose(const Module& module, absl::Span<const Literal> arguments,
                                    const DiagnoseOptions& options) {
-  HLOJIT_RETURN_IF_ERROR(Verify(module));
-  HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module, options.compile.custom_calls));
-  HLOJIT_RETURN_IF_ERROR(CheckChoices(module, options.simulate.only));
-  Module core = module.Clone();
-  // A narrow sum stays one instruction. It is widened when its copy is compiled.
-  HLOJIT_RETURN_IF_ERROR(RunInterpreterPipeline(core, {.disabled_passes = {"sum-widening"}}));
-  Shadow shadow(options.run);
-  HLOJIT_RETURN_IF_ERROR(shadow.Run(core, arguments, options));
+  return Guard([&]() -> absl::StatusOr<Diagnosis> {
+    HLOJIT_RETURN_IF_ERROR(Verify(module));
+    HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module, options.compile.custom_calls));
+    HLOJIT_RETURN_IF_ERROR(CheckChoices(module, options.simulate.only));
+    Module core = module.Clone();
+    // A narrow sum stays one instruction. It is widened when its copy is compiled.
+    HLOJIT_RETURN_IF_ERROR(RunInterpreterPipeline(core, {.disabled_passes = {"sum-widening"}}));
+    Shadow shadow(options.run);
+    HLOJIT_RETURN_IF_ERROR(shadow.Run(core, arguments, options));
 
-  Diagnosis diagnosis;
-  diagnosis.result_errors.resize(module.entry()->root()->shape().Leaves().size());
-  bool is_harmed = false, is_finite = true;
-  for (const auto& [index, tally] : shadow.results()) {
-    diagnosis.result_errors[index] =
-        RelativeError(tally.seen.total, tally, /*counts_overflow=*/true);
-    is_harmed |= diagnosis.result_errors[index] > kHarmfulError;
-    is_finite &= tally.seen.non_finite == 0;
-  }
-  diagnosis.instructions = Rank(shadow.instructions(), is_harmed);
-  if (!is_finite) {
-    Births births;
-    HLOJIT_RETURN_IF_ERROR(births.Run(core, arguments, options));
-    diagnosis.first_non_finite = births.First();
-  }
-  return diagnosis;
+    Diagnosis diagnosis;
+    diagnosis.result_errors.resize(module.entry()->root()->shape().Leaves().size());
+    bool is_harmed = false, is_finite = true;
+    for (const auto& [index, tally] : shadow.results()) {
+      diagnosis.result_errors[index] =
+          RelativeError(tally.seen.total, tally, /*counts_overflow=*/true);
+      is_harmed |= diagnosis.result_errors[index] > kHarmfulError;
+      is_finite &= tally.seen.non_finite == 0;
+    }
+    diagnosis.instructions = Rank(shadow.instructions(), is_harmed);
+    if (!is_finite) {
+      Births births;
+      HLOJIT_RETURN_IF_ERROR(births.Run(core, arguments, options));
+      diagnosis.first_non_finite = births.First();
+    }
+    return diagnosis;
+  });
 }
 
 }  // namespace hlojit

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "absl/algorithm/container.h"
+#include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/lab/number_format.h"
 #include "hlojit/lab/reports/wording.h"
@@ -163,16 +164,18 @@ class Searcher {
 
 absl::StatusOr<MixedModule> Search(const Module& module, absl::Span<const Literal> arguments,
                                    const SearchOptions& options) {
-  HLOJIT_ASSIGN_OR_RETURN(const NumberFormat format, NumberFormat::Parse(options.type));
-  if (!format.type)
-    return InvalidArgument("cannot compute in ", format.name, ": it is no HLO type");
-  if (!(options.tolerance >= 0)) return InvalidArgument("the tolerance has to be at least 0");
-  HLOJIT_ASSIGN_OR_RETURN(const Module inlined, Inlined(module));
-  HLOJIT_ASSIGN_OR_RETURN(const Trials trials, Trials::Create(module, arguments, options));
-  HLOJIT_ASSIGN_OR_RETURN(MixedModule found,
-                          Searcher(inlined, *format.type, trials, options).Run());
-  HLOJIT_RETURN_IF_ERROR(trials.Time(module, found));
-  return found;
+  return Guard([&]() -> absl::StatusOr<MixedModule> {
+    HLOJIT_ASSIGN_OR_RETURN(const NumberFormat format, NumberFormat::Parse(options.type));
+    if (!format.type)
+      return InvalidArgument("cannot compute in ", format.name, ": it is no HLO type");
+    if (!(options.tolerance >= 0)) return InvalidArgument("the tolerance has to be at least 0");
+    HLOJIT_ASSIGN_OR_RETURN(const Module inlined, Inlined(module));
+    HLOJIT_ASSIGN_OR_RETURN(const Trials trials, Trials::Create(module, arguments, options));
+    HLOJIT_ASSIGN_OR_RETURN(MixedModule found,
+                            Searcher(inlined, *format.type, trials, options).Run());
+    HLOJIT_RETURN_IF_ERROR(trials.Time(module, found));
+    return found;
+  });
 }
 
 }  // namespace hlojit

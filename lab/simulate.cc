@@ -1,5 +1,6 @@
 #include "hlojit/lab/simulate.h"
 
+#include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/lab/retype.h"
 #include "hlojit/lab/simulation/simulator.h"
@@ -7,15 +8,17 @@
 namespace hlojit {
 
 absl::StatusOr<Module> Simulate(const Module& module, const SimulateOptions& options) {
-  HLOJIT_ASSIGN_OR_RETURN(Simulator simulator, Simulator::Create(options));
-  HLOJIT_ASSIGN_OR_RETURN(Module simulated, Inlined(module));
-  HLOJIT_RETURN_IF_ERROR(CheckChoices(module, options.only));
-  HLOJIT_RETURN_IF_ERROR(RewriteArrayOps(simulated, [&](Instruction& op, Builder& b) {
-    if (!simulator.Changes(op)) return static_cast<Instruction*>(nullptr);
-    return op.is(Opcode::kParameter) ? simulator.RoundResult(b, op, &op)
-                                     : simulator.Apply(b, op, op.operands());
-  }));
-  return simulated;
+  return Guard([&]() -> absl::StatusOr<Module> {
+    HLOJIT_ASSIGN_OR_RETURN(Simulator simulator, Simulator::Create(options));
+    HLOJIT_ASSIGN_OR_RETURN(Module simulated, Inlined(module));
+    HLOJIT_RETURN_IF_ERROR(CheckChoices(module, options.only));
+    HLOJIT_RETURN_IF_ERROR(RewriteArrayOps(simulated, [&](Instruction& op, Builder& b) {
+      if (!simulator.Changes(op)) return static_cast<Instruction*>(nullptr);
+      return op.is(Opcode::kParameter) ? simulator.RoundResult(b, op, &op)
+                                       : simulator.Apply(b, op, op.operands());
+    }));
+    return simulated;
+  });
 }
 
 }  // namespace hlojit

@@ -14,7 +14,8 @@ struct CallState {
   std::shared_ptr<const CompiledProgram> program;
   RunOptions options;  // With the defaults filled in.
   HostCallDispatcher host;
-  Buffer scratch;
+  Buffer allocation;
+  void* scratch = nullptr;        // The allocation, unless a test wants its own memory.
   KernelTime* profile = nullptr;  // If set, one for each kernel, to add to.
 };
 

@@ -103,8 +103,7 @@ absl::Status RunHere(CallState& state, absl::Span<const void* const> arguments,
                         .host = &state.host,
                         .communicator = options.communicator};
   const ScopedFloatMode mode(program.flushes_subnormals ? kFlushingFloatMode : kExactFloatMode);
-  const RunStatus status =
-      program.entry(arguments.data(), results.data(), state.scratch.get(), &context);
+  const RunStatus status = program.entry(arguments.data(), results.data(), state.scratch, &context);
   if (const char* failure = context.failure.load(std::memory_order_relaxed)) {
     HLOJIT_RETURN_IF_ERROR(state.host.TakeFailure());
     return absl::InternalError(failure);
@@ -164,7 +163,8 @@ absl::StatusOr<PreparedCall> Executable::Prepare(const RunOptions& options) cons
   }
   PreparedCall call(std::make_unique<CallState>(
       CallState{program_, filled, {program_->host_call_sites, program_->custom_calls}}));
-  HLOJIT_ASSIGN_OR_RETURN(call.state().scratch, AllocateBuffer(call.scratch_bytes()));
+  HLOJIT_ASSIGN_OR_RETURN(call.state().allocation, AllocateBuffer(call.scratch_bytes()));
+  call.state().scratch = call.state().allocation.get();
   return call;
 }
 

@@ -1,10 +1,9 @@
 #include "hlojit/runtime/roll_call.h"
 
 #include <algorithm>
-#include <exception>
-#include <new>
 #include <utility>
 
+#include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
@@ -96,17 +95,7 @@ absl::Status RollCallCommunicator::Finish(absl::Status status) {
 
 absl::Status RunAsDevice(Communicator& communicator,
                          absl::FunctionRef<absl::Status(Communicator&)> work) {
-  absl::Status status;
-  try {
-    status = work(communicator);
-  } catch (const std::bad_alloc&) {
-    status = absl::ResourceExhaustedError("out of memory");
-  } catch (const std::exception& error) {
-    status = absl::InternalError(error.what());
-  } catch (...) {
-    status = absl::InternalError("an exception was thrown");
-  }
-  return communicator.Finish(std::move(status));
+  return communicator.Finish(Guard([&] { return work(communicator); }));
 }
 
 }  // namespace hlojit

@@ -43,6 +43,16 @@ endforeach()
 target_compile_definitions(tools_tests PRIVATE HLOJIT_PROGRAM="$<TARGET_FILE:hlojit>")
 add_dependencies(tools_tests hlojit)
 
+# Any build compiles the readers' fuzzer, but only one for libFuzzer can link it.
+add_library(reader_targets OBJECT readers/reader_fuzzer.cc)
+target_link_libraries(reader_targets PUBLIC hlojit_fuzzer hlojit_tensors)
+hlojit_link_llvm(reader_targets support)
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  add_executable(reader_fuzzer)
+  target_link_libraries(reader_fuzzer PRIVATE reader_targets)
+  target_link_options(reader_fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
+
 add_subdirectory(installed)
 if(HLOJIT_BUILD_PYTHON)
   hlojit_python_test(python python)

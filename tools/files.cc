@@ -13,6 +13,7 @@
 #include "hlojit/hlo/source.h"
 #include "hlojit/hlo/status.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Signals.h"
 
 namespace hlojit {
 namespace {
@@ -74,6 +75,7 @@ absl::Status WriteFiles(absl::Span<const OutputFile> files) {
     if (error) return SystemError(file.path, "write", error);
     const fs::path temporary = absl::StrCat(target.string(), ".", getpid(), ".tmp");
     renames.emplace_back(temporary, target);
+    llvm::sys::RemoveFileOnSignal(temporary.string());
     HLOJIT_RETURN_IF_ERROR(WriteAt(temporary, file));
     if (fs::exists(existing)) fs::permissions(temporary, existing.permissions(), error);
   }

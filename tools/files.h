@@ -22,7 +22,8 @@ struct OutputFile {
   std::string contents;
 };
 
-// Replaces no file until all are written in full, under temporary names. A pipe or a device is
+// Replaces no file until all are written in full, under temporary names, which a failure or Ctrl-C
+// removes. A pipe or a device is
 // written directly.
 absl::Status WriteFiles(absl::Span<const OutputFile> files);
 absl::Status WriteFile(std::string path, std::string contents);

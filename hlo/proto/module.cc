@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "hlo.pb.h"
+#include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/proto.h"
 #include "hlojit/hlo/proto/donations.h"
 #include "hlojit/hlo/proto/values.h"
@@ -284,26 +285,31 @@ bool DecodeModule(absl::string_view bytes, proto::Module& message) {
 }  // namespace
 
 absl::StatusOr<Module> ParseModuleProto(absl::string_view bytes, std::string file_name) {
-  Module module;
-  module.set_source(std::make_shared<SourceFile>(SourceFile{std::move(file_name)}));
-  proto::Module message;
-  const absl::Status status =
-      DecodeModule(bytes, message) && !message.computations().empty()
-          ? Reader(message, module).Read()
-          : InvalidArgument("this is no HloModuleProto or HloProto, or it is cut short or damaged");
-  HLOJIT_RETURN_IF_ERROR(Locate(status, module.source(), {}));
-  HLOJIT_RETURN_IF_ERROR(Verify(module));
-  return module;
+  return Guard([&]() -> absl::StatusOr<Module> {
+    Module module;
+    module.set_source(std::make_shared<SourceFile>(SourceFile{std::move(file_name)}));
+    proto::Module message;
+    const absl::Status status =
+        DecodeModule(bytes, message) && !message.computations().empty()
+            ? Reader(message, module).Read()
+            : InvalidArgument(
+                  "this is no HloModuleProto or HloProto, or it is cut short or damaged");
+    HLOJIT_RETURN_IF_ERROR(Locate(status, module.source(), {}));
+    HLOJIT_RETURN_IF_ERROR(Verify(module));
+    return module;
+  });
 }
 
 absl::StatusOr<std::string> SerializeModuleProto(const Module& module) {
-  HLOJIT_RETURN_IF_ERROR(Verify(module));
-  proto::Module message;
-  HLOJIT_RETURN_IF_ERROR(Writer().Write(module, message));
-  if (message.ByteSizeLong() > INT_MAX) {
-    return InvalidArgument("a proto holds at most 2 GiB; write the module as text");
-  }
-  return message.SerializeAsString();
+  return Guard([&]() -> absl::StatusOr<std::string> {
+    HLOJIT_RETURN_IF_ERROR(Verify(module));
+    proto::Module message;
+    HLOJIT_RETURN_IF_ERROR(Writer().Write(module, message));
+    if (message.ByteSizeLong() > INT_MAX) {
+      return InvalidArgument("a proto holds at most 2 GiB; write the module as text");
+    }
+    return message.SerializeAsString();
+  });
 }
 
 }  // namespace hlojit

@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "hlojit/hlo/float_environment.h"
+#include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/suggest.h"
 #include "hlojit/hlo/text/annotations.h"
 #include "hlojit/hlo/text/attr_syntax.h"
@@ -292,23 +293,25 @@ class Parser {
 }  // namespace text
 
 absl::StatusOr<Module> ParseModule(std::string text, std::string file_name) {
-  constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (absl::StartsWith(text, kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  const auto source =
-      std::make_shared<SourceFile>(SourceFile{std::move(file_name), std::move(text)});
-  Module module;
-  module.set_source(source);
-  text::Scanner in(source->text);
-  const absl::string_view first_token = in.rest().substr(0, 1);
-  const DefaultFloatEnvironment environment;
-  text::Parser(in, module).ReadModule();
-  if (!in.ok()) {
-    const absl::Status other_format = text::RefuseOtherFormats(source->text);
-    return other_format.ok() ? Locate(in.error(), *source, in.RangeOf(in.error_place()))
-                             : Locate(other_format, {source->name}, in.RangeOf(first_token));
-  }
-  HLOJIT_RETURN_IF_ERROR(Verify(module));
-  return module;
+  return Guard([&]() -> absl::StatusOr<Module> {
+    constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
+    if (absl::StartsWith(text, kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+    const auto source =
+        std::make_shared<SourceFile>(SourceFile{std::move(file_name), std::move(text)});
+    Module module;
+    module.set_source(source);
+    text::Scanner in(source->text);
+    const absl::string_view first_token = in.rest().substr(0, 1);
+    const DefaultFloatEnvironment environment;
+    text::Parser(in, module).ReadModule();
+    if (!in.ok()) {
+      const absl::Status other_format = text::RefuseOtherFormats(source->text);
+      return other_format.ok() ? Locate(in.error(), *source, in.RangeOf(in.error_place()))
+                               : Locate(other_format, {source->name}, in.RangeOf(first_token));
+    }
+    HLOJIT_RETURN_IF_ERROR(Verify(module));
+    return module;
+  });
 }
 
 }  // namespace hlojit

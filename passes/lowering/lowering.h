@@ -17,7 +17,7 @@ absl::StatusOr<bool> LowerCollectives(Module& module);
 // a constant whose value was left out of the text.
 absl::StatusOr<bool> Canonicalize(Module& module);
 
-// Inlines every call and fusion. Refuses a module that this would blow up. Leaves no dead code.
+// Inlines every call and fusion. Leaves no dead code.
 absl::StatusOr<bool> InlineCalls(Module& module);
 
 // Turns tokens into empty tuples. Those in the entry's signature stay, and hold no data.

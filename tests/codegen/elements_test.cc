@@ -95,7 +95,7 @@ class ElementsTest : public testing::TestWithParam<Setting> {
   void SetUp() override {
     target_ = FindTarget("").value();
     if (GetParam().is_old_processor) {
-      target_ = FindTarget(target_.is_x86 ? "x86-64-v2" : "generic").value();
+      target_ = FindTarget(target_.is_x86 ? "x86-64-v2" : "aarch64").value();
     }
   }
 

@@ -46,7 +46,7 @@ function(hlojit_example_model source)
   target_sources(example_sources PRIVATE ${name}.h)
 endfunction()
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/*.cc plugins/host/*.cc
-     ${PROJECT_SOURCE_DIR}/examples/*/*.c aot/*.c)
+     ${PROJECT_SOURCE_DIR}/examples/*/*.c aot/*.c ../aarch64/*.c)
 add_library(example_sources OBJECT ${sources})
 target_include_directories(example_sources SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(example_sources PRIVATE hlojit_plugin GTest::gtest)

@@ -1,13 +1,12 @@
 #include "hlojit/c_api.h"
 
-#include <exception>
-#include <new>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "hlojit/codegen/compile.h"
 #include "hlojit/codegen/saved.h"
+#include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/parser.h"
 #include "hlojit/hlo/proto.h"
 #include "hlojit/hlo/status.h"
@@ -38,16 +37,9 @@ hlojit_error out_of_memory = {HLOJIT_RESOURCE_EXHAUSTED, "out of memory"};
 
 // Runs `body`, which returns a status, and lets no exception through.
 template <typename Body>
-hlojit_error* Guard(Body body) noexcept {
+hlojit_error* ErrorOf(Body body) noexcept {
   try {
-    absl::Status status;
-    try {
-      status = body();
-    } catch (const std::bad_alloc&) {
-      throw;
-    } catch (const std::exception& exception) {
-      status = absl::InternalError(exception.what());
-    }
+    const absl::Status status = Guard(body);
     if (status.ok()) return nullptr;
     return new hlojit_error{static_cast<int32_t>(status.code()), std::string(status.message())};
   } catch (...) {
@@ -63,7 +55,7 @@ absl::Status Require(const void* pointer, absl::string_view name) {
 template <typename Make>
 hlojit_error* NewExecutable(const void* bytes, size_t size, const hlojit_compile_options* options,
                             hlojit_executable** handle, Make make) {
-  return Guard([&]() -> absl::Status {
+  return ErrorOf([&]() -> absl::Status {
     HLOJIT_RETURN_IF_ERROR(Require(handle, "executable"));
     *handle = nullptr;
     if (bytes == nullptr && size > 0) return InvalidArgument("the module's bytes are null");
@@ -129,7 +121,7 @@ void hlojit_error_free(hlojit_error* error) {
 
 size_t hlojit_byte_size(hlojit_shape shape) {
   size_t size = 0;
-  hlojit_error_free(Guard([&]() -> absl::Status {
+  hlojit_error_free(ErrorOf([&]() -> absl::Status {
     HLOJIT_ASSIGN_OR_RETURN(const Shape checked, FromC(shape));
     size = checked.byte_size();
     return absl::OkStatus();
@@ -173,7 +165,7 @@ hlojit_error* hlojit_load(const void* bytes, size_t size, const hlojit_compile_o
 void hlojit_executable_free(hlojit_executable* executable) { delete executable; }
 
 hlojit_error* hlojit_save(const hlojit_executable* executable, void** bytes, size_t* size) {
-  return Guard([&]() -> absl::Status {
+  return ErrorOf([&]() -> absl::Status {
     HLOJIT_RETURN_IF_ERROR(Require(bytes, "bytes"));
     *bytes = nullptr;
     HLOJIT_RETURN_IF_ERROR(Require(size, "size"));
@@ -213,7 +205,7 @@ int32_t hlojit_donor(const hlojit_executable* executable, size_t result) {
 hlojit_error* hlojit_run(const hlojit_executable* executable, const hlojit_input* arguments,
                          size_t argument_count, const hlojit_output* results, size_t result_count,
                          const hlojit_run_options* options) {
-  return Guard([&]() -> absl::Status {
+  return ErrorOf([&]() -> absl::Status {
     HLOJIT_RETURN_IF_ERROR(Require(executable, "executable"));
     HLOJIT_ASSIGN_OR_RETURN(const RunSettings settings, FromC(options));
     HLOJIT_ASSIGN_OR_RETURN(const auto inputs,
@@ -226,7 +218,7 @@ hlojit_error* hlojit_run(const hlojit_executable* executable, const hlojit_input
 
 hlojit_error* hlojit_prepare(const hlojit_executable* executable, const hlojit_run_options* options,
                              hlojit_call** call) {
-  return Guard([&]() -> absl::Status {
+  return ErrorOf([&]() -> absl::Status {
     HLOJIT_RETURN_IF_ERROR(Require(call, "call"));
     *call = nullptr;
     HLOJIT_RETURN_IF_ERROR(Require(executable, "executable"));
@@ -241,7 +233,7 @@ hlojit_error* hlojit_prepare(const hlojit_executable* executable, const hlojit_r
 
 hlojit_error* hlojit_call_run(hlojit_call* call, const void* const* arguments,
                               void* const* results) {
-  return Guard([&] {
+  return ErrorOf([&] {
     return call->prepared.Run({arguments, call->argument_count}, {results, call->result_count});
   });
 }

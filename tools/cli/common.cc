@@ -1,5 +1,8 @@
 #include "hlojit/tools/cli/common.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <utility>
@@ -20,6 +23,27 @@ namespace hlojit::cli {
 namespace {
 
 bool IsProtoPath(absl::string_view path) { return absl::EndsWithIgnoreCase(path, ".pb"); }
+
+// The system may grant more than it has, and then kill the process that uses it.
+absl::Status CheckMemory(const Computation& entry) {
+  rlimit limit = {};
+  getrlimit(RLIMIT_AS, &limit);
+  const uint64_t available =
+      std::min<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), limit.rlim_cur);
+  std::vector<Instruction*> held(entry.parameters().begin(), entry.parameters().end());
+  held.push_back(entry.root());
+  uint64_t bytes = 0;
+  for (const Instruction* value : held) {
+    for (const Shape& leaf : value->shape().Leaves()) {
+      bytes += leaf.byte_size();
+      if (bytes <= available) continue;
+      return value->Locate(absl::ResourceExhaustedError(absl::StrCat(
+          "out of memory: with this ", leaf.ToString(), ", the arguments and results take ", bytes,
+          " bytes, and this process can have ", available)));
+    }
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -50,6 +74,7 @@ absl::Status WriteOutput(const Options& options, std::string contents) {
 absl::StatusOr<std::vector<Literal>> ReadArguments(const Options& options, const Module& module,
                                                    Shard shard) {
   const Computation& entry = *module.entry();
+  HLOJIT_RETURN_IF_ERROR(CheckMemory(entry));
   BoundArguments arguments;
   if (options.inputs.empty() && !entry.parameters().empty()) {
     arguments = {MakeInputs(module, options.seed + shard.index, InputKind::kOrdinary),

@@ -1,29 +1,19 @@
 #include <cstdio>
-#include <exception>
-#include <new>
 #include <variant>
 
 #include "absl/strings/str_format.h"
+#include "hlojit/hlo/guard.h"
 #include "hlojit/tools/cli/command_line.h"
 #include "hlojit/tools/files.h"
 
 namespace hlojit::cli {
 namespace {
 
-absl::Status RunGuarded(const Invocation& invocation) {
-  try {
-    return invocation.command(invocation.options);
-  } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError("out of memory");
-  } catch (const std::exception& error) {
-    return absl::InternalError(error.what());
-  }
-}
-
 ExitStatus Main(int argc, const char* const* argv) {
   const std::variant<Invocation, ExitStatus> parsed = ParseCommandLine(argc, argv);
   if (const ExitStatus* status = std::get_if<ExitStatus>(&parsed)) return *status;
-  const absl::Status status = RunGuarded(std::get<Invocation>(parsed));
+  const auto& [command, options] = std::get<Invocation>(parsed);
+  const absl::Status status = Guard([&] { return command(options); });
   if (status.ok()) return kSuccess;
   absl::FPrintF(stderr, "%s\n", ErrorIn("hlojit", status).message());
   return kFailure;

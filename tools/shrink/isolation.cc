@@ -10,9 +10,9 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
-#include <exception>
 
 #include "absl/strings/str_cat.h"
+#include "hlojit/hlo/guard.h"
 
 namespace hlojit {
 namespace {
@@ -38,12 +38,7 @@ std::string ReadAll(int fd) {
   const rlimit no_core_file = {};
   setrlimit(RLIMIT_CORE, &no_core_file);
   alarm(seconds);
-  absl::Status status;
-  try {
-    status = check();
-  } catch (const std::exception& error) {
-    status = absl::InternalError(error.what());
-  }
+  const absl::Status status = Guard(check);
   dprintf(fd, "%s", std::string(status.message()).c_str());
   _exit(status.raw_code());
 }

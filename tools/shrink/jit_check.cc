@@ -9,58 +9,66 @@
 #include <new>
 
 #include "hlojit/hlo/status.h"
+#include "hlojit/runtime/call_state.h"
 #include "hlojit/runtime/external_ops.h"
 
 namespace hlojit {
 namespace {
 
-// Memory that ends where an inaccessible page begins, and so is aligned to no more than its size.
+enum class Side { kBefore, kAfter };
+
+// Memory with an inaccessible page right on one side. It is aligned to no more than its size.
 class GuardedBuffer {
  public:
-  explicit GuardedBuffer(size_t size)
+  GuardedBuffer(size_t size, Side side)
       : page_(sysconf(_SC_PAGESIZE)),
         usable_((size + page_ - 1) / page_ * page_),
-        size_(size),
-        mapping_(mmap(nullptr, usable_ + page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+        offset_(side == Side::kAfter ? usable_ - size : 0),
+        mapping_(
+            mmap(nullptr, usable_ + 2 * page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
     if (mapping_ == MAP_FAILED) throw std::bad_alloc();
-    mprotect(mapping_, usable_, PROT_READ | PROT_WRITE);
+    mprotect(pages(), usable_, PROT_READ | PROT_WRITE);
+    constexpr int kUnwritten = 0xA5;  // No likely result, nor a valid pred.
+    std::memset(data(), kUnwritten, size);
   }
   GuardedBuffer(const GuardedBuffer&) = delete;
   GuardedBuffer& operator=(const GuardedBuffer&) = delete;
-  ~GuardedBuffer() { munmap(mapping_, usable_ + page_); }
+  ~GuardedBuffer() { munmap(mapping_, usable_ + 2 * page_); }
 
-  std::byte* data() const { return static_cast<std::byte*>(mapping_) + usable_ - size_; }
-  void MakeReadOnly() { mprotect(mapping_, usable_, PROT_READ); }
+  std::byte* data() const { return pages() + offset_; }
+  void MakeReadOnly() { mprotect(pages(), usable_, PROT_READ); }
 
  private:
+  std::byte* pages() const { return static_cast<std::byte*>(mapping_) + page_; }
+
   size_t page_;
   size_t usable_;
-  size_t size_;
+  size_t offset_;
   void* mapping_;
 };
 
 absl::StatusOr<Literal> RunGuarded(const Executable& executable, const Shape& result_shape,
-                                   const std::vector<Literal>& arguments,
-                                   const RunOptions& options) {
-  constexpr int kUnwritten = 0xA5;  // No likely result, nor a valid pred.
+                                   const std::vector<Literal>& arguments, const RunOptions& options,
+                                   Side side) {
   std::deque<GuardedBuffer> buffers;
-  std::vector<ArrayView> inputs;
+  std::vector<const void*> inputs;
   for (const Literal& leaf : Literal::Tuple(arguments).Leaves()) {
-    GuardedBuffer& buffer = buffers.emplace_back(leaf.shape().byte_size());
+    GuardedBuffer& buffer = buffers.emplace_back(leaf.shape().byte_size(), side);
     std::memcpy(buffer.data(), leaf.data(), leaf.shape().byte_size());
     buffer.MakeReadOnly();
-    inputs.push_back({leaf.shape(), buffer.data()});
+    inputs.push_back(buffer.data());
   }
-  std::vector<MutableArrayView> outputs;
+  std::vector<void*> outputs;
   for (const Shape& shape : executable.result_shapes()) {
-    outputs.push_back({shape, buffers.emplace_back(shape.byte_size()).data()});
-    std::memset(outputs.back().data, kUnwritten, shape.byte_size());
+    outputs.push_back(buffers.emplace_back(shape.byte_size(), side).data());
   }
-  HLOJIT_RETURN_IF_ERROR(executable.Run(inputs, outputs, options));
+  HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, executable.Prepare(options));
+  call.state().scratch = buffers.emplace_back(call.scratch_bytes(), side).data();
+  HLOJIT_RETURN_IF_ERROR(call.Run(inputs, outputs));
   std::vector<Literal> leaves;
-  for (const MutableArrayView& output : outputs) {
-    std::memcpy(leaves.emplace_back(output.shape).mutable_data(), output.data,
-                output.shape.byte_size());
+  for (const Shape& shape : executable.result_shapes()) {
+    const void* output = outputs[leaves.size()];
+    std::memcpy(leaves.emplace_back(shape).mutable_data(), output, shape.byte_size());
   }
   return Literal::FromLeaves(result_shape, leaves);
 }
@@ -84,15 +92,15 @@ absl::Status CheckJit(const Module& module, absl::Span<const std::vector<Literal
     HLOJIT_ASSIGN_OR_RETURN(const Literal expected,
                             Evaluate(*lowered.entry(), arguments, RoutineHandler(check.run.seed)));
     HLOJIT_ASSIGN_OR_RETURN(const Literal actual,
-                            RunGuarded(executable, shape, arguments, check.run));
+                            RunGuarded(executable, shape, arguments, check.run, Side::kAfter));
     if (actual != expected) {
       HLOJIT_RETURN_IF_ERROR(Explain("the JIT differs from the evaluator: ",
                                      CompareResults(module, expected, actual, check.tolerance)));
     }
-    if (check.run.threads == 1) continue;
-    HLOJIT_ASSIGN_OR_RETURN(const Literal alone, RunGuarded(executable, shape, arguments, serial));
+    HLOJIT_ASSIGN_OR_RETURN(const Literal alone,
+                            RunGuarded(executable, shape, arguments, serial, Side::kBefore));
     if (actual != alone) {
-      HLOJIT_RETURN_IF_ERROR(Explain("several threads differ from one: ",
+      HLOJIT_RETURN_IF_ERROR(Explain("a second run, on one thread, differs: ",
                                      CompareResults(module, alone, actual, {0, 0})));
     }
   }
