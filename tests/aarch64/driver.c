@@ -1,5 +1,5 @@
-// driver ARGUMENTS FILE...: runs the model `m` on the bytes of the first ARGUMENTS files, and writes
-// its results over the others, which have the right sizes already.
+// driver ARGUMENTS FILE...: runs the model `m` on the bytes of the first ARGUMENTS files, and
+// writes its results over the others, which have the right sizes already.
 #include <fcntl.h>
 #include <hlojit/aot.h>
 #include <stdio.h>

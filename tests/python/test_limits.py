@@ -1,7 +1,6 @@
 """Past a limit comes a refusal, within 4 GB of address space. The timeouts only end a hang."""
 
 import os
-import resource
 import signal
 import struct
 import subprocess
@@ -18,16 +17,12 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def run(text, *flags, status=0, limits=((resource.RLIMIT_AS, 4 << 30),)):
-    def restrict():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        for kind, limit in limits:
-            resource.setrlimit(kind, (limit, limit))
-
+def run(text, *flags, status=0, limit=f"--as={4 << 30}"):
     with open("m.hlo", "w") as file:
         file.write(text)
-    command = [HLOJIT, "run", "m.hlo", "--threads", "2", *flags]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, preexec_fn=restrict)
+    restricted = ["prlimit", limit, "env", "--ignore-signal=XFSZ"]
+    command = [*restricted, HLOJIT, "run", "m.hlo", "--threads", "2", *flags]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == status, done.stderr[:1000]
     return done.stderr if status else done.stdout
 
@@ -52,7 +47,7 @@ REFUSALS = {
     "literal": (entry(f"x = f32[1] constant({'{' * MILLION}"), "expected a decimal number"),
     "rank": (entry(f"x = f32[{'1,' * 1000}1] parameter(0)"), "the limit is 64"),
     "bytes": (entry("x = f32[4000000000,4000000000] parameter(0)"), "the limit is 2^56 bytes"),
-    "argument": (entry("x = f32[1000000000000] parameter(0)"), "m.hlo:1:15: error: out of memory"),
+    "argument": (entry("x = f32[1000000000000] parameter(0)"), "m.hlo:1:34: error: out of memory"),
     "result": (entry("x = f32[1000000000000] iota(), iota_dimension=0"), "out of memory"),
     "arena": (
         entry(
@@ -64,7 +59,9 @@ REFUSALS = {
     "calls": (levels(60, "y = call(x), to_apply=NEXT z = call(y), to_apply=NEXT"), "2000000"),
     "loops": (levels(60, f"y = while(x), {LOOP} z = while(y), {LOOP}"), "2000000"),
     "branches": (
-        levels(60, "y = conditional(is-finite(x), x, x), true_computation=NEXT, false_computation=NEXT"),
+        levels(
+            60, "y = conditional(is-finite(x), x, x), true_computation=NEXT, false_computation=NEXT"
+        ),
         "2000000",
     ),
     "call depth": (levels(20_000, "y = call(x), to_apply=NEXT"), "more than 10000 deep"),
@@ -82,7 +79,9 @@ def test_refuses_a_header_that_lies():
     header = b"{'descr': '<f4', 'fortran_order': False, 'shape': (1000000000000,), }\n"
     with open("x.npy", "wb") as file:
         file.write(b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + bytes(4))
-    assert "but the data has 4" in run(entry("x = f32[1] parameter(0)"), "--input", "x.npy", status=1)
+    assert "but the data has 4" in run(
+        entry("x = f32[1] parameter(0)"), "--input", "x.npy", status=1
+    )
 
 
 @pytest.mark.parametrize("backend", ["jit", "interpreter"])
@@ -109,8 +108,9 @@ LARGE_RESULT = entry("x = s32[50000000] iota(), iota_dimension=0")
 
 def test_a_write_that_fails_leaves_the_old_file():
     np.save("out.npy", [1])
-    limits = [(resource.RLIMIT_FSIZE, MILLION)]
-    assert "out.npy: error: cannot write" in run(LARGE_RESULT, "-o", "out.npy", status=1, limits=limits)
+    assert "out.npy: error: cannot write" in run(
+        LARGE_RESULT, "-o", "out.npy", status=1, limit=f"--fsize={MILLION}"
+    )
     assert sorted(os.listdir()) == ["m.hlo", "out.npy"] and np.load("out.npy") == [1]
 
 
@@ -120,10 +120,8 @@ def test_ctrl_c_leaves_no_part_of_the_output():
     # Nobody reads the second output, so the run waits there with the first one half done.
     os.mkdir("out")
     os.mkfifo("out/1.npy")
-    process = subprocess.Popen(
-        [HLOJIT, "run", "m.hlo", "--output-dir", "out"],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
+    command = [HLOJIT, "run", "m.hlo", "--output-dir", "out"]
+    process = subprocess.Popen(["env", "--default-signal=INT", *command])
     while len(os.listdir("out")) < 2:
         assert process.poll() is None
     process.send_signal(signal.SIGINT)
