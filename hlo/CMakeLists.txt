@@ -21,3 +21,7 @@ target_include_directories(hlojit_hlo SYSTEM PRIVATE ${generated} ${Protobuf_INC
 set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
 target_link_libraries(hlojit_hlo PRIVATE
                       $<IF:${is_program},${HLOJIT_PROTOBUF_FOR_PROGRAMS},${Protobuf_LITE_LIBRARY}>)
+if(Protobuf_VERSION VERSION_GREATER_EQUAL 4.22)
+  # Its inline code then calls these.
+  target_link_libraries(hlojit_hlo PRIVATE absl::absl_check absl::absl_log absl::cord)
+endif()

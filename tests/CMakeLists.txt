@@ -10,10 +10,10 @@ function(hlojit_tests folder)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
 
-# Starts any number of ranks on this machine, and lets them talk through nothing but its loopback.
+# Starts any number of ranks on this machine, whose messages go through its loopback.
 if(TARGET hlojit_mpi)
   set(mpirun "${MPIEXEC_EXECUTABLE} --allow-run-as-root --oversubscribe --bind-to none \
---mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo")
+--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo")
 endif()
 
 # Runs pytest with the package in the build folder.

@@ -127,8 +127,8 @@ std::string PlotErrors(const Program& program) {
   }
   absl::StrAppend(&plot.svg, R"(<polyline class="total" points=")", line, R"("/>)", dots);
   const auto* worst = *std::ranges::max_element(program, {}, &InstructionDiagnosis::local_error);
-  plot.Label(plot.X(worst->position), plot.Y(std::log10(worst->local_error)) - 9, "middle",
-             worst->place.name);
+  const double peak = std::max(worst->local_error, worst->total_error);
+  plot.Label(plot.X(worst->position), plot.Y(std::log10(peak)) - 9, "middle", worst->place.name);
   return plot.Finish();
 }
 

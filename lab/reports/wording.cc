@@ -85,7 +85,9 @@ std::vector<std::vector<std::string>> Tabulate(const Diagnosis& diagnosis, size_
 std::vector<std::string> ListAdvice(const Diagnosis& diagnosis) {
   std::vector<std::string> advice;
   for (const InstructionDiagnosis& x : diagnosis.instructions) {
-    if (x.advice.empty() || advice.size() == kMaxAdvice) continue;
+    const bool is_minor = x.local_error < diagnosis.instructions[0].local_error / 100;
+    if (advice.size() == kMaxAdvice || (is_minor && !advice.empty())) break;
+    if (x.advice.empty()) continue;
     advice.push_back(absl::StrCat(Describe(x.place), ": ", x.advice));
   }
   if (advice.empty()) advice.emplace_back("No instruction loses more than a few roundings' worth.");

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cfenv>
 #include <fstream>
 #include <numeric>
 #include <stdexcept>
@@ -119,6 +120,25 @@ TEST(EmbeddingTest, ThreadsRunOneExecutableOnBuffersOfAnyAlignment) {
       EXPECT_THAT(result, Each(2 * kSide * t * t));
     });
   }
+}
+
+TEST(EmbeddingTest, TheHostsRoundingModeChangesNothingAndIsKept) {
+  // A third is read from text, folded, and computed on each of several threads.
+  constexpr char kThirds[] = R"(ENTRY e {
+    x = f64[100000] parameter(0)
+    threes = f64[100000] broadcast(f64[] constant(3)), dimensions={}
+    t = tuple(f64[] constant(0.33333333333333333333), divide(f64[] constant(1), f64[] constant(3)),
+              divide(x, threes))
+  })";
+  std::vector<double> x(100000, 1), read(1), folded(1), computed(x.size());
+  std::fesetround(FE_UPWARD);
+  const absl::Status status = CompileText(kThirds)->Run({x}, {read, folded, computed});
+  const int mode = std::fegetround();
+  std::fesetround(FE_TONEAREST);
+  ASSERT_TRUE(status.ok()) << status;
+  EXPECT_EQ(mode, FE_UPWARD);
+  for (const auto& thirds : {read, folded, computed})
+    EXPECT_THAT(thirds, Each(0x1.5555555555555p-2));
 }
 
 // Address space, rather than resident pages: code that is never freed need not be resident.

@@ -46,5 +46,5 @@ if(platform STREQUAL x86_64)
   expect(0 "^code for [a-z2]+ cannot run on this processor, which lacks" ${work}/two_models)
 endif()
 
-expect(1 "'2-models' is no C identifier" ${hlojit} compile count.hlo --emit object -o 2-models.o)
+expect(1 "'2_models' is no C identifier" ${hlojit} compile count.hlo --emit object -o 2-models.o)
 expect(1 "needs -o NAME.o" ${hlojit} compile count.hlo --emit object)

@@ -182,7 +182,7 @@ TEST_F(CommandLineTest, RefusesBadInputWithStatus1) {
       {"opt m.hlo >&-", "<stdout>: error: cannot write"},
       {"run m.hlo --cpu no-such-cpu", "no-such-cpu"},
       {"run m.hlo --backend interpreter -o y.npy", "holds one array, but there are 2"},
-      {"run huge.hlo", "hlojit: error: out of memory"},
+      {"run huge.hlo", "huge.hlo:1:44: error: out of memory"},
   };
   for (const auto& [arguments, message] : cases)
     EXPECT_THAT(Hlojit(arguments, 1), HasSubstr(message));
@@ -190,7 +190,7 @@ TEST_F(CommandLineTest, RefusesBadInputWithStatus1) {
 
 TEST_F(CommandLineTest, RefusesWrongUsageWithStatus2) {
   const char* const cases[][2] = {
-      {"", "Usage"},
+      {"", "hlojit [OPTIONS] [COMMAND]"},
       {"shrnk m.hlo", "unknown command 'shrnk'\nnote: did you mean 'shrink'?"},
       {"run m.hlo --inptu x.npy", "unknown flag '--inptu'\nnote: did you mean '--input'?"},
       {"run m.hlo --output-dir ''", "expected a folder"},

@@ -197,9 +197,11 @@ void DefineBench(CLI::App& app, Options& options) {
 }
 
 void DefineOpt(CLI::App& app, Options& options) {
-  CLI::Option* module = AddModule(app, options);
-  app.add_flag("--list-passes", options.list_passes, "Describe each pass; needs no MODULE")
-      ->each([module](const std::string&) { module->required(false); });
+  AddModule(app, options)->required(false);
+  app.add_flag("--list-passes", options.list_passes, "Describe each pass; needs no MODULE");
+  app.parse_complete_callback([&options] {
+    if (options.module.empty() && !options.list_passes) throw CLI::RequiredError("MODULE");
+  });
   AddList(app, "--passes", options.passes, "The passes to run, in order. Default: none")
       ->delimiter(',')
       ->option_text("A,B");
@@ -326,6 +328,9 @@ std::variant<Invocation, ExitStatus> ParseCommandLine(int argc, const char* cons
   Invocation invocation;
   CLI::App app("hlojit compiles HLO modules to native code for the CPU.", "hlojit");
   app.get_formatter()->column_width(kHelpColumn);
+#if CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 206
+  app.get_formatter()->enable_footer_formatting(false);  // It would reflow the examples.
+#endif
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.set_version_flag("--version", "hlojit " HLOJIT_VERSION);
   app.require_subcommand(0, 1);

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <filesystem>
 #include <string>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "hlojit/codegen/ahead_of_time.h"
 #include "hlojit/codegen/translate.h"
 #include "hlojit/hlo/status.h"
@@ -20,7 +22,9 @@ absl::Status EmitObject(const Options& options, const Module& module,
   std::filesystem::path header = options.output;
   if (header.extension() != ".o") return InvalidArgument("--emit object needs -o NAME.o");
   header.replace_extension(".h");
-  const std::string name = options.name.empty() ? header.stem().string() : options.name;
+  std::string stem = header.stem();
+  std::ranges::replace_if(stem, [](char c) { return !absl::ascii_isalnum(c); }, '_');
+  const std::string& name = options.name.empty() ? stem : options.name;
   HLOJIT_ASSIGN_OR_RETURN(ObjectFile file, CompileAheadOfTime(module, name, compile));
   const OutputFile files[] = {{options.output, std::move(file.object)},
                               {header, std::move(file.header)}};
