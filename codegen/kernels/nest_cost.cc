@@ -45,7 +45,7 @@ double LoadCycles(const Index& offset, int64_t element_bytes, const LoopNest& ne
 
 double StoreCycles(const Index& offset, const LoopNest& nest) {
   const int64_t lanes = offset.dependence().lanes;
-  const bool is_interleaved = lanes > 1 && nest.loops.back().unroll > 1;
+  const bool is_interleaved = lanes > 1 && !nest.loops.empty() && nest.loops.back().unroll > 1;
   return kLoadsPerStore * (is_interleaved ? kShuffledRegister * Registers(lanes, nest)
                                           : LoadCycles(offset, sizeof(float), nest));
 }

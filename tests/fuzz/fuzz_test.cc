@@ -157,7 +157,11 @@ TEST(IsolationTest, ReportsHowACheckEnded) {
   EXPECT_EQ(RunIsolated([]() -> absl::Status { throw std::logic_error("bug"); }, 60),
             absl::InternalError("bug"));
   const auto dies_of = [](int signal) {
-    return RunIsolated([=] { return InvalidArgument(std::raise(signal)); }, 60);
+    const auto die = [=] {
+      std::signal(signal, SIG_DFL);  // A sanitizer has a handler.
+      return InvalidArgument(std::raise(signal));
+    };
+    return RunIsolated(die, 60);
   };
   EXPECT_TRUE(absl::IsAborted(dies_of(SIGSEGV)));
   EXPECT_TRUE(absl::IsDeadlineExceeded(dies_of(SIGALRM)));
