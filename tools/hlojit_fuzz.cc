@@ -51,7 +51,11 @@ int Main() {
 }  // namespace hlojit::fuzz
 
 int main(int argc, char** argv) {
-  absl::SetProgramUsageMessage("compares the JIT with the evaluator on random modules");
+  absl::SetProgramUsageMessage(
+      "compares the JIT with the evaluator on random modules\n\n"
+      "Examples:\n"
+      "  hlojit_fuzz --count 20000 --output_dir failures\n"
+      "  hlojit_fuzz --seed 42 --print");
   if (absl::ParseCommandLine(argc, argv).size() == 1) return hlojit::fuzz::Main();
   absl::FPrintF(stderr, "hlojit_fuzz: error: it takes only flags; see --help\n");
   return 2;
