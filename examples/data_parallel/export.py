@@ -6,6 +6,9 @@
 The first result is the loss, which is the same on any number of devices.
 """
 
+# JAX has not annotated all of its functions.
+# mypy: allow-untyped-calls
+
 import sys
 from pathlib import Path
 
@@ -19,7 +22,8 @@ Weights = dict[str, jax.Array]
 
 def mean_loss(weights: Weights, x: jax.Array, y: jax.Array) -> jax.Array:
     prediction = jnp.tanh(x @ weights["hidden"]) @ weights["output"]
-    return jax.lax.pmean(jnp.mean((prediction - y) ** 2), "batch")
+    loss = jnp.mean((prediction - y) ** 2)
+    return jnp.asarray(jax.lax.pmean(loss, "batch"))
 
 
 def train(weights: Weights, x: jax.Array, y: jax.Array, steps: jax.Array) -> list[object]:

@@ -1,4 +1,4 @@
-"""Does what `hlojit run` does, with an AArch64 object under qemu-user. `tools/dev aarch64` sets up."""
+"""`hlojit run`, with an AArch64 object under qemu-user. `tools/dev aarch64` sets it up."""
 
 import argparse
 import pathlib

@@ -71,14 +71,16 @@ def test_every_collective(mpi, flags):
     write("""ENTRY e {
       x = f32[4,3] parameter(0)
       odd = f32[4,3] all-reduce(x), replica_groups={{3,1,2},{0}}, to_apply=halve_and_add
-      pair = (f32[4,3], f32[4,3]) all-reduce(x, negate(x)), replica_groups=[2,2]<=[2,2]T(1,0), to_apply=add
+      pair = (f32[4,3], f32[4,3]) all-reduce(x, negate(x)), replica_groups=[2,2]<=[2,2]T(1,0),
+        to_apply=add
       gathered = f32[4,12] all-gather(x), dimensions={1}
       scattered = f32[1,3] reduce-scatter(x), dimensions={0}, to_apply=add
       swapped = f32[4,3] all-to-all(x), dimensions={0}
       parts = (f32[4,3], f32[4,3]) all-to-all(x, negate(x)), replica_groups={{0,1},{2,3}}
       moved = f32[4,3] collective-permute(x), source_target_pairs={{0,2},{2,1}}
       spread = f32[4,3] collective-broadcast(x), replica_groups={{2,0,3}}
-      started = (f32[4,3], f32[8,3]) all-gather-start(x), dimensions={0}, replica_groups={{0,1},{2,3}}
+      started = (f32[4,3], f32[8,3]) all-gather-start(x), dimensions={0},
+        replica_groups={{0,1},{2,3}}
       done = f32[8,3] all-gather-done(started)
       id = u32[] replica-id()
       all = tuple(odd, pair, gathered, scattered, swapped, parts, moved, spread, done, id)
@@ -146,7 +148,9 @@ def test_a_narrow_sum_accumulates_in_f32_in_the_groups_order(mpi, size):
 def loop(trips):
     return f"""
     go_on {{ x = f32[] parameter(0)  more = compare(x, {trips}), direction=LT }}
-    step {{ x = f32[] parameter(0)  y = f32[] all-reduce(f32[] constant(1)), to_apply=add  z = add(x, y) }}
+    step {{
+      x = f32[] parameter(0)  y = f32[] all-reduce(f32[] constant(1)), to_apply=add  z = add(x, y)
+    }}
     ENTRY e {{ x = f32[] parameter(0)  y = while(x), condition=go_on, body=step }}"""
 
 

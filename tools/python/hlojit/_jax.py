@@ -82,7 +82,7 @@ def _to_hlo(traced: jax.stages.Traced, *, text: bool) -> str | bytes:
             "effect, uses a jax.Ref, or jax_use_simplified_jaxpr_constants is on"
         )
     if text:
-        return lowered.as_text("hlo", debug_info=True)
+        return str(lowered.as_text("hlo", debug_info=True))
     return bytes(module.as_serialized_hlo_module_proto())
 
 
@@ -132,7 +132,7 @@ def _specialize(
     keys = [
         (i, output.dtype)
         for i, output in enumerate(outputs)
-        if jax.dtypes.issubdtype(output.dtype, jax.dtypes.prng_key)
+        if jax.numpy.issubdtype(output.dtype, jax.dtypes.prng_key)
     ]
 
     def run(leaves: list[Any]) -> Any:
@@ -141,7 +141,7 @@ def _specialize(
         results = _native.run(handle, leaves, 0)
         for i, dtype in keys:
             results[i] = jax.random.wrap_key_data(results[i], dtype=dtype)
-        return tree.unflatten(results)
+        return jax.tree_util.tree_unflatten(tree, results)
 
     return run
 
