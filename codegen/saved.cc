@@ -2,6 +2,8 @@
 // `Fields` lists. Only the first three have to stay as they are from one build to the next.
 #include "hlojit/codegen/saved.h"
 
+#include <array>
+#include <bit>
 #include <cstring>
 #include <type_traits>
 
@@ -94,9 +96,10 @@ class Reader {
   }
   template <Scalar T>
   T Next() {
-    std::conditional_t<std::is_same_v<T, bool>, uint8_t, T> value{};
-    Take(&value, sizeof value);
-    return value;
+    std::array<char, sizeof(T)> bytes = {};
+    Take(bytes.data(), bytes.size());
+    // Not every byte is a bool.
+    return std::bit_cast<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>(bytes);
   }
   size_t Count(size_t limit = SIZE_MAX) {
     const auto count = Next<size_t>();

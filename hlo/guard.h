@@ -10,7 +10,7 @@ namespace hlojit {
 // What `work` returns, a Status or a StatusOr; or its exception as an error. Only a lack of memory
 // and a failed HLOJIT_CHECK throw.
 template <typename Work>
-auto Guard(Work work) -> decltype(work()) {
+auto Guard(Work&& work) -> decltype(work()) {
   try {
     return work();
   } catch (const std::bad_alloc&) {

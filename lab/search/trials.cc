@@ -101,6 +101,7 @@ absl::StatusOr<double> Trials::ErrorOf(const Module& variant) const {
   run.cancel = &cancel;
   const absl::StatusOr<std::vector<Literal>> results = executable.Run(arguments_, run);
   finished.set_value();
+  watchdog.wait();
   if (absl::IsCancelled(results.status())) return kInfinity;
   HLOJIT_RETURN_IF_ERROR(results.status());
   double error = 0;
