@@ -49,6 +49,7 @@ configure_file(cmake/version.h.in ${HLOJIT_INCLUDE_DIR}/hlojit/version.h)
 include(cmake/fingerprint.cmake)
 include(cmake/isolate.cmake)
 include(cmake/plugins.cmake)
+include(cmake/precompile.cmake)
 
 # A static library of the sources that match the given patterns.
 function(hlojit_library name)

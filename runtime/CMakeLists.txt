@@ -13,6 +13,7 @@ endif()
 
 hlojit_library(hlojit_runtime *.cc plans/*.cc)
 target_link_libraries(hlojit_runtime PUBLIC hlojit_hlo hlojit_routines)
+hlojit_precompile(hlojit_runtime)
 
 if(MPI_C_FOUND)
   hlojit_library(hlojit_mpi mpi/*.cc)

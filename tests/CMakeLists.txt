@@ -7,6 +7,7 @@ function(hlojit_tests folder)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   target_compile_options(${folder}_tests PRIVATE -O0)
+  hlojit_precompile(${folder}_tests gmock/gmock.h)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
 

@@ -31,7 +31,11 @@ target_link_libraries(hlojit PRIVATE hlojit_lab hlojit_inspect hlojit_tensors hl
                       CLI11::CLI11)
 hlojit_link_llvm(hlojit support)
 # Optimizing CLI11 takes far longer than it could ever save.
-set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_OPTIONS -O0
+                            SKIP_PRECOMPILE_HEADERS ON)
+foreach(target hlojit hlojit_tensors hlojit_inspect hlojit_shrink hlojit_fuzzer)
+  hlojit_precompile(${target} filesystem)
+endforeach()
 # Each shared library and each relocation adds to every start.
 target_link_options(hlojit PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 set_target_properties(hlojit PROPERTIES HLOJIT_LINK_AHEAD_OF_ABSEIL "${HLOJIT_ABSEIL_ARCHIVES}")

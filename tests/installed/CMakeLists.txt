@@ -37,6 +37,8 @@ foreach(script ${scripts})
   string(REPLACE _test.cmake "" name ${script})
   hlojit_script_test(${name} ${script} FIXTURES_REQUIRED installed)
 endforeach()
+# Each compiles the library. One after the other, the second finds its objects in ccache.
+set_tests_properties(fetch_content pip PROPERTIES RESOURCE_LOCK ccache)
 
 # The scripts build these files themselves. This target tells the linters how they compile.
 function(hlojit_example_model source)

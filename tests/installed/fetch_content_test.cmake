@@ -3,8 +3,8 @@ snapshot(${work}/hlojit.git)
 file(COPY ${SOURCE}/examples/cpp_host/main.cc DESTINATION ${work})
 set(clone ${work}/clone)
 
-# A compiler that runs in the clone's build folder sees the relative paths that it saw under
-# tools/dev, so ccache has every object already.
+# A compiler that runs in the clone's build folder sees the same relative paths each time, so ccache
+# can supply the objects. A precompiled header would prevent that, and would hide a missing include.
 set(launcher env -C ${clone}/build ${LAUNCHER})
 file(WRITE ${work}/launcher.cmake "set(CMAKE_CXX_COMPILER_LAUNCHER [[${launcher}]])")
 set(ENV{CCACHE_BASEDIR} ${clone})
@@ -14,7 +14,7 @@ foreach(unwanted CLI11 GTest benchmark)
 endforeach()
 build(tests/installed/fetch_content host -DURL=file://${work}/hlojit.git -DCLONE=${clone}
       -DMAIN=${work}/main.cc -DHLOJIT_WERROR=${WERROR} ${hidden}
-      -DCMAKE_PROJECT_hlojit_INCLUDE=${work}/launcher.cmake)
+      -DCMAKE_PROJECT_hlojit_INCLUDE=${work}/launcher.cmake -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON)
 expect(0 "y = 321.5, 653.5\n" ${work}/host/host)
 
 file(READ ${work}/host/compile_commands.json commands)

@@ -6,7 +6,7 @@ endif()
 snapshot(${work}/hlojit.git)
 
 # pip clones into TMPDIR. Built in the clone's build folder, the sources have the relative paths
-# that they had under tools/dev, so ccache has their objects already.
+# that they have in fetch_content_test.cmake, and the two share objects in the same way.
 set(ENV{TMPDIR} ${work})
 set(ENV{CCACHE_BASEDIR} ${work})
 set(ENV{CC} ${C_COMPILER})
@@ -15,7 +15,7 @@ set(ENV{LDFLAGS} ${LINKER_FLAGS})
 set(ENV{CMAKE_CXX_COMPILER_LAUNCHER} ${LAUNCHER})
 expect(0 "Successfully installed hlojit" ${PYTHON} -m pip install --no-index --no-deps
        --no-build-isolation --no-cache-dir --target site -Cbuild-dir=../../build
-       -Ccmake.define.HLOJIT_WERROR=${WERROR}
+       -Ccmake.define.HLOJIT_WERROR=${WERROR} -Ccmake.define.CMAKE_DISABLE_PRECOMPILE_HEADERS=ON
        "git+file://${work}/hlojit.git#subdirectory=tools/python")
 
 set(ENV{PYTHONPATH} ${work}/site)
