@@ -47,7 +47,7 @@ CLI::Option* AddModule(CLI::App& app, Options& options) {
 }
 
 void AddOutput(CLI::App& app, Options& options) {
-  app.add_option("-o,--output", options.output, "Write to FILE; a module goes to .pb as a proto")
+  app.add_option("-o,--output", options.output, "Write to FILE. In a .pb, a module is a proto")
       ->option_text("FILE");
 }
 
@@ -137,11 +137,11 @@ void AddSimulateFlags(CLI::App& app, Options& options) {
                                                              {"stochastic", Rounding::kStochastic}};
   app.add_option_function<std::string>(
          "--rounding", [&](const std::string& name) { simulate.rounding = kRoundings.at(name); },
-         "For those two: nearest (the default), toward-zero or stochastic")
+         "When simulating: nearest (the default), toward-zero or stochastic")
       ->check(CLI::IsMember(kRoundings))
       ->option_text("MODE");
-  app.add_flag("--saturate", simulate.saturate, "For those two: overflow to the largest value");
-  AddList(app, "--only", simulate.only, "For those two: the opcodes or instructions to change")
+  app.add_flag("--saturate", simulate.saturate, "When simulating: overflow to the largest value");
+  AddList(app, "--only", simulate.only, "When simulating: the opcodes or instructions to change")
       ->delimiter(',')
       ->option_text("A,B");
 }
