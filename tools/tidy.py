@@ -11,18 +11,22 @@ import functools
 import hashlib
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CLANG_TIDY = "clang-tidy-22"
+# CMake makes system headers of those that it precompiles, which would hide their findings.
+PRECOMPILED = re.compile(r' -Xclang -include(-pch)? -Xclang ("[^"]*"|\S+)')
 
 
 @dataclasses.dataclass
 class Unit:
     source: Path
-    command: str
+    command: list[str]
     inputs: list[Path]
 
 
@@ -33,17 +37,17 @@ def output_of(*command: str | Path) -> str:
 def read_units(build: Path) -> list[Unit]:
     """What the build compiled, with the includes that Ninja recorded."""
     resolve = functools.cache(lambda name: (build / name).resolve())
-    inputs: dict[Path, list[Path]] = {}
+    inputs: dict[str, list[Path]] = {}
     for record in output_of("ninja", "-C", build, "-t", "deps").strip().split("\n\n"):
         heading, *lines = record.splitlines()
-        if heading.endswith("(VALID)") and lines:
-            paths = [resolve(line.strip()) for line in lines]
-            inputs.setdefault(paths[0], []).extend(paths)
+        if heading.endswith("(VALID)"):
+            inputs[heading.partition(": #deps")[0]] = [resolve(line.strip()) for line in lines]
     units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = resolve(entry["file"])
         if not source.is_relative_to(build):
-            units.append(Unit(source, entry["command"], inputs.get(source, [])))
+            command = shlex.split(PRECOMPILED.sub("", entry["command"]))
+            units.append(Unit(source, command, inputs.get(command[command.index("-o") + 1], [])))
     return units
 
 
@@ -54,13 +58,14 @@ def digest(path: Path) -> str:
 
 def cache_key(unit: Unit, version: str) -> str:
     files = [f"{path} {digest(path)}" for path in [ROOT / ".clang-tidy", *unit.inputs]]
-    text = "\n".join([version, unit.command, *files]).replace(str(ROOT), "")
+    text = "\n".join([version, *unit.command, *files]).replace(str(ROOT), "")
     return hashlib.sha256(text.encode()).hexdigest()
 
 
 def check(unit: Unit, build: Path, stamp: Path) -> bool:
     done = subprocess.run(
-        [CLANG_TIDY, "--quiet", "-p", build, unit.source],
+        [CLANG_TIDY, "--quiet", unit.source, "--", *unit.command[1 : unit.command.index("-o")]],
+        cwd=build,
         check=False,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
