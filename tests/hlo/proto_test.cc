@@ -144,6 +144,14 @@ TEST(ProtoTest, ReadsByXlasFieldNumbers) {
   }
 }
 
+// These numbers are hlojit's own, and users' stored files depend on them.
+TEST(ProtoTest, ReadsTheDeviceCounts) {
+  const std::string tuple = Field(2, "tuple") + Field(3, Field(2, 13));
+  const std::string module = ModuleMessage(Field(1, "a") + tuple, Field(1, "b") + tuple);
+  EXPECT_THAT(Reprinted(module + Field(1000, 2) + Field(1001, 3)),
+              HasSubstr("replica_count=2, num_partitions=3"));
+}
+
 TEST(ProtoTest, ErrorsNameTheInstruction) {
   const std::string f32 = Field(3, Field(2, 11));
   const std::string parameter = Field(2, "parameter") + f32;
