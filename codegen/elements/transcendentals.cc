@@ -35,16 +35,22 @@ Lanes Log(Lanes x, const Target& target) {
   return target.has_fma ? InlineLog(x) : Sleef("log", {x}, target);
 }
 
+// For a function that rounds to x near 0. Some of SLEEF's give +0 for the negative subnormal
+// that is nearest to 0.
+Lanes SleefWithSlopeOne(const char* name, Lanes x, const Target& target) {
+  return Sleef(name, {x}, target).Unless(x.Abs() < 1 / kHugeArgument, x);
+}
+
 // SLEEF's log1p, asinh and acosh overflow inside on huge arguments.
 Lanes Log1p(Lanes x, const Target& target) {
   if (target.has_fma) return InlineLog1p(x);
-  return Sleef("log1p", {x}, target).Unless(x > kHugeArgument, Log(x, target));
+  return SleefWithSlopeOne("log1p", x, target).Unless(x > kHugeArgument, Log(x, target));
 }
 
 Lanes InverseHyperbolic(Opcode opcode, Lanes x, const Target& target) {
   const Lanes far = Log(x.Abs(), target) + std::numbers::ln2;
   if (opcode == Opcode::kAcosh) return Sleef("acosh", {x}, target).Unless(x > kHugeArgument, far);
-  return Sleef("asinh", {x}, target).Unless(x.Abs() > kHugeArgument, far.WithSignOf(x));
+  return SleefWithSlopeOne("asinh", x, target).Unless(x.Abs() > kHugeArgument, far.WithSignOf(x));
 }
 
 // SLEEF's sinh and cosh overflow when exp does, though they are only half as large.
@@ -128,7 +134,7 @@ Lanes Transcendental(Opcode opcode, absl::Span<const Lanes> operands, const Targ
     case kAtanh:    return sleef("atanh");
     case kCbrt:     return sleef("cbrt");
     case kExpm1:    return sleef("expm1");
-    case kTan:      return sleef("tan");
+    case kTan:      return SleefWithSlopeOne("tan", x, target);
     default:        HLOJIT_UNREACHABLE();
   }
   // clang-format on

@@ -154,6 +154,17 @@ TEST_P(ElementsTest, PlainOps) {
   }
 }
 
+// A result that underflows on the way must not lose its sign.
+TEST_P(ElementsTest, SmallestSubnormals) {
+  for (ElementType type : {kF32, kF64}) {
+    std::vector<Literal> arguments = Samples({type, type, type});
+    for (int64_t i = 0; i < kCount; ++i) {
+      arguments[0].SetBits(i, static_cast<uint64_t>(i % 2) << (BitWidth(type) - 1) | i / 2);
+    }
+    Check(arguments, PlainOps);
+  }
+}
+
 TEST_P(ElementsTest, TotalOrderTellsEveryCodeApart) {
   for (ElementType type : {kF16, kF8E4M3FNUZ, kF8E8M0FNU, kF4E2M1FN}) {
     const Literal codes = EveryCode(type);
