@@ -13,7 +13,7 @@ namespace hlojit::text {
 std::string CleanName(absl::string_view hint) {
   std::string name(hint);
   std::ranges::replace_if(name, [](char c) { return !IsNameCharacter(c); }, '_');
-  if (!IsNameStart(name[0])) name.insert(0, "_");
+  if (!IsNameStart(name[0])) name = absl::StrCat("_", name);
   // XLA keeps these names for itself.
   if (absl::StartsWith(name, "__") && !absl::StartsWith(name, "__xla_")) name[0] = 'x';
   const bool is_type = name != "tuple" && (ElementTypeNamed(name) || IsUnsupportedType(name));
