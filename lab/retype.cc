@@ -1,6 +1,7 @@
 #include "hlojit/lab/retype.h"
 
 #include "absl/algorithm/container.h"
+#include "hlojit/hlo/reducers.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/verifier.h"
 #include "hlojit/passes/exactness.h"

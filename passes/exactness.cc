@@ -7,7 +7,11 @@ namespace {
 
 bool IsInexactType(ElementType type) { return IsFloat(ComponentType(type)); }
 
-// Whether a reducer does float arithmetic, whose roundings depend on the order of the elements.
+// The bits of magnitude that an integer type, or pred, has.
+int ValueBits(ElementType type) { return BitWidth(type) - (IsSigned(type) ? 1 : 0); }
+
+}  // namespace
+
 bool Rounds(const Computation& reducer) {
   return std::ranges::any_of(reducer.PostOrder(), [](const Instruction* step) {
     const bool selects = step->is(Opcode::kParameter) || step->is(Opcode::kConstant) ||
@@ -16,25 +20,6 @@ bool Rounds(const Computation& reducer) {
                          step->is(Opcode::kAbs) || step->is(Opcode::kGetTupleElement);
     return !step->callees().empty() || (!selects && IsInexactType(step->type()));
   });
-}
-
-// The bits of magnitude that an integer type, or pred, has.
-int ValueBits(ElementType type) { return BitWidth(type) - (IsSigned(type) ? 1 : 0); }
-
-}  // namespace
-
-std::optional<Opcode> PlainBinaryOp(const Computation& computation) {
-  const Instruction& root = *computation.root();
-  if (computation.parameters().size() != 2 || root.operand_count() != 2 ||
-      !root.has(kElementwise)) {
-    return std::nullopt;
-  }
-  const auto is_in_place = [&](int first) {
-    return root.operand(first) == computation.parameter(0) &&
-           root.operand(1 - first) == computation.parameter(1);
-  };
-  if (is_in_place(0) || (root.has(kCommutative) && is_in_place(1))) return root.opcode();
-  return std::nullopt;
 }
 
 bool HasFixedBits(const Instruction& instruction) {

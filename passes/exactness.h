@@ -1,8 +1,6 @@
 // Which values the numerics fix to the bit.
 #pragma once
 
-#include <optional>
-
 #include "hlojit/hlo/module.h"
 
 namespace hlojit {
@@ -11,9 +9,8 @@ inline bool IsProduct(const Instruction& instruction) {
   return instruction.is(Opcode::kDot) || instruction.is(Opcode::kConvolution);
 }
 
-// The op, if `computation` is nothing but one binary op on its two parameters, in order or
-// commuted.
-std::optional<Opcode> PlainBinaryOp(const Computation& computation);
+// Whether a reducer does float arithmetic, whose roundings depend on how the elements are grouped.
+bool Rounds(const Computation& reducer);
 
 // Whether the operands fix the result's bits, given that those of its callees are fixed. They do
 // not for a transcendental, a float sum in any order, or a library routine.

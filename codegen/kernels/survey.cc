@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "absl/container/flat_hash_set.h"
-#include "hlojit/passes/fusion/reducers.h"
 
 namespace hlojit {
 namespace {
@@ -145,23 +144,26 @@ bool IsInside(const Point& point, DimSpan dims) {
 
 TapPlan PlanTaps(const Instruction& op, int64_t result_lanes, int64_t register_lanes) {
   const DimVector taps = TapDims(op);
-  if (AsPrefix(op)) return {result_lanes == 1 ? std::min(register_lanes, taps[0]) : 1};
-  const bool has_identity = op.is(kDot) || (op.is(kReduce) && AsMonoid(*op.callee()));
-  // A window's taps are taken in order, which select-and-scatter relies on.
-  const bool may_vectorize =
-      !taps.empty() && (has_identity || (op.is(kReduce) && taps.size() == 1));
-  if (result_lanes > 1 || !may_vectorize || taps.back() < kShortAxis) {
-    return {.is_unrolled = Product(taps) <= kMaxUnrolledTaps};
-  }
-  // Four accumulators hide the latency of an add; fewer are better than a tail.
+  const bool is_prefix = AsPrefix(op).has_value();
+  const TapPlan scalar{.is_unrolled = !is_prefix && Product(taps) <= kMaxUnrolledTaps};
+  // A window's taps are taken one by one, which select-and-scatter relies on.
+  const bool is_long_line =
+      (op.is(kDot) || op.is(kReduce)) && !taps.empty() && taps.back() >= kShortAxis;
+  if (result_lanes > 1 || !(is_prefix || is_long_line)) return scalar;
+  const TapOrder order = TapOrderOf(op);
   const int64_t length = taps.back();
-  const int64_t widest = register_lanes * (has_identity ? 4 : 2);
+  if (order.kind == TapOrder::kOneByOne) return scalar;
+  if (is_prefix) return {.lanes = std::min(register_lanes, length), .order = order};
+  // Four registers hide the latency of an add, or the narrow steps of joining a vector's lanes.
+  // Fewer are better than a tail.
+  const int64_t widest = register_lanes * (order.kind == TapOrder::kByPosition ? 2 : 4);
   if (length < widest) {
     const bool is_one_vector = length < 2 * register_lanes || length % register_lanes == 0;
-    return {is_one_vector ? length : length / register_lanes * register_lanes};
+    return {.lanes = is_one_vector ? length : length / register_lanes * register_lanes,
+            .order = order};
   }
   const bool half_fits = length % widest != 0 && length % (widest / 2) == 0;
-  return {half_fits ? widest / 2 : widest};
+  return {.lanes = half_fits ? widest / 2 : widest, .order = order};
 }
 
 Survey SurveySweep(IndexPool& pool, const Sweep& sweep, const Point& point,

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "hlojit/codegen/kernels/tap_order.h"
 #include "hlojit/hlo/computation.h"
 #include "hlojit/passes/fusion/sweep.h"
 
@@ -18,8 +19,9 @@ bool IsInside(const Point& point, DimSpan dims);
 
 // How an accumulation runs over its taps.
 struct TapPlan {
-  int64_t lanes = 1;  // Above 1, the last tap loop is vectorized, and the lanes are combined after.
+  int64_t lanes = 1;  // Above 1, the last tap loop is vectorized, as `order` allows.
   bool is_unrolled = false;
+  TapOrder order;
 };
 // `result_lanes` results are computed at once; a vector register holds `register_lanes`.
 TapPlan PlanTaps(const Instruction& accumulation, int64_t result_lanes, int64_t register_lanes);

@@ -2,7 +2,8 @@
 
 #include <numeric>
 
-#include "hlojit/codegen/kernels/accumulation.h"
+#include "hlojit/codegen/kernels/prefix_emitter.h"
+#include "hlojit/codegen/kernels/totals.h"
 #include "hlojit/codegen/kernels/value_emitter.h"
 
 namespace hlojit {

@@ -1,12 +1,14 @@
 // dot and convolution. Floats are summed in f64, and integers modulo 2^64.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <type_traits>
 #include <vector>
 
 #include "hlojit/hlo/eval/arrays.h"
 #include "hlojit/hlo/eval/ops.h"
+#include "hlojit/hlo/eval/pairwise_fold.h"
 
 namespace hlojit::eval {
 namespace {
@@ -57,11 +59,11 @@ Literal DotIn(const Instruction& op, const Literal& lhs, const Literal& rhs) {
   for (size_t b = 0; b < x_batches.size(); ++b) {
     for (int64_t row : rows) {
       for (int64_t column : columns) {
-        T sum = 0;
+        PairwiseFold sum(T{0}, std::plus<T>());
         for (size_t k = 0; k < x_terms.size(); ++k) {
-          sum += x[x_batches[b] + row + x_terms[k]] * y[y_batches[b] + column + y_terms[k]];
+          sum.Add(x[x_batches[b] + row + x_terms[k]] * y[y_batches[b] + column + y_terms[k]]);
         }
-        Set(result, position++, Total(op, sum));
+        Set(result, position++, Total(op, sum.Total()));
       }
     }
   }
@@ -86,7 +88,7 @@ Literal ConvolutionIn(const Instruction& op, const Literal& input, const Literal
     const int64_t batch =
         index[d.output_batch] + group % attrs.batch_groups * op.shape().dim(d.output_batch);
     const int64_t first_feature = group % attrs.feature_groups * features;
-    T sum = 0;
+    PairwiseFold sum(T{0}, std::plus<T>());
     ForEachIndex(taps, [&](DimSpan tap, int64_t) {
       int64_t x_at = batch * x_strides[d.input_batch] + first_feature * x_strides[d.input_feature];
       int64_t y_at = index[d.output_feature] * y_strides[d.kernel_output];
@@ -99,10 +101,10 @@ Literal ConvolutionIn(const Instruction& op, const Literal& input, const Literal
         y_at += (w.reversed ? w.size - 1 - tap[s] : tap[s]) * y_strides[d.kernel_spatial[s]];
       }
       for (int64_t f = 0; f < features; ++f) {
-        sum += x[x_at + f * x_strides[d.input_feature]] * y[y_at + f * y_strides[d.kernel_input]];
+        sum.Add(x[x_at + f * x_strides[d.input_feature]] * y[y_at + f * y_strides[d.kernel_input]]);
       }
     });
-    Set(result, position, Total(op, sum));
+    Set(result, position, Total(op, sum.Total()));
   });
   return result;
 }

@@ -7,15 +7,23 @@
 #include "hlojit/hlo/eval/arrays.h"
 #include "hlojit/hlo/eval/elementwise.h"
 #include "hlojit/hlo/eval/ops.h"
+#include "hlojit/hlo/eval/pairwise_fold.h"
+#include "hlojit/hlo/reducers.h"
 
 namespace hlojit::eval {
 namespace {
 
+using Elements = absl::InlinedVector<Element, 4>;
+
+bool IsPlainSum(const Computation& reducer) {
+  const std::optional<std::vector<Opcode>> ops = PlainOps(reducer);
+  return ops && std::ranges::count(*ops, Opcode::kAdd) == std::ssize(*ops);
+}
+
 bool IsF32Sum(const Computation& reducer) {
-  const Instruction& root = *reducer.root();
   const auto is_f32 = [](const Instruction* op) { return op->type() == ElementType::kF32; };
-  return root.is(Opcode::kAdd) && is_f32(&root) && std::ranges::all_of(root.operands(), is_f32) &&
-         std::ranges::is_permutation(root.operands(), reducer.parameters());
+  return IsPlainSum(reducer) && is_f32(reducer.root()) &&
+         std::ranges::all_of(reducer.parameters(), is_f32);
 }
 
 // The results of a reduce or a reduce-window, made one element at a time.
@@ -27,35 +35,53 @@ class Folder {
         initial_(operands.last(inputs_.size())),
         reducer_(reducer),
         sum_in_f64_(IsF32Sum(*op.callee())),
-        results_(Literal(op.shape()).Leaves()),
-        arguments_(operands.size()) {}
+        block_(AddsFloats(*op.callee()) ? Fold::kBlock : INT64_MAX),
+        results_(Literal(op.shape()).Leaves()) {}
 
   void Begin() {
-    for (size_t i = 0; i < inputs_.size(); ++i) arguments_[i] = Get(initial_[i], 0);
-    if (sum_in_f64_) sum_ = AsF32(arguments_[0]);
+    if (sum_in_f64_) {
+      sum_ = AsF32(Get(initial_[0], 0));
+    } else {
+      fold_.emplace(ElementsAt(initial_, 0), Join{&reducer_}, block_);
+    }
   }
 
   void Add(int64_t input_position) {
     if (sum_in_f64_) {
       sum_ += AsF32(Get(inputs_[0], input_position));
-      return;
+    } else {
+      fold_->Add(ElementsAt(inputs_, input_position));
     }
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      arguments_[inputs_.size() + i] = Get(inputs_[i], input_position);
-    }
-    std::ranges::copy(reducer_(arguments_), arguments_.begin());
   }
 
-  void End(int64_t result_position) {
-    if (sum_in_f64_) arguments_[0] = Element::FromNumber(ElementType::kF32, sum_);
-    for (size_t i = 0; i < inputs_.size(); ++i) Set(results_[i], result_position, arguments_[i]);
+  // More may be added afterwards.
+  void Store(int64_t result_position) {
+    const Elements total =
+        sum_in_f64_ ? Elements{Element::FromNumber(ElementType::kF32, sum_)} : fold_->Total();
+    for (size_t i = 0; i < total.size(); ++i) Set(results_[i], result_position, total[i]);
   }
 
   const DimVector& result_dims() const { return results_[0].shape().dims(); }
   Literal Results() const { return Literal::FromLeaves(op_.shape(), results_); }
 
  private:
+  struct Join {
+    Elements operator()(Elements earlier, const Elements& later) const {
+      earlier.insert(earlier.end(), later.begin(), later.end());
+      const absl::Span<const Element> total = (*reducer)(earlier);
+      return {total.begin(), total.end()};
+    }
+    ElementFunction* reducer;
+  };
+  using Fold = PairwiseFold<Elements, Join>;
+
   static double AsF32(Element x) { return static_cast<double>(x.To(ElementType::kF32).Number()); }
+
+  static Elements ElementsAt(Operands arrays, int64_t position) {
+    Elements elements;
+    for (const Literal& array : arrays) elements.push_back(Get(array, position));
+    return elements;
+  }
 
   const Instruction& op_;
   const Operands inputs_;
@@ -63,10 +89,44 @@ class Folder {
   ElementFunction& reducer_;
   // A sum may take any order, and the wider total is close to that of every good order.
   const bool sum_in_f64_;
+  const int64_t block_;
   double sum_ = 0;
+  std::optional<Fold> fold_;
   std::vector<Literal> results_;
-  std::vector<Element> arguments_;  // The accumulators, then the next values.
 };
+
+// A sum whose window slides along one dimension, and always reaches the same end of it. Each result
+// is then its neighbour and a few more terms, where starting afresh would take quadratic time.
+std::optional<Literal> RunningSum(const Instruction& op, const Shape& input, Folder& folder) {
+  const Window& window = op.attrs<WindowAttrs>().window;
+  const auto slides = [](const WindowDim& w) { return w != WindowDim{}; };
+  if (!IsPlainSum(*op.callee()) || std::ranges::count_if(window, slides) != 1) return std::nullopt;
+  const int64_t d = std::ranges::find_if(window, slides) - window.begin();
+  const WindowDim& w = window[d];
+  const Shape result = input.WithDims(folder.result_dims());
+  const int64_t length = input.dim(d);
+  const int64_t places = result.dim(d);
+  const bool from_start = (places - 1) * w.stride <= w.pad_low;
+  const bool to_end = w.size - w.pad_low >= length;
+  if (w.base_dilation > 1 || w.window_dilation > 1 || !(from_start || to_end)) return std::nullopt;
+
+  const DimVector others = OtherDims(input.rank(), {d});
+  const std::vector<int64_t> input_lines = PositionsAlong(input, others);
+  const std::vector<int64_t> result_lines = PositionsAlong(result, others);
+  const int64_t stride = RowMajorStrides(input.dims())[d];
+  for (size_t line = 0; line < input_lines.size(); ++line) {
+    folder.Begin();
+    for (int64_t step = 0, taken = 0; step < places; ++step) {
+      const int64_t place = from_start ? step : places - 1 - step;
+      const int64_t first = place * w.stride - w.pad_low;
+      for (; taken < std::min(from_start ? first + w.size : length - first, length); ++taken) {
+        folder.Add(input_lines[line] + (from_start ? taken : length - 1 - taken) * stride);
+      }
+      folder.Store(result_lines[line] + place * stride);
+    }
+  }
+  return folder.Results();
+}
 
 // Calls visit(positions) for each line of `shape` along `dim`, in row-major order.
 void ForEachLine(const Shape& shape, int64_t dim, const auto& visit) {
@@ -90,7 +150,7 @@ Literal Reduce(const Instruction& op, Operands operands, ElementFunction& reduce
   for (int64_t first : PositionsAlong(shape, kept)) {
     folder.Begin();
     for (int64_t term : terms) folder.Add(first + term);
-    folder.End(position++);
+    folder.Store(position++);
   }
   return folder.Results();
 }
@@ -102,6 +162,7 @@ Literal ReduceWindow(const Instruction& op, Operands operands, ElementFunction& 
   for (const WindowDim& w : window) taps.push_back(w.size);
   DimVector from(dims.size());
   Folder folder(op, operands, reducer);
+  if (std::optional<Literal> sums = RunningSum(op, operands[0].shape(), folder)) return *sums;
   ForEachIndex(folder.result_dims(), [&](DimSpan place, int64_t position) {
     folder.Begin();
     ForEachIndex(taps, [&](DimSpan tap, int64_t) {
@@ -112,7 +173,7 @@ Literal ReduceWindow(const Instruction& op, Operands operands, ElementFunction& 
       }
       folder.Add(PositionOf(from, dims));
     });
-    folder.End(position);
+    folder.Store(position);
   });
   return folder.Results();
 }

@@ -3,6 +3,7 @@
 #include <bitset>
 #include <cmath>
 
+#include "hlojit/hlo/reducers.h"
 #include "hlojit/lab/reports/wording.h"
 #include "hlojit/lab/retype.h"
 #include "hlojit/passes/exactness.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "hlojit/hlo/reducers.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
@@ -268,9 +269,12 @@ DimVector TapDims(const Instruction& op) {
 std::optional<Prefix> AsPrefix(const Instruction& op) {
   // Up to this length, summing each window afresh is as fast, and fuses with its users.
   constexpr int64_t kShortestPrefix = 5;
-  // A running total reorders the taps, and select-and-scatter's variadic window needs them in
-  // order.
-  if (!op.is(kReduceWindow) || op.shape().is_tuple()) return std::nullopt;
+  if (!op.is(kReduceWindow)) return std::nullopt;
+  // A running total groups the taps, and select-and-scatter's variadic window needs them one by
+  // one.
+  if (op.shape().is_tuple() && !PlainOps(*op.callee()) && !AddsFloats(*op.callee())) {
+    return std::nullopt;
+  }
   const Window& window = op.attrs<WindowAttrs>().window;
   std::optional<Prefix> prefix;
   for (int64_t d = 0; d < std::ssize(window); ++d) {

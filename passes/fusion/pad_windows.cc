@@ -38,13 +38,13 @@ std::optional<std::vector<PadDim>> TakePadding(const Shape& input, DimSpan dims,
 }
 
 Instruction* PadReduceWindow(Instruction& op, Builder& b) {
-  if (!op.is(Opcode::kReduceWindow) || AsPrefix(op)) return nullptr;
+  if (!op.is(Opcode::kReduceWindow) || op.shape().is_tuple() || AsPrefix(op)) return nullptr;
   const std::optional<Monoid> monoid = AsMonoid(*op.callee());
   WindowAttrs attrs = op.attrs<WindowAttrs>();
   const auto padding =
       TakePadding(op.operand(0)->shape(), Sequence(op.operand(0)->shape().rank()), attrs.window);
   if (!monoid || !padding) return nullptr;
-  Instruction* padded = b.Pad(op.operand(0), b.Constant(monoid->identity), *padding);
+  Instruction* padded = b.Pad(op.operand(0), b.Constant(monoid->identities[0]), *padding);
   return b.Op(op.opcode(), {padded, op.operand(1)}, attrs, op.callees());
 }
 

@@ -2,36 +2,49 @@
 
 #include <cmath>
 
-#include "hlojit/passes/exactness.h"
+#include "hlojit/hlo/reducers.h"
 
 namespace hlojit {
+namespace {
 
-std::optional<Monoid> AsMonoid(const Computation& reducer) {
-  using enum Opcode;
-  const std::optional<Opcode> opcode = PlainBinaryOp(reducer);
-  const ElementType type = reducer.root()->type();
-  if (!opcode || IsNarrowFloat(type)) return std::nullopt;
-  const auto monoid = [&](long double identity, bool is_idempotent) {
-    return Monoid{*opcode, Literal::Scalar(type, identity), is_idempotent};
-  };
-  switch (*opcode) {
+using enum Opcode;
+
+std::optional<long double> IdentityOf(Opcode opcode, ElementType type) {
+  switch (opcode) {
     case kAdd:
-      return monoid(-0.0, false);  // Adding +0 would turn -0 into +0.
+      return -0.0;  // Adding +0 would turn -0 into +0.
     case kMultiply:
-      return monoid(1, false);
+      return 1;
     case kMaximum:
-      return monoid(type == ElementType::kPred ? 0 : -INFINITY, true);
+      return type == ElementType::kPred ? 0 : -INFINITY;
     case kMinimum:
-      return monoid(INFINITY, true);
+      return INFINITY;
     case kAnd:
-      return monoid(IsSigned(type) ? -1 : INFINITY, true);
+      return IsSigned(type) ? -1 : INFINITY;
     case kOr:
-      return monoid(0, true);
     case kXor:
-      return monoid(0, false);
+      return 0;
     default:
       return std::nullopt;
   }
+}
+
+}  // namespace
+
+std::optional<Monoid> AsMonoid(const Computation& reducer) {
+  const std::optional<std::vector<Opcode>> opcodes = PlainOps(reducer);
+  if (!opcodes) return std::nullopt;
+  const std::vector<Shape> results = reducer.root()->shape().Leaves();
+  Monoid monoid;
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Opcode opcode = (*opcodes)[i];
+    const ElementType type = results[i].type();
+    const std::optional<long double> identity = IdentityOf(opcode, type);
+    if (!identity || IsNarrowFloat(type) || IsComplex(type)) return std::nullopt;
+    monoid.identities.push_back(Literal::Scalar(type, *identity));
+    monoid.is_idempotent &= opcode != kAdd && opcode != kMultiply && opcode != kXor;
+  }
+  return monoid;
 }
 
 }  // namespace hlojit

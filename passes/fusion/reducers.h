@@ -1,16 +1,16 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "hlojit/hlo/computation.h"
 
 namespace hlojit {
 
-// A reducer that is one associative op on its two parameters.
+// A reducer that is, for each of its results, one associative and commutative op on two parameters.
 struct Monoid {
-  Opcode opcode;
-  Literal identity;
-  bool is_idempotent;  // Taking an element twice changes nothing.
+  std::vector<Literal> identities;
+  bool is_idempotent = true;  // Taking an element twice changes nothing.
 };
 std::optional<Monoid> AsMonoid(const Computation& reducer);
 

@@ -4,10 +4,15 @@
 #include "hlojit/passes/fusion/fusion.h"
 #include "hlojit/passes/fusion/reducers.h"
 #include "hlojit/passes/fusion/sweep.h"
+#include "hlojit/passes/lowering/values.h"
 #include "hlojit/passes/rewriter.h"
+#include "hlojit/passes/scalar_code.h"
 
 namespace hlojit {
 namespace {
+
+using lowering::Elements;
+using lowering::Values;
 
 // Below this many elements, a reduction stays on one thread and in cache however it is read.
 constexpr int64_t kLargeReduction = 1 << 15;
@@ -65,22 +70,33 @@ Instruction* SplitInParts(Instruction& reduce, Builder& b) {
   const int64_t length = monoid ? PartLength(reduce, d) : 0;
   if (length == 0) return nullptr;
 
-  Instruction* x = reduce.operand(0);
-  const int64_t size = x->shape().dim(d);
+  const int64_t size = reduce.operand(0)->shape().dim(d);
   const int64_t whole = size / length * length;
-  DimVector split = x->dims();
+  DimVector split = reduce.operand(0)->dims();
   split[d] = length;
   split.insert(split.begin() + d, size / length);
   DimVector within_part = reduced;
   for (int64_t& dim : within_part) dim += 1;
 
-  Instruction* identity = b.Constant(monoid->identity);
-  Instruction* in_parts = b.Reshape(whole == size ? x : b.SliceInDim(x, d, 0, whole), split);
-  Instruction* parts = b.Reduce(in_parts, identity, within_part, reduce.callee());
-  Instruction* total = b.Reduce(parts, reduce.operand(1), {d}, reduce.callee());
+  const size_t count = monoid->identities.size();
+  Values identities, in_parts, rest;
+  for (size_t i = 0; i < count; ++i) {
+    Instruction* x = reduce.operands()[i];
+    identities.push_back(b.Constant(monoid->identities[i]));
+    in_parts.push_back(b.Reshape(whole == size ? x : b.SliceInDim(x, d, 0, whole), split));
+    if (whole < size) rest.push_back(b.SliceInDim(x, d, whole, size));
+  }
+  const auto reduce_over = [&](Values operands, InstructionSpan initial, DimVector dims) {
+    operands.insert(operands.end(), initial.begin(), initial.end());
+    return b.Op(Opcode::kReduce, operands, DimsAttrs{std::move(dims)}, reduce.callees());
+  };
+  Instruction* parts = reduce_over(in_parts, identities, within_part);
+  Instruction* total = reduce_over(Elements(b, parts), reduce.operands().last(count), {d});
   if (whole == size) return total;
-  Instruction* rest = b.Reduce(b.SliceInDim(x, d, whole, size), identity, reduced, reduce.callee());
-  return b.Op(monoid->opcode, {total, rest});
+  Values both = Elements(b, total);
+  for (Instruction* last : Elements(b, reduce_over(rest, identities, reduced)))
+    both.push_back(last);
+  return MapScalarCode(b, *reduce.callee(), both);
 }
 
 }  // namespace
@@ -88,6 +104,7 @@ Instruction* SplitInParts(Instruction& reduce, Builder& b) {
 absl::StatusOr<bool> SplitReductions(Module& module) {
   HLOJIT_ASSIGN_OR_RETURN(const bool merged, RewriteOnce(module, {MergeReducedDims}));
   HLOJIT_ASSIGN_OR_RETURN(const bool split, RewriteOnce(module, {SplitInParts}));
+  if (split) HLOJIT_RETURN_IF_ERROR(RewriteOnce(module, {SkipTuple}).status());
   return merged || split;
 }
 

@@ -6,8 +6,8 @@
 
 #include "absl/strings/str_join.h"
 #include "hlojit/hlo/custom_call_targets.h"
+#include "hlojit/hlo/reducers.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/passes/exactness.h"
 #include "hlojit/passes/lowering/devices.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/lowering/values.h"

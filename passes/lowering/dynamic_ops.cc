@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "hlojit/hlo/reducers.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/passes/exactness.h"
 
 namespace hlojit::lowering {
 namespace {

@@ -2,6 +2,7 @@
 // any other computation, such as one with a table or a loop, runs in a while loop.
 #include <vector>
 
+#include "hlojit/hlo/reducers.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/lowering/values.h"
 #include "hlojit/passes/rewriter.h"
@@ -37,44 +38,86 @@ Instruction* Map(Builder& b, const Computation& function, InstructionSpan arrays
 }
 
 // What reduce, reduce-window and scatter have in common: in row-major order, each update is
-// combined into the result's element at its target position, unless that is kNowhere. An initial
-// value is a scalar or a whole array.
-Instruction* Accumulate(const Instruction& op, Builder& b, InstructionSpan initial,
-                        InstructionSpan updates, Expr targets) {
-  const std::vector<Shape> shapes = op.shape().Leaves();
-  if (shapes[0].element_count() == 0) return Zeros(b, op.shape());
-  Values results;
-  for (size_t k = 0; k < shapes.size(); ++k) {
-    Instruction* whole =
-        initial[k]->dims().empty() ? b.Broadcast(initial[k], shapes[k].dims()) : initial[k];
-    results.push_back(Flat(b, b.Convert(whole, shapes[k].type())));
-  }
+// combined into the element of `totals` at its target position, unless that is kNowhere. The last
+// of `totals` says where there is one already; elsewhere the first update is taken as it is.
+Values Accumulate(Builder& b, const Computation& reducer, InstructionSpan totals,
+                  InstructionSpan updates, Expr targets) {
+  const size_t count = updates.size();
   const auto step = [&](Builder& body, Expr i, InstructionSpan inputs, InstructionSpan state) {
     const Expr target(body, ReadAt(body, inputs.back(), i.get()));
+    const auto at_target = [&](size_t k) {
+      return Expr(body, ReadAt(body, state[k], target.get()));
+    };
+    const Expr has_total = at_target(count);
     Values arguments;
-    for (Instruction* result : state) arguments.push_back(ReadAt(body, result, target.get()));
-    for (size_t k = 0; k < state.size(); ++k) arguments.push_back(ReadAt(body, inputs[k], i.get()));
-    Values next = Elements(body, Apply(body, *op.callee(), arguments));
-    for (size_t k = 0; k < state.size(); ++k) {
-      const Expr combined = Expr(body, next[k]).Convert(state[k]->type());
-      const Expr element = Select(target == kNowhere, Expr(body, arguments[k]), combined);
-      next[k] = WriteAt(body, state[k], element.get(), target.get());
+    for (size_t k = 0; k < count; ++k) arguments.push_back(at_target(k).get());
+    for (size_t k = 0; k < count; ++k) arguments.push_back(ReadAt(body, inputs[k], i.get()));
+    Values next = Elements(body, Apply(body, reducer, arguments));
+    for (size_t k = 0; k < count; ++k) {
+      const auto typed = [&](Instruction* x) { return Expr(body, x).Convert(state[k]->type()); };
+      const Expr combined = Select(has_total, typed(next[k]), typed(arguments[count + k]));
+      next[k] = Select(target == kNowhere, Expr(body, arguments[k]), combined).get();
     }
+    next.push_back((has_total | (target != kNowhere)).get());
+    for (size_t k = 0; k <= count; ++k) next[k] = WriteAt(body, state[k], next[k], target.get());
     return next;
   };
   Values inputs = Flat(b, updates);
   inputs.push_back(Flat(b, targets.get()));
-  results = ForLoop(b, targets->shape().element_count(), inputs, results, step);
-  for (Instruction*& result : results) result = b.Reshape(result, shapes[0].dims());
-  return FromLeaves(b, op.shape(), results);
+  return ForLoop(b, targets->shape().element_count(), inputs, Flat(b, totals), step);
+}
+
+// The results of `op`, starting from initial values that are scalars or whole arrays.
+Instruction* AccumulateResults(const Instruction& op, Builder& b, InstructionSpan initial,
+                               InstructionSpan updates, Expr targets) {
+  const std::vector<Shape> shapes = op.shape().Leaves();
+  const DimVector& dims = shapes[0].dims();
+  if (Product(dims) == 0) return Zeros(b, op.shape());
+  Values totals;
+  for (size_t k = 0; k < shapes.size(); ++k) {
+    Instruction* whole = initial[k]->dims().empty() ? b.Broadcast(initial[k], dims) : initial[k];
+    totals.push_back(b.Convert(whole, shapes[k].type()));
+  }
+  totals.push_back(b.Splat(Shape(ElementType::kPred, dims), 1));
+  totals = Accumulate(b, *op.callee(), totals, updates, targets);
+  for (Instruction*& total : totals) total = b.Reshape(total, dims);
+  return FromLeaves(b, op.shape(), totals);
+}
+
+// Result i takes row i of `terms`, where `counts` holds. A long sum first shrinks, block by block,
+// since one chain of additions would drift.
+Instruction* ReduceRows(const Instruction& op, Builder& b, Values terms, Expr counts) {
+  constexpr int64_t kBlock = 16;
+  const auto index = [&](int64_t d) {
+    return Expr(b, b.Iota(counts->shape().WithType(ElementType::kS64), d));
+  };
+  const std::vector<Shape> results = op.shape().Leaves();
+  const int64_t rows = counts->dims()[0];
+  while (rows > 0 && counts->dims()[1] > 2 * kBlock && AddsFloats(*op.callee())) {
+    const int64_t blocks = (counts->dims()[1] - 1) / kBlock + 1;
+    Values totals;
+    for (const Shape& result : results) totals.push_back(Zeros(b, result.WithDims({rows, blocks})));
+    totals.push_back(Zeros(b, Shape(ElementType::kPred, {rows, blocks})));
+    terms = Accumulate(b, *op.callee(), totals, terms,
+                       Select(counts, index(0) * blocks + index(1) / kBlock, kNowhere));
+    counts = Expr(b, terms.back()).Reshape({rows, blocks});
+    terms.pop_back();
+  }
+  return AccumulateResults(op, b, op.operands().last(terms.size()), terms,
+                           Select(counts, index(0), kNowhere));
 }
 
 Instruction* ReduceInLoop(const Instruction& op, Builder& b) {
-  const int count = op.operand_count() / 2;
   const DimVector& dims = op.operand(0)->dims();
-  const DimVector kept = OtherDims(dims.size(), op.attrs<DimsAttrs>().dims);
-  const Expr targets = Positions(b, Pick(dims, kept), ElementType::kS64).Broadcast(dims, kept);
-  return Accumulate(op, b, op.operands().last(count), op.operands().first(count), targets);
+  DimVector order = OtherDims(dims.size(), op.attrs<DimsAttrs>().dims);
+  const DimVector reduced = OtherDims(dims.size(), order);
+  const Shape rows(ElementType::kPred, {Product(Pick(dims, order)), Product(Pick(dims, reduced))});
+  order.insert(order.end(), reduced.begin(), reduced.end());
+  Values terms;
+  for (Instruction* x : op.operands().first(op.operand_count() / 2)) {
+    terms.push_back(b.Transpose(x, order));
+  }
+  return ReduceRows(op, b, terms, Expr(b, b.Splat(rows, 1)));
 }
 
 Instruction* ReduceWindowInLoop(const Instruction& op, Builder& b) {
@@ -84,23 +127,22 @@ Instruction* ReduceWindowInLoop(const Instruction& op, Builder& b) {
   const DimVector strides = RowMajorStrides(dims);
   const int64_t rank = dims.size();
   DimVector taps = op.shape().Leaves()[0].dims();  // The windows, then the taps of each.
-  Expr targets = Positions(b, taps, ElementType::kS64);
+  const int64_t windows = Product(taps);
   for (const WindowDim& dim : window) taps.push_back(dim.size);
-  targets = targets.Broadcast(taps, Sequence(rank));
-  Expr sources = targets.Like(0);
+  Expr counts(b, b.Splat(Shape(ElementType::kPred, taps), 1));
+  Expr sources(b, b.Splat(Shape(ElementType::kS64, taps), 0));
   for (int64_t d = 0; d < rank; ++d) {
     const WindowDim& w = window[d];
-    const Expr dilated = Expr(b, b.Iota(targets->shape(), d)) * w.stride +
-                         Expr(b, b.Iota(targets->shape(), rank + d)) * w.window_dilation -
+    const Expr dilated = Expr(b, b.Iota(sources->shape(), d)) * w.stride +
+                         Expr(b, b.Iota(sources->shape(), rank + d)) * w.window_dilation -
                          w.pad_low;
     const Expr index = dilated / w.base_dilation;
-    const Expr inside = (dilated >= 0) & (dilated % w.base_dilation == 0) & (index < dims[d]);
-    targets = Select(inside, targets, kNowhere);
+    counts = counts & (dilated >= 0) & (dilated % w.base_dilation == 0) & (index < dims[d]);
     sources = sources + index * strides[d];
   }
   Values updates;
   for (int k = 0; k < count; ++k) updates.push_back(Take(b, op.operand(k), sources.get()));
-  return Accumulate(op, b, op.operands().last(count), updates, targets);
+  return ReduceRows(op, b, updates, counts.Reshape({windows, Product(DimSpan(taps).last(rank))}));
 }
 
 // For each index vector, whether its window lies wholly inside the operand.
@@ -140,8 +182,8 @@ Instruction* ScatterInLoop(const Instruction& op, Builder& b) {
                              GatherAttrs{windows, sizes}));
   const Expr fits = WindowsFit(b, indices, windows, dims, sizes)
                         .Broadcast(update_dims, OtherDims(update_dims.size(), windows.window_dims));
-  return Accumulate(op, b, op.operands().first(count), op.operands().last(count),
-                    Select(fits, clamped, kNowhere));
+  return AccumulateResults(op, b, op.operands().first(count), op.operands().last(count),
+                           Select(fits, clamped, kNowhere));
 }
 
 // Batcher's bitonic network, in the form whose comparators all ascend, which sorts any length: at

@@ -44,6 +44,18 @@ constexpr int64_t kPassDepth = 16;
 constexpr int64_t kCopiedBlockRows = 4 * kTileRows;
 constexpr int64_t kBlockRows = 8 * kTileRows;
 
+// The bounds in docs/numerics.md let a term pass through 167 additions on its way to a vector, and
+// through 1677 on its way to a matrix. It passes through one pass of a tile, the passes that are
+// added to its part, and the sum of the parts:
+//
+//   vector, by tiles:           64 + 64 + 32
+//   vector, by inner products:  32 + 32 + 20 to join the lanes and the tail, + 48 + 32
+//   matrix:                     1024 + 512 + 32
+constexpr int64_t kVectorPassDepth = 64;
+constexpr int64_t kVectorPasses = 64;
+constexpr int64_t kVectorInnerPasses = 48;
+constexpr int64_t kMatrixPasses = 512;
+
 // When the rows are split, each block of them reads all of B, which must stay in the caches.
 constexpr int64_t kSmallPanelsBytes = 512 * kKiB;
 constexpr int64_t kMaxPanelsBytes = 4 * kMiB;
@@ -100,7 +112,7 @@ class GemmPlanner {
     ChooseMethod();
     ChooseArithmetic();
     ChooseBlocks();
-    const bool by_rows = SplitByRows();
+    const bool by_rows = p_.depth <= MaxPartDepth() && SplitByRows();
     if (!by_rows) SplitIntoCells();
     LayOutWorkspace();
     AddCalls(by_rows);
@@ -178,7 +190,9 @@ class GemmPlanner {
                                 : copies_a ? kCopiedBlockDepthBytes
                                            : kBlockDepthBytes;
     // However wide the elements, a tile must run long enough to repay storing it.
-    const int64_t max_depth = depth_bytes / std::min<int64_t>(element_bytes_, sizeof(float));
+    const int64_t max_depth = GivesFloatVector() && !is_inner
+                                  ? kVectorPassDepth
+                                  : depth_bytes / std::min<int64_t>(element_bytes_, sizeof(float));
     p_.block_depth = EvenPiece(p_.depth, max_depth, kPackLines);
     p_.part_depth = p_.depth;
     const bool copies_rows = p_.a.depth_is_inner && !p_.a.is_matrix;
@@ -191,6 +205,20 @@ class GemmPlanner {
                                     : kMaxBlockColumns;
     p_.block_columns = is_inner ? p_.columns : EvenPiece(p_.columns, max_columns, p_.panel_columns);
     p_.pass_depth = p_.columns * sum_bytes_ <= kNarrowLineBytes ? p_.block_depth : kPassDepth;
+  }
+
+  bool GivesFloatVector() const {
+    return IsFloat(product_.type) && instruction_.is(Opcode::kDot) &&
+           std::min(p_.rows, p_.columns) == 1;
+  }
+
+  // How deep a sum may be before it has to be taken in parts, to stay accurate.
+  int64_t MaxPartDepth() const {
+    if (!IsFloat(product_.type)) return p_.depth;
+    const int64_t passes = !GivesFloatVector()                   ? kMatrixPasses
+                           : p_.method == Method::kInnerProducts ? kVectorInnerPasses
+                                                                 : kVectorPasses;
+    return passes * (p_.method == Method::kInPlace ? p_.pass_depth : p_.block_depth);
   }
 
   int64_t ResultSize() const { return p_.batches * p_.rows * p_.groups * p_.columns; }
@@ -259,8 +287,9 @@ class GemmPlanner {
 
     // Storing and adding a part must cost only a few percent of computing it.
     const int64_t min_part_depth = is_streamed && p_.rows == 1 ? 128 : 512;
-    const int64_t parts = std::min({WantedTasks() / cells, p_.depth / min_part_depth,
-                                    kMaxPartsBytes / (ResultSize() * sum_bytes_)});
+    const int64_t parts = std::max(std::min({WantedTasks() / cells, p_.depth / min_part_depth,
+                                             kMaxPartsBytes / (ResultSize() * sum_bytes_)}),
+                                   CeilDiv(p_.depth, MaxPartDepth()));
     if (parts > 1) {
       const int64_t depth = CeilDiv(p_.depth, parts);
       p_.block_depth = EvenPiece(depth, p_.block_depth, kPackLines);

@@ -89,14 +89,24 @@ class Driver {
     return panels + panel * p_.panel_bytes;
   }
 
+  // By halves, so that each part passes through few additions however many there are.
+  template <typename V>
+  static V SumOfParts(Lines<const Sum> parts, int64_t count) {
+    if (count > kPartChain) {
+      return SumOfParts<V>(parts, count / 2) +
+             SumOfParts<V>({parts[count / 2], parts.stride}, count - count / 2);
+    }
+    V sum = Load<V>(parts[0]);
+    for (int64_t part = 1; part < count; ++part) sum += Load<V>(parts[part]);
+    return sum;
+  }
+
   void SumParts(int64_t begin, int64_t end) const {
     using Sums = Math::Sums;
     Sum* c = static_cast<Sum*>(buffers_[0]);
-    const Lines<const Sum> parts{static_cast<const Sum*>(buffers_[1]), ResultSize()};
     const auto sum_at = [&]<typename V>(int64_t i, V) {
-      V sum = Load<V>(parts[0] + i);
-      for (int64_t part = 1; part < p_.parts; ++part) sum += Load<V>(parts[part] + i);
-      Store(c + i, sum);
+      Store(c + i,
+            SumOfParts<V>({static_cast<const Sum*>(buffers_[1]) + i, ResultSize()}, p_.parts));
     };
     for (; begin + Math::kLanes <= end; begin += Math::kLanes) sum_at(begin, Sums{});
     for (; begin < end; ++begin) sum_at(begin, Sum{});

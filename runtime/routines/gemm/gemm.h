@@ -20,6 +20,10 @@ inline constexpr int kMaxTileVectors = 4;
 // Inner products have enough sums to hide the latency of adding, and few enough for 16 registers.
 inline constexpr int kInnerRows = 4;
 inline constexpr int kInnerColumns = 2;
+// An inner product's lanes are added to its totals after so many steps, and SumParts chains so many
+// parts: short chains keep a long sum accurate.
+inline constexpr int64_t kInnerChain = 32;
+inline constexpr int64_t kPartChain = 8;
 // Packing reads this many lines at a time, and transposes squares no larger than this. Blocks are
 // a multiple of it deep.
 inline constexpr int64_t kPackLines = 16;

@@ -43,12 +43,18 @@ template <typename T>
 T SumWithoutPadding(const Source& a, const Source& b, int64_t row, int64_t column, Range depth) {
   DepthWalk a_walk(a, row, depth.first);
   DepthWalk b_walk(b, column, depth.first);
+  constexpr int64_t kBlock = 1024;  // As long as a tile's longest chain, and so as accurate.
   T sum = 0;
-  for (int64_t k = 0; k < depth.count && !__builtin_isnan(sum); ++k) {
-    T x = 0;
-    T y = 0;
-    b_walk.Next(y);
-    if (a_walk.Next(x)) sum += x * y;
+  for (int64_t k = 0; k < depth.count && !__builtin_isnan(sum);) {
+    T block = 0;
+    for (const int64_t end = Min(k + kBlock, depth.count); k < end && !__builtin_isnan(block);
+         ++k) {
+      T x = 0;
+      T y = 0;
+      b_walk.Next(y);
+      if (a_walk.Next(x)) block += x * y;
+    }
+    sum += block;
   }
   return sum;
 }

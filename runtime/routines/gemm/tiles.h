@@ -158,22 +158,30 @@ HLOJIT_INLINE void InnerTile(const A* const (&a)[kInnerRows], Lines<const T> b, 
                              T (&totals)[kInnerRows][kInnerColumns]) {
   using Sums = Math::Sums;
   constexpr int kLanes = Math::kLanes;
-  Sums sums[kInnerRows][kColumns] = {};
+  Sums lanes[kInnerRows][kColumns] = {};
   int64_t k = 0;
-  for (; k + kLanes <= depth; k += kLanes) {
+  while (k + kLanes <= depth) {
+    Sums sums[kInnerRows][kColumns] = {};
+    for (const int64_t end = Min(k + kInnerChain * kLanes, depth); k + kLanes <= end; k += kLanes) {
+      HLOJIT_UNROLL
+      for (int i = 0; i < kInnerRows; ++i) {
+        const Sums line = LoadWidened<T, kLanes>(a[i] + k);
+        HLOJIT_UNROLL
+        for (int j = 0; j < kColumns; ++j) {
+          sums[i][j] = Math::Accumulate(sums[i][j], line, Load<Sums>(b[j] + k));
+        }
+      }
+    }
     HLOJIT_UNROLL
     for (int i = 0; i < kInnerRows; ++i) {
-      const Sums line = LoadWidened<T, kLanes>(a[i] + k);
       HLOJIT_UNROLL
-      for (int j = 0; j < kColumns; ++j) {
-        sums[i][j] = Math::Accumulate(sums[i][j], line, Load<Sums>(b[j] + k));
-      }
+      for (int j = 0; j < kColumns; ++j) lanes[i][j] += sums[i][j];
     }
   }
   HLOJIT_UNROLL
   for (int i = 0; i < kInnerRows; ++i) {
     HLOJIT_UNROLL
-    for (int j = 0; j < kColumns; ++j) totals[i][j] = SumLanes<T, kLanes>(sums[i][j]);
+    for (int j = 0; j < kColumns; ++j) totals[i][j] = SumLanes<T, kLanes>(lanes[i][j]);
   }
   for (; k < depth; ++k) {
     HLOJIT_UNROLL
