@@ -46,8 +46,7 @@ void EmitModel(llvm::Module& module, const Translation& t, const std::string& sy
       b.CreateGlobalString(t.target.cpu, "cpu", 0, &module),
       module.getOrInsertGlobal(hlojit_aot_runtime, b.getInt8Ty()),
       b.getInt64(t.target.needs),
-      b.getInt64(program.arena_bytes),
-      b.getInt64(program.workspace_bytes),
+      module.getNamedGlobal(kDataSymbol),
       b.getInt64(program.uses_threads),
       b.getInt64(program.flushes_subnormals)};
   DefineConstant(module, symbol, llvm::ConstantStruct::getAnon(fields));

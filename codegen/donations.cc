@@ -1,7 +1,7 @@
 #include "hlojit/codegen/donations.h"
 
+#include "hlojit/hlo/aliases.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/hlo/text/scanner.h"
 
 namespace hlojit {
 namespace {
@@ -12,76 +12,32 @@ Shape ParametersOf(const Computation& entry) {
   return Shape::Tuple(std::move(shapes));
 }
 
-// Counts the arrays ahead of the one that `path` leads to; -1 if it leads to none.
-int LeafNumber(const Shape& shape, DimSpan path) {
-  if (path.empty()) return shape.is_tuple() ? -1 : 0;
-  if (path[0] < 0 || path[0] >= std::ssize(shape.elements())) return -1;
-  int number = LeafNumber(shape.elements()[path[0]], path.subspan(1));
-  if (number < 0) return -1;
-  for (int i = 0; i < path[0]; ++i) number += static_cast<int>(shape.elements()[i].Leaves().size());
-  return number;
+// Each alias, and then each donor with the first free result of its shape.
+absl::StatusOr<std::vector<Donation>> Declared(const OpaqueAttrs& attrs, const Shape& parameters,
+                                               const Shape& result) {
+  HLOJIT_ASSIGN_OR_RETURN(const std::vector<Alias> aliases, ReadAliases(attrs, kModuleAliasesKey));
+  HLOJIT_ASSIGN_OR_RETURN(const std::vector<Alias> donors, ReadAliases(attrs, kDonorsKey));
+  const std::vector<Shape> arguments = parameters.Leaves();
+  const std::vector<Shape> results = result.Leaves();
+  std::vector<bool> is_taken(results.size());
+  std::vector<Donation> donations;
+  for (const Alias& alias : aliases) {
+    Donation& donation = donations.emplace_back();
+    HLOJIT_ASSIGN_OR_RETURN(donation.argument, OperandLeafNumber(parameters, alias));
+    HLOJIT_ASSIGN_OR_RETURN(donation.result, LeafNumber(result, alias.result_path));
+    is_taken[donation.result] = true;
+  }
+  for (const Alias& donor : donors) {
+    HLOJIT_ASSIGN_OR_RETURN(const int argument, OperandLeafNumber(parameters, donor));
+    for (int r = 0; r < std::ssize(results); ++r) {
+      if (is_taken[r] || results[r] != arguments[argument]) continue;
+      is_taken[r] = true;
+      donations.push_back({argument, r});
+      break;
+    }
+  }
+  return donations;
 }
-
-class HeaderReader {
- public:
-  HeaderReader(const Shape& parameters, const Shape& result)
-      : parameters_(parameters), result_(result) {}
-
-  absl::StatusOr<std::vector<Donation>> Read(const OpaqueAttrs& attrs) {
-    for (const auto& [key, value] : attrs) {
-      if (key != "input_output_alias" && key != "buffer_donor") continue;
-      text::Scanner in(value);
-      in.List('{', '}', [&, is_donor = key == "buffer_donor"] {
-        if (is_donor) return donors_.push_back(ReadArgument(in));
-        const int result = ReadLeaf(in, result_, {});
-        in.Expect(':');
-        donations_.push_back({ReadArgument(in), result});
-      });
-      if (!in.ok()) return InvalidArgument("in the module's ", key, ": ", in.error().message());
-    }
-    PairDonors();
-    return donations_;
-  }
-
- private:
-  static int ReadLeaf(text::Scanner& in, const Shape& shape, DimVector path) {
-    for (int64_t index : in.Integers()) path.push_back(index);
-    const int number = LeafNumber(shape, path);
-    if (number < 0) in.Fail(in.rest(), "an index names no array of the entry's signature");
-    return number;
-  }
-
-  // `(PARAMETER, {PATH})`, perhaps with `may-alias` or `must-alias`.
-  int ReadArgument(text::Scanner& in) const {
-    in.Expect('(');
-    const int64_t parameter = in.Integer();
-    in.Expect(',');
-    const int argument = ReadLeaf(in, parameters_, {parameter});
-    if (in.Accept(',')) in.Word("may-alias or must-alias");
-    in.Expect(')');
-    return argument;
-  }
-
-  void PairDonors() {
-    const std::vector<Shape> arguments = parameters_.Leaves();
-    const std::vector<Shape> results = result_.Leaves();
-    std::vector<bool> is_taken(results.size());
-    for (const Donation& donation : donations_) is_taken[donation.result] = true;
-    for (int donor : donors_) {
-      for (int result = 0; result < std::ssize(results); ++result) {
-        if (is_taken[result] || results[result] != arguments[donor]) continue;
-        is_taken[result] = true;
-        donations_.push_back({donor, result});
-        break;
-      }
-    }
-  }
-
-  const Shape& parameters_;
-  const Shape& result_;
-  std::vector<Donation> donations_;
-  std::vector<int> donors_;
-};
 
 absl::Status Check(absl::Span<const Donation> donations, const std::vector<Shape>& arguments,
                    const std::vector<Shape>& results) {
@@ -113,7 +69,7 @@ absl::StatusOr<std::vector<Donation>> ChooseDonations(
   const Shape& result = module.entry()->root()->shape();
   HLOJIT_ASSIGN_OR_RETURN(
       std::vector<Donation> donations,
-      requested ? *requested : HeaderReader(parameters, result).Read(module.config().opaque_attrs));
+      requested ? *requested : Declared(module.config().opaque_attrs, parameters, result));
   HLOJIT_RETURN_IF_ERROR(Check(donations, parameters.Leaves(), result.Leaves()));
   return donations;
 }

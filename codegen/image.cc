@@ -32,7 +32,7 @@ Symbols Routines() {
       HLOJIT_ROUTINE(hlojit_seed),      HLOJIT_ROUTINE(hlojit_sort),
       HLOJIT_ROUTINE(hlojit_top_k),     HLOJIT_ROUTINE(hlojit_gemm_baseline),
       HLOJIT_ROUTINE(hlojit_host_call), HLOJIT_ROUTINE(hlojit_exchange),
-      HLOJIT_ROUTINE(hlojit_device_id),
+      HLOJIT_ROUTINE(hlojit_device_id), HLOJIT_ROUTINE(hlojit_stops),
 #ifdef __x86_64__
       HLOJIT_ROUTINE(hlojit_gemm_avx2), HLOJIT_ROUTINE(hlojit_gemm_avx512),
 #endif

@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "hlojit/codegen/compile.h"
+#include "hlojit/codegen/recipe.h"
 #include "hlojit/codegen/target.h"
 #include "hlojit/runtime/compiled_program.h"
 #include "hlojit/runtime/executable.h"
@@ -16,10 +17,13 @@ struct ProgramImage {
   Target target;
   std::vector<std::string> objects;
   Literal data;  // A u8 array.
+  Recipe recipe;
 };
 
-// LoadExecutable's first half, which checks the bytes and trusts nothing in them.
-absl::Status ReadSaved(absl::string_view bytes, CompiledProgram& program, ProgramImage& image);
+// LoadExecutable's first half, which checks the bytes and trusts nothing in them. Returns whether
+// they hold this build's code. If not, it reads only the image's recipe.
+absl::StatusOr<bool> ReadSaved(absl::string_view bytes, CompiledProgram& program,
+                               ProgramImage& image);
 
 // Links `image` into this process, as the code of `program`.
 absl::StatusOr<Executable> Link(ProgramImage image, CompiledProgram program,

@@ -12,7 +12,7 @@
 namespace hlojit {
 namespace {
 
-constexpr absl::string_view kTemplate = R"(// Written by hlojit, for $cpu.
+constexpr absl::string_view kTemplate = R"($mark, for $cpu.
 #ifndef HLOJIT_MODEL_$name_H_
 #define HLOJIT_MODEL_$name_H_
 
@@ -26,7 +26,7 @@ extern "C" {
 // Arrays are dense and row-major. A float that C lacks is its bits, and a complex number is two
 // floats.
 $arrays
-#define $NAME_SCRATCH_BYTES(threads) ((size_t)$shared + (size_t)$workspace * (size_t)(threads))
+#define $NAME_SCRATCH_BYTES(threads) ((size_t)$shared$workspace)
 
 extern const hlojit_aot_model $symbol;
 
@@ -102,20 +102,33 @@ std::string ModelHeader(absl::string_view name, const CompiledProgram& program,
                                program.argument_shapes[i], /*is_result=*/false);
   }
   for (size_t i = 0; i < program.result_shapes.size(); ++i) {
-    results +=
-        signature.Add(absl::StrCat("out", i), "", program.result_shapes[i], /*is_result=*/true);
+    const bool is_sizes = program.has_dynamic_results && i + 1 == program.result_shapes.size();
+    results += signature.Add(absl::StrCat("out", i), is_sizes ? "sizes" : "",
+                             program.result_shapes[i], /*is_result=*/true);
+  }
+  if (program.has_dynamic_results) {
+    signature.arrays +=
+        "// The results' dimensions above are bounds. The last result gets their true ones, in "
+        "order,\n"
+        "// and each of the others is dense and row-major at its true size.\n";
+  }
+  std::string workspace;
+  for (const auto [threads, bytes] : program.workspace) {
+    absl::StrAppend(&workspace, " \\\n    + (size_t)", bytes, " * (size_t)((threads) < ", threads,
+                    " ? (threads) : ", threads, ")");
   }
   for (const auto [argument, result] : program.donations) {
     absl::StrAppend(&donations, "// But out", result, " may be the very buffer of in", argument,
                     ".\n");
   }
   return absl::StrReplaceAll(kTemplate,
-                             {{"$name", name},
+                             {{"$mark", kModelHeaderMark},
+                              {"$name", name},
                               {"$NAME", signature.prefix},
                               {"$cpu", cpu},
                               {"$symbol", ModelSymbol(name)},
                               {"$shared", absl::StrCat(program.arena_bytes + kScratchAlignment)},
-                              {"$workspace", absl::StrCat(program.workspace_bytes)},
+                              {"$workspace", workspace},
                               {"$arrays", signature.arrays},
                               {"$donations", donations},
                               {"$parameters", signature.parameters},

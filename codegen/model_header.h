@@ -9,6 +9,9 @@
 
 namespace hlojit {
 
+// Each header begins with this.
+inline constexpr absl::string_view kModelHeaderMark = "// Written by hlojit";
+
 absl::Status CheckModelName(absl::string_view name);
 
 // Of the object's hlojit_aot_model.

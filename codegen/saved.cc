@@ -1,5 +1,5 @@
-// The bytes are kMagic, a Digest of the rest, the name of the build, and then the fields that
-// `Fields` lists. Only the first three have to stay as they are from one build to the next.
+// The bytes are kMagic, a Digest of the rest, the name of the build, the Recipe, and then the
+// fields that `Fields` lists. The first four stay as they are from one release to the next.
 #include "hlojit/codegen/saved.h"
 
 #include <array>
@@ -16,7 +16,8 @@
 namespace hlojit {
 namespace {
 
-constexpr absl::string_view kMagic = "\x7Fhlojit executable\n";
+constexpr absl::string_view kMagic = "\x7Fhlojit executable 2\n";
+constexpr absl::string_view kFirstMagic = "\x7Fhlojit executable\n";
 
 template <typename T, typename Plain>
 concept Is = std::is_same_v<std::remove_const_t<T>, Plain>;
@@ -30,11 +31,14 @@ void Fields(Is<Origin> auto& x, auto& f) {
 }
 void Fields(Is<KernelDescription> auto& x, auto& f) { f(x.name, x.bytes, x.flops, x.origins); }
 void Fields(Is<Donation> auto& x, auto& f) { f(x.argument, x.result); }
-void Fields(Is<HostCallSite> auto& x, auto& f) { f(x.target, x.config, x.operands, x.results); }
+void Fields(Is<HostCallSite> auto& x, auto& f) {
+  f(x.target, x.config, x.operands, x.results, x.aliases);
+}
+void Fields(Is<WorkspaceTier> auto& x, auto& f) { f(x.threads, x.bytes); }
 void Fields(Is<CompiledProgram> auto& x, auto& f) {
   f(x.argument_shapes, x.argument_names, x.result_shapes, x.donations, x.host_call_sites,
-    x.device_count, x.arena_bytes, x.workspace_bytes, x.uses_threads, x.flushes_subnormals,
-    x.kernels);
+    x.has_dynamic_results, x.device_count, x.arena_bytes, x.workspace, x.uses_threads, x.has_loops,
+    x.flushes_subnormals, x.kernels);
 }
 void Fields(Is<ProgramImage> auto& x, auto& f) {
   f(x.target.triple, x.target.cpu, x.target.needs, x.objects, x.data);
@@ -85,6 +89,7 @@ class Reader {
  public:
   explicit Reader(absl::string_view bytes) : rest_(bytes) {}
   void operator()(auto&... values) { (Read(values), ...); }
+  bool is_short() const { return is_short_; }
   bool ended_exactly() const { return !is_short_ && rest_.empty(); }
 
  private:
@@ -160,7 +165,7 @@ absl::StatusOr<std::string> SaveExecutable(const Executable& executable) {
     std::string bytes(kMagic);
     bytes.resize(kBody);
     Writer write(bytes);
-    write(BuildName(), program, *program.image);
+    write(BuildName(), program.image->recipe.Serialize(), program, *program.image);
     Digest()
         .Add(absl::string_view(bytes).substr(kBody))
         .Finish()
@@ -169,7 +174,13 @@ absl::StatusOr<std::string> SaveExecutable(const Executable& executable) {
   });
 }
 
-absl::Status ReadSaved(absl::string_view bytes, CompiledProgram& program, ProgramImage& image) {
+absl::StatusOr<bool> ReadSaved(absl::string_view bytes, CompiledProgram& program,
+                               ProgramImage& image) {
+  if (absl::StartsWith(bytes, kFirstMagic)) {
+    return absl::FailedPreconditionError(
+        "this executable was saved by hlojit 0.1.0, and holds only that build's machine code\n"
+        "note: compile its module again");
+  }
   if (!absl::StartsWith(bytes, kMagic)) {
     return absl::DataLossError("this is not a saved hlojit executable");
   }
@@ -178,23 +189,27 @@ absl::Status ReadSaved(absl::string_view bytes, CompiledProgram& program, Progra
   if (checksum != Digest().Add(body).Finish()) return Damaged("its checksum does not match");
 
   Reader read(body);
-  std::string build;
-  read(build);
-  if (build != BuildName()) {
-    return absl::FailedPreconditionError(absl::StrCat("the executable was saved by ", build,
-                                                      ", but this is ", BuildName(),
-                                                      "\nnote: compile the module again"));
-  }
+  std::string build, recipe;
+  read(build, recipe);
+  image.recipe = Recipe(std::move(recipe));
+  if (build != BuildName() && !read.is_short()) return false;
   read(program, image);
-  return read.ended_exactly() ? absl::OkStatus() : Damaged("its parts do not add up to its size");
+  if (!read.ended_exactly()) return Damaged("its parts do not add up to its size");
+  return true;
 }
 
 absl::StatusOr<Executable> LoadExecutable(absl::string_view bytes, const CompileOptions& options) {
   return Guard([&]() -> absl::StatusOr<Executable> {
     CompiledProgram program;
     ProgramImage image;
-    HLOJIT_RETURN_IF_ERROR(ReadSaved(bytes, program, image));
-    return Link(std::move(image), std::move(program), options);
+    HLOJIT_ASSIGN_OR_RETURN(const bool has_code, ReadSaved(bytes, program, image));
+    if (has_code && CheckRunsHere(image.target).ok()) {
+      return Link(std::move(image), std::move(program), options);
+    }
+    HLOJIT_ASSIGN_OR_RETURN(Recipe::Ingredients again, image.recipe.Read(options));
+    const absl::StatusOr<Target> named = FindTarget(again.options.cpu);
+    if (!named.ok() || !CheckRunsHere(*named).ok()) again.options.cpu.clear();
+    return Compile(again.module, again.options);
   });
 }
 

@@ -1,5 +1,5 @@
-// An executable as bytes, to run later without compiling. They hold machine code, so load only
-// what you would trust as a shared library: the checksum is against damage, not against forgery.
+// An executable as bytes: its machine code, and the module and options that it was compiled from.
+// Load only what you would trust as a shared library: the checksum is against damage, not forgery.
 #pragma once
 
 #include <string>
@@ -14,10 +14,11 @@ namespace hlojit {
 // Threads may save an executable while others run it.
 absl::StatusOr<std::string> SaveExecutable(const Executable& executable);
 
-// Keeps no reference to `bytes`. Having linked nothing, returns DataLoss if they are damaged or no
-// saved executable, FailedPrecondition if another build of hlojit saved them, and InvalidArgument
-// if this processor lacks instructions that the code may use. Of `options`, it reads those that
-// leave the code as it is: the thread count and the custom calls.
+// Keeps no reference to `bytes`. If another build saved them, or this processor lacks instructions
+// that their code may use, their module is compiled again, and that can fail as Compile does.
+// Returns DataLoss if they are damaged or no saved executable. Of `options`, it reads the thread
+// count and the custom calls; and for compiling again the cache, and the extra passes that were
+// used.
 absl::StatusOr<Executable> LoadExecutable(absl::string_view bytes,
                                           const CompileOptions& options = {});
 

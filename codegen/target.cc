@@ -36,8 +36,12 @@ std::string HostFeatures(const Target& host) {
   }
   std::vector<std::string> features;
   for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
-    if (feature.second == usual.contains(feature.first())) continue;
-    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+    // In virtual machines LLVM can disagree with the check that code has to pass before it runs, as
+    // over AVX512-BF16. That check decides.
+    const std::string name = feature.first().str();
+    const CpuFeatures checked = CpuFeatureNamed(name.c_str());
+    const bool is_present = checked != 0 ? MissingCpuFeatures(checked) == 0 : feature.second;
+    if (is_present != usual.contains(name)) features.push_back((is_present ? "+" : "-") + name);
   }
   // Turning a feature off also turns off those that imply it, so the "-" ones go last.
   std::ranges::sort(features);

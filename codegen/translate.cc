@@ -67,15 +67,22 @@ absl::StatusOr<Translation> PlanTranslation(const Module& module, Target target,
   Translation t{std::move(target), module.Clone()};
   DescribeSignature(*module.entry(), t.description);
   HLOJIT_ASSIGN_OR_RETURN(t.description.donations, ChooseDonations(module, options.donations));
+  t.recipe = Recipe(module, options, t.description.donations);
   HLOJIT_RETURN_IF_ERROR(RunCpuPipeline(t.fused, pipeline));
+  const std::vector<Shape> lowered_results = t.fused.entry()->root()->shape().Leaves();
+  t.description.has_dynamic_results = lowered_results.size() > t.description.result_shapes.size();
+  if (t.description.has_dynamic_results) {
+    t.description.result_shapes.push_back(lowered_results.back());
+  }
   t.description.device_count = static_cast<int>(DeviceCount(t.fused));
   timer.Finished("passes");
 
   HLOJIT_ASSIGN_OR_RETURN(t.program, PlanProgram(t.fused, t.target, t.description.donations));
   t.tables = BuildLaunchTables(t.program);
   t.description.arena_bytes = t.program.arena_bytes;
-  t.description.workspace_bytes = t.program.workspace_bytes;
+  t.description.workspace = t.program.workspace;
   t.description.uses_threads = t.tables.uses_threads;
+  t.description.has_loops = t.tables.has_loops;
   t.description.flushes_subnormals = options.flush_subnormals;
   t.description.kernels = std::move(t.tables.kernels);
   t.description.host_call_sites = std::move(t.tables.host_call_sites);
@@ -98,7 +105,9 @@ absl::StatusOr<Translation> Translate(const Module& module, Target target,
 
 absl::StatusOr<Executable> Load(Translation t, const CompileOptions& options) {
   StageTimer timer(options);
-  ProgramImage image{.target = std::move(t.target), .data = std::move(t.tables.data)};
+  ProgramImage image{.target = std::move(t.target),
+                     .data = std::move(t.tables.data),
+                     .recipe = std::move(t.recipe)};
   for (MachineCode& part : t.objects) image.objects.push_back(std::move(part.object));
   absl::StatusOr<Executable> executable = Link(std::move(image), std::move(t.description), options);
   timer.Finished("linking");

@@ -7,6 +7,7 @@
 #include "hlojit/codegen/compile.h"
 #include "hlojit/codegen/machine.h"
 #include "hlojit/codegen/program/launch_tables.h"
+#include "hlojit/codegen/recipe.h"
 
 namespace hlojit {
 
@@ -18,6 +19,7 @@ struct Translation {
   LaunchTables tables;
   std::vector<MachineCode> objects;
   CompiledProgram description;  // All but the code.
+  Recipe recipe;
 };
 
 // `target` stands for options.cpu. PlanTranslation leaves `objects` empty.

@@ -7,9 +7,6 @@ target_link_libraries(hlojit_hlo PUBLIC absl::flat_hash_map absl::flat_hash_set
                       absl::str_format absl::strings)
 hlojit_link_llvm(hlojit_hlo support)
 hlojit_precompile(hlojit_hlo)
-# Clang blames the caller of std::stable_sort for what libstdc++ 12 uses inside it.
-set_source_files_properties(eval/reductions.cc PROPERTIES
-                            COMPILE_OPTIONS -Wno-deprecated-declarations)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})

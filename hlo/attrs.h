@@ -304,15 +304,24 @@ struct FusionAttrs {
   static void Fields(auto& self, auto& f) { f("kind", self.kind); }
 };
 
+enum class PaddingType : uint8_t { kExplicit, kValid, kSame };
 struct CustomCallAttrs {
   std::string target;
   std::string backend_config;  // The target's options, unquoted.
   bool has_side_effect = false;
+  // For the targets that stand for a convolution, or for another op with a window.
+  ConvolutionAttrs windows = {};
+  PaddingType padding = PaddingType::kExplicit;
   bool operator==(const CustomCallAttrs&) const = default;
   static void Fields(auto& self, auto& f) {
     f("custom_call_target", self.target);
     f("backend_config", self.backend_config, kOptional);
     f("custom_call_has_side_effect", self.has_side_effect, kOptional);
+    f("window", self.windows.window, kOptional);
+    f("dim_labels", self.windows.dims, kOptional);
+    f("feature_group_count", self.windows.feature_groups, kOptional);
+    f("batch_group_count", self.windows.batch_groups, kOptional);
+    f("padding_type", self.padding, kOptional);
   }
 };
 

@@ -85,8 +85,8 @@ Instruction* Builder::Convert(Instruction* x, ElementType type) {
 Instruction* Builder::BitcastConvert(Instruction* x, ElementType type) {
   if (x->type() == type) return x;
   DimVector dims = x->dims();
-  const int from = BitWidth(x->type());
-  const int to = BitWidth(type);
+  const int from = StoredBitWidth(x->type());
+  const int to = StoredBitWidth(type);
   if (from > to && to > 0) dims.push_back(from / to);
   if (from < to && !dims.empty()) dims.pop_back();
   return OpWithShape(Opcode::kBitcastConvert, Shape(type, dims), {x});

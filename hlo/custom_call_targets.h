@@ -7,6 +7,7 @@ namespace hlojit {
 
 // () -> u64[]: the seed of the run.
 inline constexpr absl::string_view kSeedTarget = "hlojit.seed";
+inline constexpr absl::string_view kXlaSeedTarget = "GetRngSeed";
 
 // (keys..., arrays...) -> (arrays...), with each row in the stable, ascending order of the keys.
 // Those are unsigned, and the first counts most.
@@ -30,10 +31,28 @@ inline bool IsDeviceTarget(absl::string_view target) {
 // XLA's spelling of `topk`, with k taken from the result's shape.
 inline constexpr absl::string_view kTopKTarget = "TopK";
 
+// (array, a size for each dimension) -> the array at those sizes; and the reverse.
+inline constexpr absl::string_view kSliceToDynamicTarget = "SliceToDynamic";
+inline constexpr absl::string_view kPadToStaticTarget = "PadToStatic";
+// TensorFlow's windows on arrays of a dynamic size; see passes/lowering/dynamic_windows.cc.
+inline constexpr absl::string_view kConvolutionTarget = "DynamicConvolutionForward";
+inline constexpr absl::string_view kInputGradientTarget = "DynamicConvolutionInputGrad";
+inline constexpr absl::string_view kKernelGradientTarget = "DynamicConvolutionKernelGrad";
+inline constexpr absl::string_view kSameWindowTarget = "DynamicReduceWindowSamePadding";
+inline constexpr absl::string_view kSameScatterTarget = "DynamicSelectAndScatterSamePadding";
+
+inline bool IsSizeTarget(absl::string_view target) {
+  return target == kSliceToDynamicTarget || target == kPadToStaticTarget ||
+         target == kConvolutionTarget || target == kInputGradientTarget ||
+         target == kKernelGradientTarget || target == kSameWindowTarget ||
+         target == kSameScatterTarget;
+}
+
 // These annotate their operand and return it.
 inline constexpr absl::string_view kIdentityTargets[] = {
     "Sharding",
     "LayoutConstraint",
+    "SetBound",
     "annotate_device_placement",
     "xla.sdy.FuncResultSharding",
 };

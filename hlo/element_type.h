@@ -27,6 +27,10 @@ absl::string_view Name(ElementType type);
 std::optional<ElementType> ElementTypeNamed(absl::string_view name);
 TypeKind KindOf(ElementType type);
 int BitWidth(ElementType type);
+// As a bitcast counts them: a pred takes a byte.
+inline int StoredBitWidth(ElementType type) {
+  return type == ElementType::kPred ? 8 : BitWidth(type);
+}
 inline int ByteWidth(ElementType type) { return (BitWidth(type) + 7) / 8; }
 
 inline bool IsSigned(ElementType type) { return KindOf(type) == TypeKind::kSigned; }

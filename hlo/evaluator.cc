@@ -31,7 +31,7 @@ bool IsCore(const Instruction& op) {
   if (op.is(kBitcastConvert)) {
     const int from = BitWidth(op.operand(0)->type());
     const int to = BitWidth(op.type());
-    return from == to || std::min(from, to) >= 8;
+    return from == to || std::min(from, to) >= 8;  // A pred has one bit here.
   }
   const auto is_complex = [](const Instruction* each) { return IsComplex(each->type()); };
   return !ComputesOnElements(op) ||

@@ -63,6 +63,10 @@ class Shape {
   // buffers are row-major whatever it says.
   const DimVector& layout() const { return layout_; }
   void set_layout(DimVector minor_to_major) { layout_ = std::move(minor_to_major); }
+  // Whether the declared layout has more to it that moves elements, such as tiles. A `bitcast` of
+  // such an array is refused.
+  bool is_tiled() const { return is_tiled_; }
+  void set_tiled(bool is_tiled) { is_tiled_ = is_tiled; }
 
   // As in HLO text, without layouts: `(f32[2,3], pred[])`.
   std::string ToString() const;
@@ -78,6 +82,7 @@ class Shape {
 
  private:
   ElementType type_ = ElementType::kTuple;
+  bool is_tiled_ = false;
   uint64_t dynamic_dims_ = 0;
   DimVector dims_;
   DimVector layout_;

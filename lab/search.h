@@ -18,7 +18,7 @@ struct SearchOptions {
   // the module's own result, relative to the same measure of that result.
   double tolerance = 1e-2;
   CompileOptions compile;
-  RunOptions run;  // Its `cancel` is not used.
+  RunOptions run;  // Trials have a time limit of their own, in place of its `cancel`.
   // If set, called before each trial with a line on how far the search is. An error stops it.
   std::function<absl::Status(const std::string&)> progress;
 };

@@ -15,6 +15,7 @@
 namespace hlojit {
 
 // What a verified module means: the interpreter's pipeline on a copy, then the evaluator.
+// Results of a dynamic size have their true size.
 absl::StatusOr<Literal> Interpret(const Module& module, absl::Span<const Literal> arguments,
                                   const ExternalOpHandler& handler = nullptr);
 
@@ -25,6 +26,9 @@ enum class InputKind {
 
 // One argument for each of the entry's parameters; a seed gives the same ones on every machine.
 std::vector<Literal> MakeInputs(const Module& module, uint64_t seed, InputKind kind);
+
+// Gives ordinary values to the constants that were printed as {...}. Returns how many there were.
+int64_t FillElidedConstants(Module& module, uint64_t seed);
 
 // Sets of arguments that are likely to show a wrong rewrite: ordinary ones, special ones and, if
 // the module is small, each special value alone.

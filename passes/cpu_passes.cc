@@ -34,6 +34,8 @@ constexpr Pass kCpuPasses[] = {
      After("canonicalize", "an async pair becomes a call")},
     {"tokens", RemoveTokens, "Turns tokens into empty tuples", kLowers,
      After("canonicalize", "removes add-dependency")},
+    {"sort-nans", OrderNansInSorts, "Makes NaN the greatest key of sorts that compare by LT or GT",
+     kLowers, After("inline", "a call can hide a comparison")},
     {"dynamic-sizes", PadDynamicSizes, "Pads bounded dynamic arrays, and masks the padding",
      kLowers, After("inline", "sizes do not pass through calls")},
     {"composites", ExpandComposites,

@@ -11,6 +11,7 @@
 #include "hlojit/runtime/executable.h"
 #include "hlojit/runtime/host_call_sites.h"
 #include "hlojit/runtime/routines/abi.h"
+#include "hlojit/runtime/routines/scratch.h"
 
 namespace hlojit {
 
@@ -33,14 +34,16 @@ struct CompiledProgram {
   std::vector<Shape> argument_shapes;
   std::vector<std::string> argument_names;
   std::vector<Shape> result_shapes;
+  bool has_dynamic_results = false;  // The last result is then the sizes.
   std::vector<Donation> donations;
   std::vector<HostCallSite> host_call_sites;
   int device_count = 1;
 
-  // Scratch, aligned to 64, is the arena followed by one workspace for each thread.
+  // Scratch is aligned to 64.
   int64_t arena_bytes = 0;
-  int64_t workspace_bytes = 0;
+  std::vector<WorkspaceTier> workspace;
   bool uses_threads = false;
+  bool has_loops = false;
   bool flushes_subnormals = false;
 
   std::vector<KernelDescription> kernels;  // Indexed as RunContext::profile is.

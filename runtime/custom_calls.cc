@@ -38,8 +38,8 @@ Planner FindPlanner(absl::string_view target) {
 }
 
 bool IsBuiltIn(absl::string_view target) {
-  return target == kTopKTarget || absl::c_linear_search(kIdentityTargets, target) ||
-         FindPlanner(target);
+  return target == kTopKTarget || target == kXlaSeedTarget || IsSizeTarget(target) ||
+         absl::c_linear_search(kIdentityTargets, target) || FindPlanner(target);
 }
 
 absl::string_view Advice(absl::string_view target) {
@@ -72,6 +72,7 @@ absl::Status CheckCustomCallTargets(const Module& module, const CustomCalls& hos
       if (!IsHostCall(*call)) continue;
       const std::string& target = call->attrs<CustomCallAttrs>().target;
       if (!hosts.contains(target)) return call->Locate(UnknownTarget(target));
+      HLOJIT_RETURN_IF_ERROR(call->Locate(SiteOf(*call).status()));
     }
   }
   return absl::OkStatus();
@@ -82,7 +83,7 @@ bool IsHostCall(const Instruction& op) {
 }
 
 RoutinePlan PlanHostCall(const Instruction& call) {
-  const HostCallSite site = SiteOf(call);
+  const HostCallSite site = *SiteOf(call);
   RoutineCall routine{.symbol = "hlojit_host_call", .function = hlojit_host_call};
   for (int i = 0; i < std::ssize(site.operands); ++i) {
     routine.buffers.push_back({RoutineBuffer::Kind::kOperand, i});

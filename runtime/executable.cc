@@ -4,6 +4,7 @@
 #include <new>
 #include <string>
 
+#include "hlojit/hlo/dynamic_results.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/call_state.h"
 #include "hlojit/runtime/routines/float_mode.h"
@@ -18,8 +19,10 @@ absl::Status CheckCounts(const CompiledProgram& program, size_t arguments, size_
                            ", found ", arguments);
   }
   if (results != program.result_shapes.size()) {
-    return InvalidArgument("wrong number of results: expected ", program.result_shapes.size(),
-                           ", found ", results);
+    return InvalidArgument(
+        "wrong number of results: expected ", program.result_shapes.size(), ", found ", results,
+        program.has_dynamic_results ? "\nnote: the last one gets the dynamic sizes of the others"
+                                    : "");
   }
   return absl::OkStatus();
 }
@@ -101,7 +104,8 @@ absl::Status RunHere(CallState& state, absl::Span<const void* const> arguments,
                         .seed = options.seed,
                         .profile = state.profile,
                         .host = &state.host,
-                        .communicator = options.communicator};
+                        .communicator = options.communicator,
+                        .should_stop = options.should_stop};
   const ScopedFloatMode mode(program.flushes_subnormals ? kFlushingFloatMode : kExactFloatMode);
   const RunStatus status = program.entry(arguments.data(), results.data(), state.scratch, &context);
   if (const char* failure = context.failure.load(std::memory_order_relaxed)) {
@@ -133,11 +137,12 @@ absl::Status PreparedCall::Run(absl::Span<const void* const> arguments,
 int PreparedCall::thread_count() const { return state_->options.threads; }
 
 int64_t PreparedCall::scratch_bytes() const {
-  return state_->program->arena_bytes + thread_count() * state_->program->workspace_bytes;
+  return state_->program->arena_bytes + WorkspaceBytes(state_->program->workspace, thread_count());
 }
 
 const std::vector<Shape>& Executable::argument_shapes() const { return program_->argument_shapes; }
 const std::vector<Shape>& Executable::result_shapes() const { return program_->result_shapes; }
+bool Executable::has_dynamic_results() const { return program_->has_dynamic_results; }
 const std::vector<Donation>& Executable::donations() const { return program_->donations; }
 int Executable::device_count() const { return program_->device_count; }
 
@@ -194,14 +199,15 @@ absl::StatusOr<std::vector<Literal>> Executable::Run(absl::Span<const Literal> a
   std::vector<MutableArrayView> result_views;
   for (const Shape& shape : result_shapes()) {
     try {
-      result_views.emplace_back(shape, results.emplace_back(shape).mutable_data());
+      result_views.emplace_back(
+          shape, results.emplace_back(Shape(shape.type(), shape.dims())).mutable_data());
     } catch (const std::bad_alloc&) {
       return Finish(options, absl::ResourceExhaustedError(absl::StrCat(
                                  "out of memory: cannot allocate the result ", shape.ToString())));
     }
   }
   HLOJIT_RETURN_IF_ERROR(Run(argument_views, result_views, options));
-  return results;
+  return has_dynamic_results() ? AtTrueSizes(std::move(results)) : results;
 }
 
 }  // namespace hlojit

@@ -34,6 +34,8 @@ struct RunOptions {
   const std::atomic<int32_t>* cancel = nullptr;  // Once it is not zero, loops end with Cancelled.
   // For a module with collectives. A run then ends when every device's has, and fails if any has.
   Communicator* communicator = nullptr;
+  // If set, `cancel` only pauses a loop, which then asks this on the calling thread whether to end.
+  bool (*should_stop)() = nullptr;
 };
 
 // hlojit's own, as is every member that names them.
@@ -73,6 +75,10 @@ class Executable {
   // Tuples are flattened depth first.
   const std::vector<Shape>& argument_shapes() const;
   const std::vector<Shape>& result_shapes() const;
+  // Whether some result's size is known only at run time. The result shapes are then bounds, and
+  // end with one more: an s32 array that gets every true dimension of every other result, in order.
+  // Each result is dense and row-major at its true size, from the start of its buffer.
+  bool has_dynamic_results() const;
   const std::vector<Donation>& donations() const;
   // How many devices have to run it together.
   int device_count() const;
@@ -85,7 +91,8 @@ class Executable {
   absl::Status Run(absl::Span<const ArrayView> arguments,
                    absl::Span<const MutableArrayView> results,
                    const RunOptions& options = {}) const;
-  // The same, with results that it allocates.
+  // The same, with results that it allocates. They have their true sizes, and no array of sizes
+  // follows them.
   absl::StatusOr<std::vector<Literal>> Run(absl::Span<const Literal> arguments,
                                            const RunOptions& options = {}) const;
 

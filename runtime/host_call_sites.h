@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hlojit/hlo/instruction.h"
+#include "hlojit/runtime/executable.h"
 #include "hlojit/runtime/host_calls.h"
 #include "hlojit/runtime/routines/abi.h"
 
@@ -16,9 +17,12 @@ struct HostCallSite {
   std::string config;
   std::vector<Shape> operands;
   std::vector<Shape> results;
+  // The results that start as a copy of an operand, as `output_to_operand_aliasing` promises.
+  std::vector<Donation> aliases;
 };
 
-HostCallSite SiteOf(const Instruction& call);
+// Fails if the call's aliases do not pair arrays of one size.
+absl::StatusOr<HostCallSite> SiteOf(const Instruction& call);
 
 // Returns NotFound unless `calls` has a function for every site.
 absl::Status CheckBound(absl::Span<const HostCallSite> sites, const CustomCalls& calls);

@@ -1,8 +1,10 @@
 #include "hlojit/runtime/host_calls.h"
 
+#include <algorithm>
 #include <exception>
 
 #include "absl/strings/escaping.h"
+#include "hlojit/hlo/aliases.h"
 #include "hlojit/runtime/external_ops.h"
 #include "hlojit/runtime/host_call_sites.h"
 
@@ -26,7 +28,7 @@ absl::Status Invoke(const CustomCallFunction& function, const CustomCall& call) 
 
 absl::StatusOr<Literal> CallOnLiterals(const Instruction& call, absl::Span<const Literal> operands,
                                        const CustomCalls& calls) {
-  const HostCallSite site = SiteOf(call);
+  HLOJIT_ASSIGN_OR_RETURN(const HostCallSite site, SiteOf(call));
   const std::vector<Literal> leaves = Literal::Tuple({operands.begin(), operands.end()}).Leaves();
   std::vector<Literal> results(site.results.begin(), site.results.end());
   std::vector<void*> buffers;
@@ -39,12 +41,25 @@ absl::StatusOr<Literal> CallOnLiterals(const Instruction& call, absl::Span<const
 
 }  // namespace
 
-HostCallSite SiteOf(const Instruction& call) {
+absl::StatusOr<HostCallSite> SiteOf(const Instruction& call) {
   const auto& attrs = call.attrs<CustomCallAttrs>();
-  std::vector<Shape> operands;
-  for (const Instruction* operand : call.operands()) operands.push_back(operand->shape());
-  return {attrs.target, attrs.backend_config, Shape::Tuple(std::move(operands)).Leaves(),
-          call.shape().Leaves()};
+  std::vector<Shape> shapes;
+  for (const Instruction* operand : call.operands()) shapes.push_back(operand->shape());
+  const Shape operands = Shape::Tuple(std::move(shapes));
+  HostCallSite site{attrs.target, attrs.backend_config, operands.Leaves(), call.shape().Leaves()};
+  HLOJIT_ASSIGN_OR_RETURN(const auto aliases, ReadAliases(call.opaque_attrs(), kCallAliasesKey));
+  for (const Alias& alias : aliases) {
+    // Lowering has turned each token into an empty tuple, and it has no data to copy.
+    const absl::StatusOr<int> operand = OperandLeafNumber(operands, alias);
+    const absl::StatusOr<int> result = LeafNumber(call.shape(), alias.result_path);
+    if (!operand.ok() && !result.ok()) continue;
+    if (!operand.ok() || !result.ok() ||
+        site.operands[*operand].byte_size() != site.results[*result].byte_size()) {
+      return InvalidArgument(kCallAliasesKey, " has to pair arrays of one size");
+    }
+    site.aliases.push_back({*operand, *result});
+  }
+  return site;
 }
 
 absl::Status CheckBound(absl::Span<const HostCallSite> sites, const CustomCalls& calls) {
@@ -70,6 +85,11 @@ bool HostCallDispatcher::Call(int64_t site, void* const* buffers) noexcept {
   Binding& binding = bindings_[site];
   for (ArrayView& view : binding.operands) view.data = *buffers++;
   for (MutableArrayView& view : binding.results) view.data = *buffers++;
+  for (const auto [operand, result] : binding.site->aliases) {
+    const ArrayView& from = binding.operands[operand];
+    std::copy_n(static_cast<const std::byte*>(from.data), from.shape.byte_size(),
+                static_cast<std::byte*>(binding.results[result].data));
+  }
   const absl::Status status =
       Invoke(*binding.function, {binding.operands, binding.results, binding.site->config});
   if (status.ok()) return true;

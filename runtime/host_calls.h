@@ -18,7 +18,8 @@ namespace hlojit {
 struct CustomCall {
   // Tuples are flattened depth first, and tokens are left out.
   absl::Span<const ArrayView> operands;
-  // To be filled. They overlap neither each other nor an operand.
+  // To be filled. They overlap neither each other nor an operand. One that the instruction's
+  // `output_to_operand_aliasing` pairs with an operand starts as a copy of it.
   absl::Span<const MutableArrayView> results;
   absl::string_view config;  // The instruction's `backend_config`.
 };

@@ -21,7 +21,7 @@ endif()
 function(hlojit_python_test name path)
   add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider
            ${CMAKE_CURRENT_SOURCE_DIR}/${path})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+  set_tests_properties(${name} PROPERTIES LABELS packages ENVIRONMENT
     "HLOJIT=${PROJECT_BINARY_DIR}/hlojit;PYTHONPATH=${PROJECT_BINARY_DIR}/python;MPIRUN=${mpirun}")
 endfunction()
 
@@ -38,7 +38,7 @@ add_test(NAME quick_fuzz COMMAND hlojit_fuzz --count 300)
 
 hlojit_link_llvm(hlo_tests support)
 hlojit_link_llvm(codegen_tests core)
-foreach(program passes_tests tools_tests fuzz_tests)
+foreach(program passes_tests codegen_tests tools_tests fuzz_tests)
   target_compile_definitions(${program} PRIVATE HLOJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 endforeach()
 target_compile_definitions(tools_tests PRIVATE HLOJIT_PROGRAM="$<TARGET_FILE:hlojit>")

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -89,6 +90,23 @@ absl::Status WriteFiles(absl::Span<const OutputFile> files) {
 absl::Status WriteFile(std::string path, std::string contents) {
   const OutputFile file = {std::move(path), std::move(contents)};
   return WriteFiles({&file, 1});
+}
+
+bool BeginsWith(const std::string& path, absl::string_view mark) {
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return false;
+  std::string start(mark.size(), '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  return start == mark;
+}
+
+absl::Status CheckReplaceable(const std::string& path, absl::string_view mark,
+                              absl::string_view remedy) {
+  if (std::error_code ignored; !fs::exists(path, ignored) || BeginsWith(path, mark)) {
+    return absl::OkStatus();
+  }
+  return ErrorIn(path, absl::AlreadyExistsError(
+                           absl::StrCat("this file is in the way, and hlojit did not write it\n",
+                                        "note: move it, or ", remedy)));
 }
 
 absl::Status CreateFolder(const std::string& path) {

@@ -28,6 +28,13 @@ struct OutputFile {
 absl::Status WriteFiles(absl::Span<const OutputFile> files);
 absl::Status WriteFile(std::string path, std::string contents);
 
+// Whether `path` is a regular file whose first bytes are `mark`.
+bool BeginsWith(const std::string& path, absl::string_view mark);
+// For a file whose name hlojit has chosen, and not the user: fails if something is there already
+// that lacks the `mark` with which hlojit begins it. `remedy` completes "move it, or ...".
+absl::Status CheckReplaceable(const std::string& path, absl::string_view mark,
+                              absl::string_view remedy);
+
 // With its parents, unless it exists.
 absl::Status CreateFolder(const std::string& path);
 

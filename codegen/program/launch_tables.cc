@@ -53,7 +53,8 @@ class TableBuilder {
       tables_.constant_offsets[id] = Reserve(buffer.bytes);
     }
     Visit(program_.main);
-    const ProgramHeader header{program_.arena_bytes, program_.workspace_bytes, Append(kernels_)};
+    const ProgramHeader header{program_.arena_bytes, std::ssize(program_.workspace),
+                               Append(program_.workspace), Append(kernels_)};
 
     tables_.data = Literal(Shape(ElementType::kU8, {size_}));
     std::byte* data = tables_.data.mutable_data();
@@ -81,6 +82,7 @@ class TableBuilder {
   void Visit(const Block& block) {
     for (const Step& step : block.steps) {
       for (const Block* inner : BlocksIn(step)) Visit(*inner);
+      tables_.has_loops |= std::holds_alternative<WhileLoop>(step.action);
       const auto* kernel = std::get_if<Kernel>(&step.action);
       if (kernel == nullptr || kernel->is_inline) continue;
       std::vector<StageEntry> stages;
@@ -104,7 +106,7 @@ class TableBuilder {
 
   int64_t AppendParams(const Stage& stage) {
     if (IsHostCall(*stage.op)) {
-      tables_.host_call_sites.push_back(SiteOf(*stage.op));
+      tables_.host_call_sites.push_back(*SiteOf(*stage.op));
       return Append(std::array<int64_t, 1>{std::ssize(tables_.host_call_sites) - 1});
     }
     const auto* call = std::get_if<RoutineCall>(&stage.code);

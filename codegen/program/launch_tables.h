@@ -24,6 +24,7 @@ struct LaunchTables {
   };
   std::vector<Function> functions;
   bool uses_threads = false;
+  bool has_loops = false;
 };
 
 LaunchTables BuildLaunchTables(const Program& program);

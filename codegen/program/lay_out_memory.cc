@@ -101,6 +101,7 @@ class MemoryPlanner {
       }
     }
     program_.arena_bytes = AssignOffsets(program_, std::move(lifetimes));
+    FormWorkspaceTiers();
   }
 
  private:
@@ -201,14 +202,24 @@ class MemoryPlanner {
       lifetime.bytes = lifetime.bytes / kernel.rows * block_rows;
     }
     kernel.stage_workspace = AssignOffsets(program_, std::move(in_workspace));
-    program_.workspace_bytes =
-        std::max(program_.workspace_bytes, kernel.stage_workspace + Aligned(stage_workspace_bytes));
+    int64_t& needed = workspace_by_threads_[kernel.max_threads];
+    needed = std::max(needed, kernel.stage_workspace + Aligned(stage_workspace_bytes));
+  }
+
+  void FormWorkspaceTiers() {
+    int64_t granted = 0;
+    for (const auto [threads, bytes] : workspace_by_threads_) {
+      if (bytes > granted) program_.workspace.push_back({threads, bytes - granted});
+      granted = std::max(granted, bytes);
+    }
   }
 
   Program& program_;
   std::vector<Uses> uses_;
   std::vector<Kernel*> launched_;
   std::vector<Swap> swaps_;
+  // The largest workspace of the kernels that use so many threads at most.
+  std::map<int64_t, int64_t, std::greater<>> workspace_by_threads_;
   int now_ = 0;
 };
 

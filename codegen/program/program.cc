@@ -116,9 +116,11 @@ std::vector<const Block*> BlocksIn(const Step& step) {
 }
 
 std::string ToString(const Program& program) {
-  std::string text =
-      absl::StrCat("arena: ", program.arena_bytes, " bytes; workspace: ", program.workspace_bytes,
-                   " bytes for each thread\n");
+  std::string text = absl::StrCat("arena: ", program.arena_bytes, " bytes");
+  for (const auto [threads, bytes] : program.workspace) {
+    absl::StrAppend(&text, "; workspace: ", bytes, " bytes on up to ", threads, " threads");
+  }
+  text += "\n";
   Print(program, program.main, "", text);
   return text;
 }

@@ -10,6 +10,7 @@
 
 #include "hlojit/codegen/kernels/loop_nest.h"
 #include "hlojit/runtime/routine_plan.h"
+#include "hlojit/runtime/routines/scratch.h"
 
 namespace hlojit {
 
@@ -123,7 +124,7 @@ struct Program {
   Block main;
   std::vector<BufferId> slots;
   int64_t arena_bytes = 0;
-  int64_t workspace_bytes = 0;
+  std::vector<WorkspaceTier> workspace;
 
   BufferId Add(PlannedBuffer buffer);
   // The buffer that `id` has been merged into, or itself.

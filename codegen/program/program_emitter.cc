@@ -194,7 +194,17 @@ class EntryEmitter {
     }
     llvm::LoadInst* flag = b_.CreateAlignedLoad(b_.getInt32Ty(), cancel_flag_, llvm::Align(4));
     flag->setAtomic(llvm::AtomicOrdering::Monotonic);
-    ReturnIf(b_.CreateIsNotNull(flag), RunStatus::kCancelled);
+    llvm::BasicBlock* flagged = NewBlock();
+    llvm::BasicBlock* onward = NewBlock();
+    b_.CreateCondBr(b_.CreateIsNotNull(flag), flagged, onward,
+                    llvm::MDBuilder(b_.getContext()).createUnlikelyBranchWeights());
+    b_.SetInsertPoint(flagged);
+    const llvm::FunctionCallee stops =
+        module_.getOrInsertFunction("hlojit_stops", b_.getInt32Ty(), b_.getPtrTy());
+    ReturnIf(b_.CreateIsNotNull(b_.CreateCall(stops, {function_->getArg(kContext)})),
+             RunStatus::kCancelled);
+    b_.CreateBr(onward);
+    b_.SetInsertPoint(onward);
   }
 
   void Emit(const Kernel& kernel) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "hlojit/hlo/eval/arrays.h"
 #include "hlojit/hlo/eval/elementwise.h"
 #include "hlojit/hlo/eval/ops.h"
@@ -95,19 +96,20 @@ class Folder {
   std::vector<Literal> results_;
 };
 
-// A sum whose window slides along one dimension, and always reaches the same end of it. Each result
-// is then its neighbour and a few more terms, where starting afresh would take quadratic time.
-std::optional<Literal> RunningSum(const Instruction& op, const Shape& input, Folder& folder) {
+// A window that slides along one dimension, and always reaches the same end of it. Each result is
+// then its neighbour and a few more terms, where starting afresh would take quadratic time.
+std::optional<Literal> RunningTotals(const Instruction& op, const Shape& input, Folder& folder) {
   const Window& window = op.attrs<WindowAttrs>().window;
   const auto slides = [](const WindowDim& w) { return w != WindowDim{}; };
-  if (!IsPlainSum(*op.callee()) || std::ranges::count_if(window, slides) != 1) return std::nullopt;
+  if (std::ranges::count_if(window, slides) != 1) return std::nullopt;
   const int64_t d = std::ranges::find_if(window, slides) - window.begin();
   const WindowDim& w = window[d];
   const Shape result = input.WithDims(folder.result_dims());
   const int64_t length = input.dim(d);
   const int64_t places = result.dim(d);
   const bool from_start = (places - 1) * w.stride <= w.pad_low;
-  const bool to_end = w.size - w.pad_low >= length;
+  // Going backwards changes the order of the terms.
+  const bool to_end = w.size - w.pad_low >= length && IsPlainSum(*op.callee());
   if (w.base_dilation > 1 || w.window_dilation > 1 || !(from_start || to_end)) return std::nullopt;
 
   const DimVector others = OtherDims(input.rank(), {d});
@@ -126,6 +128,19 @@ std::optional<Literal> RunningSum(const Instruction& op, const Shape& input, Fol
     }
   }
   return folder.Results();
+}
+
+// The merges of the JIT's sort, so that the two agree even on a comparator that is no order.
+void MergeSort(std::vector<int64_t>& items, absl::FunctionRef<bool(int64_t, int64_t)> precedes) {
+  const int64_t count = std::ssize(items);
+  std::vector<int64_t> merged(count);
+  for (int64_t run = 1; run < count; run *= 2) {
+    const auto at = [&](int64_t i) { return items.begin() + std::min(i, count); };
+    for (int64_t i = 0; i < count; i += 2 * run) {
+      std::merge(at(i), at(i + run), at(i + run), at(i + 2 * run), merged.begin() + i, precedes);
+    }
+    items.swap(merged);
+  }
 }
 
 // Calls visit(positions) for each line of `shape` along `dim`, in row-major order.
@@ -162,7 +177,7 @@ Literal ReduceWindow(const Instruction& op, Operands operands, ElementFunction& 
   for (const WindowDim& w : window) taps.push_back(w.size);
   DimVector from(dims.size());
   Folder folder(op, operands, reducer);
-  if (std::optional<Literal> sums = RunningSum(op, operands[0].shape(), folder)) return *sums;
+  if (const auto totals = RunningTotals(op, operands[0].shape(), folder)) return *totals;
   ForEachIndex(folder.result_dims(), [&](DimSpan place, int64_t position) {
     folder.Begin();
     ForEachIndex(taps, [&](DimSpan tap, int64_t) {
@@ -227,7 +242,7 @@ Literal Sort(const Instruction& op, Operands operands, ElementFunction& less) {
   std::vector<int64_t> sorted;
   ForEachLine(operands[0].shape(), op.attrs<SortAttrs>().dims[0], [&](DimSpan line) {
     sorted.assign(line.begin(), line.end());
-    std::ranges::stable_sort(sorted, precedes);
+    MergeSort(sorted, precedes);
     for (size_t i = 0; i < operands.size(); ++i) {
       for (size_t k = 0; k < line.size(); ++k) {
         Set(results[i], line[k], Get(operands[i], sorted[k]));
@@ -244,7 +259,7 @@ Literal TopK(const Instruction& op, const Literal& x) {
   int64_t position = 0;
   ForEachLine(x.shape(), x.shape().rank() - 1, [&](DimSpan line) {
     sorted.assign(line.begin(), line.end());
-    std::ranges::stable_sort(sorted, [&](int64_t a, int64_t b) {
+    MergeSort(sorted, [&](int64_t a, int64_t b) {
       const std::strong_ordering order = TotalOrder(Get(x, a), Get(x, b));
       return attrs.largest ? order > 0 : order < 0;
     });

@@ -47,6 +47,11 @@ std::string GroupsText(const MeshGroups& groups) {
                       "}");
 }
 
+absl::Status UnknownField() {
+  return Unimplemented("an attribute has a field that this release does not know\n",
+                       "note: try the module as text, where the error names the attribute");
+}
+
 // Pairs each attribute with its field once, for both directions.
 class Copier {
  public:
@@ -98,11 +103,10 @@ class Copier {
 
   void operator()(ConvolutionAttrs& a) {
     Messages(a.window, m_.mutable_window()->mutable_dims());
-    Message(a.dims, *m_.mutable_convolution());
-    if (writing_ || m_.feature_group_count() != 0) {
-      HLOJIT_COPY(m_, feature_group_count, a.feature_groups);
+    Labels(a);
+    if (!m_.sparsity_config().empty()) {
+      status_ = Unimplemented("a sparse convolution is not supported");
     }
-    if (writing_ || m_.batch_group_count() != 0) HLOJIT_COPY(m_, batch_group_count, a.batch_groups);
   }
 
   void operator()(GatherAttrs& a) {
@@ -148,6 +152,13 @@ class Copier {
     HLOJIT_COPY(m_, custom_call_target, a.target);
     HLOJIT_COPY(m_, backend_config, a.backend_config);
     HLOJIT_COPY(m_, custom_call_has_side_effect, a.has_side_effect);
+    HLOJIT_COPY(m_, padding_type, a.padding);
+    if (!writing_ || !a.windows.window.empty()) {
+      Messages(a.windows.window, m_.mutable_window()->mutable_dims());
+    }
+    if (writing_ ? a.windows.dims != hlojit::ConvolutionDims() : m_.has_convolution()) {
+      Labels(a.windows);
+    }
   }
 
   void operator()(CollectiveAttrs& a) {
@@ -155,17 +166,34 @@ class Copier {
     HLOJIT_COPY(m_, use_global_device_ids, a.use_global_device_ids);
     List(a.dims, m_.mutable_dimensions());
     Messages(a.source_target_pairs, m_.mutable_source_target_pairs());
-    Messages(a.replica_groups, m_.has_listed_groups() ? m_.mutable_listed_groups()->mutable_groups()
-                                                      : m_.mutable_replica_groups());
-    if (!m_.has_iota_groups() && !m_.has_mesh_groups()) return;
-    const std::string text =
-        m_.has_iota_groups() ? GroupsText(m_.iota_groups()) : GroupsText(m_.mesh_groups());
+    Messages(a.replica_groups, !m_.listed_groups().groups().empty()
+                                   ? m_.mutable_listed_groups()->mutable_groups()
+                                   : m_.mutable_replica_groups());
+    if (a.channel_id == 0) a.channel_id = m_.all_reduce_id();
+    if (!m_.replica_group_ids().empty()) {
+      status_ = Unimplemented("replica_group_ids, from before 2019, are not supported");
+    }
+    const DeviceGroups& listed = m_.listed_groups();
+    const IotaGroups& iota = listed.has_iota() ? listed.iota() : m_.iota_groups();
+    if (!listed.has_iota() && !m_.has_iota_groups() && !m_.has_mesh_groups()) {
+      if (listed.groups().empty() && listed.ByteSizeLong() != 0) status_ = UnknownField();
+      return;
+    }
+    const std::string text = m_.has_mesh_groups() ? GroupsText(m_.mesh_groups()) : GroupsText(iota);
     text::Scanner in(text);
     a.replica_groups = text::ReadDeviceGroups(in);
-    status_ = in.error();
+    status_.Update(in.error());
   }
 
  private:
+  void Labels(ConvolutionAttrs& a) {
+    Message(a.dims, *m_.mutable_convolution());
+    if (writing_ || m_.feature_group_count() != 0) {
+      HLOJIT_COPY(m_, feature_group_count, a.feature_groups);
+    }
+    if (writing_ || m_.batch_group_count() != 0) HLOJIT_COPY(m_, batch_group_count, a.batch_groups);
+  }
+
   void Message(hlojit::SliceDim& d, SliceDim& m) {
     HLOJIT_COPY(m, start, d.start);
     HLOJIT_COPY(m, limit, d.limit);
@@ -267,6 +295,13 @@ class Copier {
 
 #undef HLOJIT_COPY
 
+// The size of those nested messages in which every field has a meaning, known fields or not.
+size_t NestedBytes(const Instruction& m) {
+  return m.dot().ByteSizeLong() + m.window().ByteSizeLong() + m.convolution().ByteSizeLong() +
+         m.gather().ByteSizeLong() + m.scatter().ByteSizeLong() + m.padding().ByteSizeLong() +
+         m.triangular_solve().ByteSizeLong() + m.cholesky().ByteSizeLong();
+}
+
 }  // namespace
 
 void WriteAttrs(Attrs attrs, Instruction& message) {
@@ -276,7 +311,13 @@ void WriteAttrs(Attrs attrs, Instruction& message) {
 absl::Status ReadAttrs(Instruction& message, Attrs& attrs) {
   Copier copier(Copier::kRead, message);
   std::visit(copier, attrs);
-  return copier.status();
+  HLOJIT_RETURN_IF_ERROR(copier.status());
+  const size_t bytes = NestedBytes(message);
+  if (bytes == 0) return absl::OkStatus();
+  // What was skipped in reading is missing when the attributes are written again.
+  Instruction understood;
+  std::visit(Copier(Copier::kWrite, understood), attrs);
+  return NestedBytes(understood) < bytes ? UnknownField() : absl::OkStatus();
 }
 
 }  // namespace hlojit::proto

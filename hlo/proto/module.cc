@@ -9,7 +9,7 @@
 #include "hlo.pb.h"
 #include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/proto.h"
-#include "hlojit/hlo/proto/donations.h"
+#include "hlojit/hlo/proto/aliases.h"
 #include "hlojit/hlo/proto/values.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/text/draft.h"
@@ -46,8 +46,12 @@ class Reader {
   absl::Status Read() {
     module_.config() = {.name = message_.name(),
                         .replica_count = std::max(message_.replica_count(), 1),
-                        .num_partitions = std::max(message_.num_partitions(), 1),
-                        .opaque_attrs = proto::ReadDonations(message_)};
+                        .num_partitions = std::max(message_.num_partitions(), 1)};
+    proto::ReadAliases(message_, module_.config().opaque_attrs);
+    if (!message_.dynamic_parameter_binding().entries().empty()) {
+      return Unimplemented("parameters that hold the dynamic sizes of others are not supported\n",
+                           "note: a current XLA writes set-dimension-size instead");
+    }
     for (proto::Computation& computation : *message_.mutable_computations()) {
       HLOJIT_RETURN_IF_ERROR(ReadComputation(computation));
     }
@@ -80,6 +84,9 @@ class Reader {
     HLOJIT_RETURN_IF_ERROR(ReadReferences(message, draft));
     if (draft.opcode == Opcode::kCustomCall) HLOJIT_RETURN_IF_ERROR(ReadCustomCall(message, draft));
     if (draft.opcode == Opcode::kDomain) draft.opaque_attrs.emplace_back("domain", kNeutralDomain);
+    if (draft.opcode == Opcode::kReshape && message.dimensions_size() == 1) {
+      draft.opaque_attrs.emplace_back("inferred_dimension", absl::StrCat(message.dimensions(0)));
+    }
     if (draft.opcode == Opcode::kConstant && message.has_literal()) {
       HLOJIT_ASSIGN_OR_RETURN(std::get<ConstantAttrs>(draft.attrs).value,
                               proto::ReadLiteral(*message.mutable_literal()));
@@ -124,6 +131,8 @@ class Reader {
       message.set_backend_config(payload.has_id() ? message_.payloads(payload.id())
                                                   : payload.value());
     }
+    if (message.backend_config().empty()) message.set_backend_config(message.custom_call_opaque());
+    proto::ReadAliases(message, draft.opaque_attrs);
     if (message.constrain_layout()) {
       std::vector<std::string> shapes;
       for (const proto::Shape& constraint : message.operand_layout_constraints()) {
@@ -175,7 +184,7 @@ absl::Status WriteCustomCall(const Instruction& call, proto::Instruction& messag
       HLOJIT_RETURN_IF_ERROR(in.error());
     }
   }
-  return absl::OkStatus();
+  return proto::WriteAliases(call.opaque_attrs(), message);
 }
 
 absl::Status WriteConstant(const Instruction& constant, proto::Instruction& message) {
@@ -215,7 +224,7 @@ class Writer {
     message.set_name(text::CleanName(config.name));
     if (config.replica_count > 1) message.set_replica_count(config.replica_count);
     if (config.num_partitions > 1) message.set_num_partitions(config.num_partitions);
-    return absl::OkStatus();
+    return proto::WriteAliases(config.opaque_attrs, message);
   }
 
  private:

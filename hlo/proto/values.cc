@@ -85,7 +85,21 @@ void ForEachRun(const hlojit::Shape& shape, const F& copy) {
   }
 }
 
+// One tile on a line only pads its end.
+bool MovesElements(const Shape::Layout& layout, int64_t rank) {
+  const auto& tiles = layout.tiles();
+  const bool is_tiled =
+      !tiles.empty() && (rank > 1 || tiles.size() > 1 || tiles[0].dimensions_size() > 1);
+  return is_tiled || !layout.padded_dimensions().empty() || layout.has_physical_shape() ||
+         !layout.split_configs().empty() ||
+         std::ranges::any_of(layout.dim_level_types(), [](int level) { return level != 0; });
+}
+
 absl::StatusOr<hlojit::Literal> ReadArray(Literal& message, const hlojit::Shape& shape) {
+  if (!message.dynamic_sizes().empty() &&
+      !std::ranges::equal(message.dynamic_sizes(), shape.dims())) {
+    return Unimplemented("a literal of a dynamic size is not supported");
+  }
   absl::string_view data;
   VisitElements(message, shape.type(), [&](const auto& field) {
     if (field.empty()) return;
@@ -151,6 +165,7 @@ absl::StatusOr<hlojit::Shape> ReadShape(const Shape& message) {
   if (const auto& layout = message.layout().minor_to_major(); !layout.empty()) {
     HLOJIT_RETURN_IF_ERROR(text::SetLayout(shape, layout));
   }
+  shape.set_tiled(MovesElements(message.layout(), shape.rank()));
   return shape;
 }
 

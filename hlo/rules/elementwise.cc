@@ -63,9 +63,8 @@ absl::Status CheckReinterpretable(const Instruction& op) {
   HLOJIT_RETURN_IF_ERROR(CheckDeclaredArray(op));
   const ElementType from = op.operand(0)->type();
   const ElementType to = op.type();
-  const bool has_pred = from == kPred || to == kPred;
   const bool has_complex = IsComplex(from) || IsComplex(to);
-  if (from == to || !(has_pred || has_complex) || ComponentType(from) == ComponentType(to)) {
+  if (!has_complex || ComponentType(from) == ComponentType(to)) {
     return absl::OkStatus();
   }
   return InvalidArgument(Name(op.opcode()), " cannot read ", Name(from), " as ", Name(to),
@@ -158,8 +157,8 @@ Inferred InferClamp(const Instruction& op) {
 Inferred InferBitcastConvert(const Instruction& op) {
   HLOJIT_RETURN_IF_ERROR(CheckReinterpretable(op));
   const Shape& operand = op.operand(0)->shape();
-  const int from = BitWidth(operand.type());
-  const int to = BitWidth(op.type());
+  const int from = StoredBitWidth(operand.type());
+  const int to = StoredBitWidth(op.type());
   if (from == to) return operand.WithType(op.type());
   DimVector dims = operand.dims();
   if (from > to) {
@@ -176,8 +175,13 @@ Inferred InferBitcastConvert(const Instruction& op) {
 Inferred InferBitcast(const Instruction& op) {
   HLOJIT_RETURN_IF_ERROR(CheckReinterpretable(op));
   const auto bits = [](const Shape& shape) {
-    return static_cast<uint64_t>(shape.element_count()) * BitWidth(shape.type());
+    return static_cast<uint64_t>(shape.element_count()) * StoredBitWidth(shape.type());
   };
+  if (op.shape().is_tiled() || op.operand(0)->shape().is_tiled()) {
+    return Unimplemented("this bitcast depends on the order of the elements in a tiled or sparse ",
+                         "layout, which is not supported\n",
+                         "note: use the module from before the other back end's optimizations");
+  }
   if (bits(op.shape()) != bits(op.operand(0)->shape())) {
     return InvalidArgument("bitcast keeps the size, but ", Describe(op, 0), " and the result is ",
                            op.shape().ToString());

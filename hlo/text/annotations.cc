@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "hlojit/hlo/suggest.h"
 #include "hlojit/hlo/text/attr_syntax.h"
 #include "hlojit/hlo/text/literal_syntax.h"
 #include "hlojit/hlo/text/shape_syntax.h"
@@ -14,6 +15,7 @@ namespace {
 
 constexpr absl::string_view kHints[] = {"algorithm",
                                         "backend_config",
+                                        "convolution_kind",
                                         "cross_program_prefetch_index",
                                         "domain",
                                         "frontend_attributes",
@@ -30,12 +32,15 @@ constexpr absl::string_view kHints[] = {"algorithm",
                                         "statistics",
                                         "unique_indices"};
 
+constexpr absl::string_view kCustomCallHints[] = {"api_version", "literal",
+                                                  "operand_layout_constraints", "schedule"};
+constexpr absl::string_view kCollectiveHints[] = {"constrain_layout", "mode"};
+
 // Keys that XLA no longer reads, or that lose their sense here: there is one execution thread, and
 // every topk is stable.
 constexpr absl::string_view kDropped[] = {
-    "all_reduce_id", "async_execution_thread",    "async_group_id",
-    "barrier",       "is_cross_program_prefetch", "is_stable",
-    "opaque",        "outer_dimension_partitions"};
+    "async_execution_thread",    "async_group_id", "barrier",
+    "is_cross_program_prefetch", "is_stable",      "outer_dimension_partitions"};
 
 // Those that XLA reads. `is_scheduled` is left out, since the instructions' order is not kept.
 constexpr absl::string_view kModuleHints[] = {"alias_passthrough_params",
@@ -120,13 +125,17 @@ void AppendMetadata(const Metadata& metadata, std::string& out) {
   if (!fields.empty()) absl::StrAppend(&out, ", metadata={", absl::StrJoin(fields, " "), "}");
 }
 
-absl::Span<const absl::string_view> HintKeys() { return kHints; }
+std::vector<absl::string_view> HintKeys(Opcode opcode) {
+  std::vector<absl::string_view> keys(std::begin(kHints), std::end(kHints));
+  if (opcode == Opcode::kCustomCall) std::ranges::copy(kCustomCallHints, std::back_inserter(keys));
+  if (Has(opcode, kCollective)) std::ranges::copy(kCollectiveHints, std::back_inserter(keys));
+  return keys;
+}
 
 bool ReadOpaqueAttr(Scanner& in, Opcode opcode, absl::string_view key, OpaqueAttrs& attrs) {
   const bool ends_async = opcode == Opcode::kAsyncUpdate || opcode == Opcode::kAsyncDone;
   const bool dropped = std::ranges::count(kDropped, key) > 0 || (ends_async && key == "calls");
-  const bool takes_any_key = opcode == Opcode::kCustomCall || Has(opcode, kCollective);
-  if (!dropped && !takes_any_key && std::ranges::count(kHints, key) == 0) return false;
+  if (!dropped && std::ranges::count(HintKeys(opcode), key) == 0) return false;
   const absl::string_view start = in.rest();
   if (key == "literal") {
     ReadLiteral(in, ReadShape(in, /*before_literal=*/true));
@@ -140,7 +149,14 @@ bool ReadOpaqueAttr(Scanner& in, Opcode opcode, absl::string_view key, OpaqueAtt
 
 void ReadOpaqueModuleAttr(Scanner& in, absl::string_view key, OpaqueAttrs& attrs) {
   const absl::string_view value = in.RawValue();
-  if (std::ranges::count(kModuleHints, key) > 0) attrs.emplace_back(key, value);
+  if (std::ranges::count(kModuleHints, key) > 0) {
+    attrs.emplace_back(key, value);
+    return;
+  }
+  // XLA's list keeps growing, so an unknown key is skipped. But without these two, collectives
+  // would run among other devices.
+  const std::string meant = DidYouMean(key, {"replica_count", "num_partitions"});
+  if (!meant.empty()) in.Fail(key, "a module has no attribute ", Quoted(key), meant);
 }
 
 }  // namespace hlojit::text

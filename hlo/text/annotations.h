@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/string_view.h"
@@ -22,13 +23,14 @@ Metadata ReadMetadata(Scanner& in, const StackFrames& frames);
 // Appends ", metadata={...}", unless it would be empty.
 void AppendMetadata(const Metadata& metadata, std::string& out);
 
-// The keys that any instruction may carry as opaque attributes.
-absl::Span<const absl::string_view> HintKeys();
+// The keys that the op may carry as opaque attributes. Any other is an error, since it could be a
+// misspelt one that changes the result.
+std::vector<absl::string_view> HintKeys(Opcode opcode);
 
 // Reads the value of `key`, and keeps it in `attrs` if XLA still knows the key. Returns false,
 // having read nothing, if the op cannot have that key.
 bool ReadOpaqueAttr(Scanner& in, Opcode opcode, absl::string_view key, OpaqueAttrs& attrs);
-// The same for a module, which can have any key.
+// The same for a module, which can have almost any key.
 void ReadOpaqueModuleAttr(Scanner& in, absl::string_view key, OpaqueAttrs& attrs);
 
 }  // namespace hlojit::text

@@ -12,6 +12,7 @@ constexpr absl::string_view kTransposes[] = {"", "NO_TRANSPOSE", "TRANSPOSE", "A
 constexpr absl::string_view kRngAlgorithms[] = {"rng_default", "rng_three_fry", "rng_philox"};
 constexpr absl::string_view kDistributions[] = {"", "rng_uniform", "rng_normal"};
 constexpr absl::string_view kFusionKinds[] = {"kLoop", "kInput", "kOutput", "kCustom"};
+constexpr absl::string_view kPaddings[] = {"PADDING_INVALID", "PADDING_VALID", "PADDING_SAME"};
 
 }  // namespace
 
@@ -22,6 +23,7 @@ absl::Span<const absl::string_view> NamesOf(TransposeA) { return kTransposes; }
 absl::Span<const absl::string_view> NamesOf(RngAlgorithm) { return kRngAlgorithms; }
 absl::Span<const absl::string_view> NamesOf(Distribution) { return kDistributions; }
 absl::Span<const absl::string_view> NamesOf(FusionKind) { return kFusionKinds; }
+absl::Span<const absl::string_view> NamesOf(PaddingType) { return kPaddings; }
 
 CalleeKeys CalleeKeysOf(Opcode opcode) {
   using enum Opcode;

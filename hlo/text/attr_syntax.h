@@ -19,6 +19,7 @@ absl::Span<const absl::string_view> NamesOf(TransposeA);
 absl::Span<const absl::string_view> NamesOf(RngAlgorithm);
 absl::Span<const absl::string_view> NamesOf(Distribution);
 absl::Span<const absl::string_view> NamesOf(FusionKind);
+absl::Span<const absl::string_view> NamesOf(PaddingType);
 
 // The parts of `window={...}` that give one number for each dimension.
 struct WindowPart {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "hlojit/hlo/rules/rules.h"
@@ -152,6 +153,58 @@ absl::Status WrapInComputation(Draft& draft, Module& module) {
   return absl::OkStatus();
 }
 
+// A reduction of one array may have a reducer that returns a tuple of one. Gives it one that
+// returns the element, and says whether the op's own result is such a tuple too.
+bool UnwrapReducer(Draft& draft, Module& module) {
+  const bool reduces = draft.opcode == Opcode::kReduce || draft.opcode == Opcode::kReduceWindow;
+  const bool scatters =
+      draft.opcode == Opcode::kScatter || draft.opcode == Opcode::kSelectAndScatter;
+  Computation* reducer = draft.callees.empty() ? nullptr : draft.callees.back();
+  if (!(reduces || scatters) || reducer == nullptr || reducer->root() == nullptr ||
+      reducer->root()->shape().elements().size() != 1) {
+    return false;
+  }
+  Computation* unwrapped = draft.callees.back() = module.AddComputation(reducer->name());
+  const Adder add{*unwrapped, draft};
+  for (const Instruction* parameter : reducer->parameters()) unwrapped->AddClone(*parameter, {});
+  const Shape& tuple = reducer->root()->shape();
+  Instruction* call = add(Opcode::kCall, tuple, unwrapped->parameters(), {}, {reducer});
+  unwrapped->set_root(
+      add(Opcode::kGetTupleElement, tuple.elements()[0], {call}, TupleIndexAttrs{0}));
+  if (!draft.shape) return reduces;
+  if (draft.shape->elements().size() != 1) return false;
+  draft.shape = Shape(draft.shape->elements()[0]);
+  return true;
+}
+
+absl::string_view Hint(const Draft& draft, absl::string_view key) {
+  const auto found = std::ranges::find(draft.opaque_attrs, key, &OpaqueAttrs::value_type::first);
+  return found != draft.opaque_attrs.end() ? absl::string_view(found->second) : "";
+}
+
+// Of a reshape that splits a dynamic dimension, this says which part is dynamic.
+void ApplyInferredDimension(Draft& draft) {
+  int64_t d = 0;
+  if (draft.opcode == Opcode::kReshape && absl::SimpleAtoi(Hint(draft, "inferred_dimension"), &d) &&
+      draft.shape && d >= 0 && d < draft.shape->rank() && !draft.shape->has_dynamic_dims() &&
+      !draft.operands.empty() && draft.operands[0]->shape().has_dynamic_dims()) {
+    draft.shape->set_dynamic(d, true);
+  }
+}
+
+// `mode` repeats what two other attributes say, and it is those that are followed.
+absl::Status CheckGroupMode(const Draft& draft) {
+  const auto* attrs = std::get_if<CollectiveAttrs>(&draft.attrs);
+  const absl::string_view mode = Hint(draft, "mode");
+  if (attrs == nullptr || mode.empty()) return absl::OkStatus();
+  const absl::string_view implied = attrs->use_global_device_ids ? "flattened_id"
+                                    : attrs->channel_id > 0      ? "cross_replica_and_partition"
+                                                                 : "cross_replica";
+  if (mode == implied) return absl::OkStatus();
+  return InvalidArgument("the mode is ", Quoted(mode),
+                         ", but channel_id and use_global_device_ids make it ", implied);
+}
+
 absl::Status InferMissingShape(Instruction& instruction) {
   if (NeedsDeclaredShape(instruction.opcode())) {
     return InvalidArgument(Name(instruction.opcode()), " needs its result's shape before it");
@@ -209,11 +262,14 @@ absl::StatusOr<Instruction*> AddDraft(Draft draft, Computation& computation) {
   if (draft.opcode == Opcode::kSort && draft.callees.empty() && !draft.operands.empty()) {
     draft.callees = {AscendingByFirstOperand(draft, computation.parent())};
   }
+  HLOJIT_RETURN_IF_ERROR(CheckGroupMode(draft));
+  ApplyInferredDimension(draft);
+  const bool gives_tuple = UnwrapReducer(draft, computation.parent());
   Instruction* added = add(draft.opcode, draft.shape.value_or(Shape()), draft.operands,
                            std::move(draft.attrs), draft.callees);
   added->set_opaque_attrs(std::move(draft.opaque_attrs));
   if (!draft.shape) HLOJIT_RETURN_IF_ERROR(InferMissingShape(*added));
-  return added;
+  return gives_tuple ? add(Opcode::kTuple, Shape::Tuple({added->shape()}), {added}) : added;
 }
 
 absl::Status CheckLimits(const Shape& shape) {

@@ -25,15 +25,20 @@ namespace hlojit {
 namespace text {
 namespace {
 
-constexpr std::pair<absl::string_view, absl::string_view> kOldGatherKeys[] = {
-    {"output_window_dims", "offset_dims"},
-    {"elided_window_dims", "collapsed_slice_dims"},
-    {"gather_dims_to_operand_dims", "start_index_map"},
-    {"window_bounds", "slice_sizes"}};
+struct OldKey {
+  Opcode opcode;
+  absl::string_view then, now;
+};
+constexpr OldKey kOldKeys[] = {{Opcode::kGather, "output_window_dims", "offset_dims"},
+                               {Opcode::kGather, "elided_window_dims", "collapsed_slice_dims"},
+                               {Opcode::kGather, "gather_dims_to_operand_dims", "start_index_map"},
+                               {Opcode::kGather, "window_bounds", "slice_sizes"},
+                               {Opcode::kAllReduce, "all_reduce_id", "channel_id"},
+                               {Opcode::kCustomCall, "opaque", "backend_config"}};
 
 absl::string_view CurrentKey(Opcode opcode, absl::string_view key) {
-  for (const auto& [old_key, current_key] : kOldGatherKeys) {
-    if (opcode == Opcode::kGather && key == old_key) return current_key;
+  for (const OldKey& old : kOldKeys) {
+    if (opcode == old.opcode && key == old.then) return old.now;
   }
   return key;
 }
@@ -240,7 +245,7 @@ class Parser {
       const CalleeKeys callees = CalleeKeysOf(draft.opcode);
       std::vector<absl::string_view> known = {"metadata", "control-predecessors", callees.list};
       known.insert(known.end(), callees.each.begin(), callees.each.end());
-      known.insert(known.end(), HintKeys().begin(), HintKeys().end());
+      std::ranges::copy(HintKeys(draft.opcode), std::back_inserter(known));
       for (const FieldKey& field : FieldKeys(draft.attrs)) known.push_back(field.key);
       in_.Fail(written, Name(draft.opcode), " has no attribute ", Quoted(key),
                DidYouMean(key, known));

@@ -39,20 +39,43 @@ bool AtLayout(const Scanner& in) {
   return absl::ascii_isdigit(first) || first == ':' || first == '}';
 }
 
-// What follows the colon (tiles, padding, memory space) changes no value and is dropped.
-DimVector ReadLayout(Scanner& in) {
-  Scanner order = in;
+// Reads what follows a layout's colon, and returns whether that moves elements.
+bool ReadTiling(Scanner& in, int64_t rank) {
+  while (in.ok() && in.Peek() != '}') {
+    const absl::string_view key = in.PeekWord();
+    // Bits per element, padding at the end, and the memory space.
+    if (key == "E" || key == "L" || key == "S") {
+      in.Take(1);
+      in.Integers('(', ')');
+      continue;
+    }
+    if (key != "T" || rank > 1) return true;
+    // One tile on a line only pads its end.
+    in.Take(1);
+    if (in.Integers('(', ')').size() > 1 || in.Peek() == '(') return true;
+  }
+  return false;
+}
+
+void ReadLayout(Scanner& in, Shape& shape) {
+  const absl::string_view start = in.rest();
+  Scanner layout = in;
   in.RawValue();
   DimVector minor_to_major;
-  order.Expect('{');
-  if (absl::ascii_isdigit(order.Peek())) {
+  layout.Expect('{');
+  if (absl::ascii_isdigit(layout.Peek())) {
     do {
-      minor_to_major.push_back(order.Integer());
-    } while (order.Accept(','));
+      minor_to_major.push_back(layout.Integer());
+    } while (layout.Accept(','));
   }
-  if (!order.Accept(':')) order.Expect('}');
-  in.Check(order.error_place(), order.error());
-  return minor_to_major;
+  if (layout.Accept(':')) {
+    Scanner extras = layout;
+    shape.set_tiled(ReadTiling(extras, shape.rank()) || !extras.ok());
+  } else {
+    layout.Expect('}');
+  }
+  in.Check(layout.error_place(), layout.error());
+  in.Check(in.Since(start), SetLayout(shape, minor_to_major));
 }
 
 Shape ReadArrayShape(Scanner& in, bool before_literal) {
@@ -77,11 +100,7 @@ Shape ReadArrayShape(Scanner& in, bool before_literal) {
   in.Check(in.Since(start), CheckLimits(shape));
   if (!in.ok()) return {};
   for (int64_t d = 0; d < shape.rank(); ++d) shape.set_dynamic(d, dynamic[d]);
-  if (AtLayout(in) && !(before_literal && in.AfterSpace())) {
-    const absl::string_view layout_start = in.rest();
-    const DimVector layout = ReadLayout(in);
-    in.Check(in.Since(layout_start), SetLayout(shape, layout));
-  }
+  if (AtLayout(in) && !(before_literal && in.AfterSpace())) ReadLayout(in, shape);
   return shape;
 }
 

@@ -18,7 +18,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 double RelativeError(const Literal& expected, const Literal& actual) {
   if (expected == actual) return 0;
   const ElementType component = ComponentType(expected.shape().type());
-  if (!IsFloat(component)) return kInfinity;
+  if (!IsFloat(component) || expected.shape() != actual.shape()) return kInfinity;
   long double squares = 0, squared_errors = 0, largest = 0, largest_error = 0;
   for (int64_t i = 0; i < expected.shape().byte_size() / ByteWidth(component); ++i) {
     const long double x = expected.Number(i), y = actual.Number(i);
@@ -39,8 +39,8 @@ double RelativeError(const Literal& expected, const Literal& actual) {
 // Calls an executable again and again, on buffers that exist already.
 class Stopwatch {
  public:
-  Stopwatch(PreparedCall call, absl::Span<const Literal> arguments, std::vector<Literal> results)
-      : call_(std::move(call)), results_(std::move(results)) {
+  Stopwatch(PreparedCall call, absl::Span<const Literal> arguments, absl::Span<const Shape> results)
+      : call_(std::move(call)), results_(results.begin(), results.end()) {
     for (const Literal& argument : arguments) {
       for (const Literal& leaf : argument.Leaves()) inputs_.push_back(leaf.data());
     }
@@ -77,7 +77,6 @@ Trials::Trials(absl::Span<const Literal> arguments, const SearchOptions& options
     : arguments_(arguments), compile_(options.compile), run_(options.run) {
   compile_.donations.emplace();
   compile_.cache_dir.clear();
-  run_.cancel = nullptr;
 }
 
 absl::StatusOr<Trials> Trials::Create(const Module& original, absl::Span<const Literal> arguments,
@@ -99,6 +98,7 @@ absl::StatusOr<double> Trials::ErrorOf(const Module& variant) const {
   });
   RunOptions run = run_;
   run.cancel = &cancel;
+  run.should_stop = nullptr;
   const absl::StatusOr<std::vector<Literal>> results = executable.Run(arguments_, run);
   finished.set_value();
   watchdog.wait();
@@ -117,7 +117,7 @@ absl::Status Trials::Time(const Module& original, MixedModule& mixed) const {
   for (const Module* module : {&original, &std::as_const(mixed.module)}) {
     HLOJIT_ASSIGN_OR_RETURN(const Executable executable, Compile(*module, compile_));
     HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, executable.Prepare(run_));
-    stopwatches.emplace_back(std::move(call), arguments_, expected_);
+    stopwatches.emplace_back(std::move(call), arguments_, executable.result_shapes());
   }
   for (int i = 0; i < kSamples; ++i) {
     for (Stopwatch& stopwatch : stopwatches) HLOJIT_RETURN_IF_ERROR(stopwatch.Sample());

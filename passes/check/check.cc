@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "hlojit/hlo/dynamic_results.h"
 #include "hlojit/hlo/printer.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/check/compare.h"
@@ -36,6 +37,13 @@ absl::StatusOr<Module> LoweredAsWritten(const Module& module) {
   Module copy = module.Clone();
   HLOJIT_RETURN_IF_ERROR(RunPasses(copy, names));
   return copy;
+}
+
+// A result of a dynamic size may be smaller than it is declared.
+bool FitsIn(const Shape& shape, const Shape& bounds) {
+  return shape.type() == bounds.type() &&
+         std::ranges::equal(shape.dims(), bounds.dims(), std::less_equal()) &&
+         std::ranges::equal(shape.elements(), bounds.elements(), FitsIn);
 }
 
 std::string DescribeInputs(const Module& module, absl::Span<const Literal> arguments,
@@ -133,12 +141,13 @@ class PassChecker {
 absl::StatusOr<Literal> Interpret(const Module& module, absl::Span<const Literal> arguments,
                                   const ExternalOpHandler& handler) {
   HLOJIT_ASSIGN_OR_RETURN(const Module lowered, Lowered(module));
-  return Evaluate(*lowered.entry(), arguments, handler);
+  HLOJIT_ASSIGN_OR_RETURN(const Literal result, Evaluate(*lowered.entry(), arguments, handler));
+  return AsDeclared(module.entry()->root()->shape(), result);
 }
 
 absl::Status CompareResults(const Module& module, const Literal& expected, const Literal& actual,
                             const Tolerance& tolerance) {
-  if (expected.shape() != module.entry()->root()->shape()) {
+  if (!FitsIn(expected.shape(), module.entry()->root()->shape())) {
     return InvalidArgument("the module returns ", module.entry()->root()->shape().ToString(),
                            ", not ", expected.shape().ToString());
   }

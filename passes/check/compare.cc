@@ -177,7 +177,7 @@ std::optional<Mismatch> Comparer::Compare(const Literal& expected, const Literal
   }
   const std::vector<Literal> want = expected.Leaves();
   const std::vector<Literal> got = actual.Leaves();
-  HLOJIT_CHECK(want.size() == slack_.size());
+  HLOJIT_CHECK(want.size() <= slack_.size());  // The lowered module may also return sizes.
   for (size_t leaf = 0; leaf < want.size(); ++leaf) {
     const auto differing = FindDifferences(want[leaf], got[leaf], slack_[leaf], tolerance_);
     if (differing.empty()) continue;

@@ -62,19 +62,24 @@ uint64_t OrdinaryBits(ElementType type, std::mt19937_64& random) {
 
 // `draw(type, specials)` gives the bits of each component in turn.
 template <typename Draw>
+Literal Filled(const Shape& whole, Draw draw) {
+  std::vector<Literal> leaves;
+  for (const Shape& shape : whole.Leaves()) {
+    Literal& leaf = leaves.emplace_back(shape);
+    if (shape.is_token()) continue;
+    const ElementType type = ComponentType(shape.type());
+    const auto specials = SpecialBits(type);
+    const int64_t count = shape.byte_size() / ByteWidth(type);
+    for (int64_t i = 0; i < count; ++i) leaf.SetBits(i, draw(type, specials));
+  }
+  return Literal::FromLeaves(whole, leaves);
+}
+
+template <typename Draw>
 std::vector<Literal> FillParameters(const Module& module, Draw draw) {
   std::vector<Literal> arguments;
   for (const Instruction* parameter : module.entry()->parameters()) {
-    std::vector<Literal> leaves;
-    for (const Shape& shape : parameter->shape().Leaves()) {
-      Literal& leaf = leaves.emplace_back(shape);
-      if (shape.is_token()) continue;
-      const ElementType type = ComponentType(shape.type());
-      const auto specials = SpecialBits(type);
-      const int64_t count = shape.byte_size() / ByteWidth(type);
-      for (int64_t i = 0; i < count; ++i) leaf.SetBits(i, draw(type, specials));
-    }
-    arguments.push_back(Literal::FromLeaves(parameter->shape(), leaves));
+    arguments.push_back(Filled(parameter->shape(), draw));
   }
   return arguments;
 }
@@ -98,6 +103,20 @@ std::vector<Literal> MakeInputs(const Module& module, uint64_t seed, InputKind k
     if (kind == InputKind::kOrdinary || random() % 2 == 0) return OrdinaryBits(type, random);
     return random() % 4 == 0 ? random() : specials[random() % kSpecialCount];
   });
+}
+
+int64_t FillElidedConstants(Module& module, uint64_t seed) {
+  std::mt19937_64 random(~seed);  // Or the first constant would equal the first input.
+  const auto draw = [&](ElementType type, const auto&) { return OrdinaryBits(type, random); };
+  int64_t count = 0;
+  for (const Computation* computation : module.PostOrder()) {
+    for (Instruction* op : computation->PostOrder()) {
+      if (!op->is(Opcode::kConstant) || op->literal() != nullptr) continue;
+      op->set_attrs(ConstantAttrs{Filled(op->shape(), draw)});
+      ++count;
+    }
+  }
+  return count;
 }
 
 std::vector<std::vector<Literal>> MakeTrials(const Module& module, uint64_t seed) {

@@ -5,11 +5,14 @@
 #include "hlojit/hlo/reducers.h"
 
 namespace hlojit {
-namespace {
 
 using enum Opcode;
 
 std::optional<long double> IdentityOf(Opcode opcode, ElementType type) {
+  // The formats of 8 bits or fewer lack an infinity, or even a zero.
+  const bool is_tiny_float = IsFloat(type) && BitWidth(type) <= 8;
+  if (is_tiny_float && !FormatOf(type).has_sign) return std::nullopt;
+  if ((is_tiny_float || IsComplex(type)) && opcode != kAdd) return std::nullopt;
   switch (opcode) {
     case kAdd:
       return -0.0;  // Adding +0 would turn -0 into +0.
@@ -28,8 +31,6 @@ std::optional<long double> IdentityOf(Opcode opcode, ElementType type) {
       return std::nullopt;
   }
 }
-
-}  // namespace
 
 std::optional<Monoid> AsMonoid(const Computation& reducer) {
   const std::optional<std::vector<Opcode>> opcodes = PlainOps(reducer);

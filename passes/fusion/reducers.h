@@ -7,6 +7,9 @@
 
 namespace hlojit {
 
+// The value that an associative and commutative op leaves its other operand unchanged by.
+std::optional<long double> IdentityOf(Opcode opcode, ElementType type);
+
 // A reducer that is, for each of its results, one associative and commutative op on two parameters.
 struct Monoid {
   std::vector<Literal> identities;

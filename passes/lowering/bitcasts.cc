@@ -18,7 +18,7 @@ DimVector MemoryOrder(const Shape& shape) {
 }
 
 Instruction* Reinterpret(Builder& b, Instruction* x, ElementType type, DimVector dims) {
-  const int parts = BitWidth(type) / BitWidth(x->type());
+  const int parts = StoredBitWidth(type) / StoredBitWidth(x->type());
   if (parts <= 1) return b.Reshape(b.BitcastConvert(x, type), dims);
   dims.push_back(parts);
   return b.BitcastConvert(b.Reshape(x, dims), type);
@@ -28,6 +28,18 @@ Instruction* ExpandBitcast(Instruction& op, DimSpan operand_order, Builder& b) {
   const DimVector order = MemoryOrder(op.shape());
   Instruction* in_memory = b.Transpose(op.operand(0), operand_order);
   return b.Transpose(Reinterpret(b, in_memory, op.type(), Pick(op.dims(), order)), Inverse(order));
+}
+
+// A pred is the byte 0 or 1, and any byte but 0 reads as true.
+Instruction* ExpandPredConvert(Instruction& op, Builder& b) {
+  if (!op.is(Opcode::kBitcastConvert)) return nullptr;
+  Instruction* x = op.operand(0);
+  if (x->type() == ElementType::kPred) {
+    if (op.type() == ElementType::kPred) return x;
+    return b.BitcastConvert(b.Convert(x, ElementType::kU8), op.type());
+  }
+  if (op.type() != ElementType::kPred) return nullptr;
+  return b.Convert(b.BitcastConvert(x, ElementType::kU8), ElementType::kPred);
 }
 
 // A type narrower than a byte takes a whole byte in memory, so it cannot alias a wider one. The
@@ -54,9 +66,11 @@ Instruction* ExpandSubByteConvert(Instruction& op, Builder& b) {
 }
 
 std::optional<Shape> WithoutLayout(const Shape& shape) {
-  if (std::ranges::is_sorted(shape.layout(), std::greater())) return std::nullopt;
+  if (std::ranges::is_sorted(shape.layout(), std::greater()) && !shape.is_tiled())
+    return std::nullopt;
   Shape row_major = shape;
   row_major.set_layout({});
+  row_major.set_tiled(false);
   return row_major;
 }
 
@@ -77,8 +91,8 @@ absl::StatusOr<bool> hlojit::LowerBitcasts(Module& module) {
   const auto expand_bitcast = [&](Instruction& op, Builder& b) {
     return op.is(Opcode::kBitcast) ? lowering::ExpandBitcast(op, operand_orders[&op], b) : nullptr;
   };
-  HLOJIT_ASSIGN_OR_RETURN(
-      const bool changed,
-      RewriteToFixedPoint(module, {expand_bitcast, lowering::ExpandSubByteConvert}));
+  HLOJIT_ASSIGN_OR_RETURN(const bool changed,
+                          RewriteToFixedPoint(module, {expand_bitcast, lowering::ExpandPredConvert,
+                                                       lowering::ExpandSubByteConvert}));
   return lowering::MapLeaves(module, lowering::WithoutLayout) || changed;
 }

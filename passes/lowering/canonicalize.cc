@@ -18,7 +18,8 @@ absl::StatusOr<Instruction*> SplitConstant(Instruction& op, Builder& b) {
     return InvalidArgument(
         "this constant was printed as {...}, so its value is lost\n"
         "note: print the module with print_large_constants, as JAX's lowered.as_text('hlo') does, "
-        "or save it as a proto");
+        "or save it as a proto\n"
+        "note: to try the module all the same, --fill-constants makes up values from --seed");
   }
   if (op.shape().is_array()) return nullptr;
   Values leaves;
@@ -95,6 +96,10 @@ absl::StatusOr<Instruction*> LowerCustomCall(Instruction& op, Builder& b) {
   if (!op.is(kCustomCall)) return nullptr;
   const absl::string_view target = op.attrs<CustomCallAttrs>().target;
   if (target == kTopKTarget) return TopKFromCall(op, b);
+  if (target == kXlaSeedTarget) {
+    return b.OpWithShape(kCustomCall, op.shape(), op.operands(),
+                         CustomCallAttrs{std::string(kSeedTarget)});
+  }
   if (absl::StartsWith(target, "lapack_") && absl::EndsWith(target, "trsm_ffi")) {
     return ApplyTrsmFactor(op, b);
   }

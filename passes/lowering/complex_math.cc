@@ -29,7 +29,8 @@ Expr IsNan(Expr x) { return Compare(Direction::kNe, x, x); }
 Expr CopySign(Expr magnitude, Expr sign) {
   const int width = BitWidth(sign->type());
   const Expr sign_bit = sign.Bitcast(UnsignedType(width)) & (uint64_t{1} << (width - 1));
-  return (Abs(sign.Like(magnitude)).Bitcast(sign_bit->type()) | sign_bit).Bitcast(sign->type());
+  const Expr size = Abs(sign.Like(magnitude));
+  return Select(sign_bit == 0, size, Op(Opcode::kNegate, size));
 }
 
 // x * y, where a zero wins over an infinity or a NaN.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "hlojit/passes/lowering/batch_norm.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/lowering/select_and_scatter.h"
 #include "hlojit/passes/lowering/values.h"
@@ -14,78 +15,6 @@ namespace hlojit::lowering {
 namespace {
 
 using enum Opcode;
-
-// A composite computes in f32 at least, and rounds once at the end.
-ElementType WorkingType(const Instruction& op) {
-  if (IsComplex(op.operand(0)->type())) return op.operand(0)->type();
-  const bool has_f64 =
-      std::ranges::count(op.operands(), ElementType::kF64, &Instruction::type) > 0 ||
-      std::ranges::count(op.shape().Leaves(), ElementType::kF64, &Shape::type) > 0;
-  return has_f64 ? ElementType::kF64 : ElementType::kF32;
-}
-
-class BatchNorm {
- public:
-  BatchNorm(const Instruction& op, Builder& b)
-      : op_(op), b_(b), attrs_(op.attrs<BatchNormAttrs>()), type_(WorkingType(op)) {}
-
-  // Operands: the array, scale, offset, mean and variance.
-  Values Inference() const { return {Normalize(Operand(0) - Spread(Operand(3)), Operand(4))}; }
-
-  // Operands: the array, scale and offset.
-  Values Training() const {
-    const Expr mean = Sum(Operand(0)) / Count();
-    const Expr centered = Operand(0) - Spread(mean);
-    const Expr variance = Sum(centered * centered) / Count();
-    return {Normalize(centered, variance), mean.get(), variance.get()};
-  }
-
-  // Operands: the array, scale, mean, variance and the result's gradient.
-  Values Gradient() const {
-    const Expr centered = Operand(0) - Spread(Operand(2));
-    const Expr variance = Operand(3) + attrs_.epsilon;
-    const Expr deviation = Op(kSqrt, variance);
-    const Expr gradient = Operand(4);
-    const Expr total = Sum(gradient);
-    const Expr moment = Sum(gradient * centered);
-    const Expr residual =
-        gradient - Spread(total / Count()) - centered * Spread(moment / variance / Count());
-    return {(Spread(Operand(1) / deviation) * residual).get(), (moment / deviation).get(),
-            total.get()};
-  }
-
- private:
-  const DimVector& dims() const { return op_.operand(0)->dims(); }
-  DimVector BatchDims() const { return OtherDims(dims().size(), {attrs_.feature_dim}); }
-  int64_t Count() const { return Product(Pick(dims(), BatchDims())); }
-  Expr Operand(int i) const { return Expr(b_, op_.operand(i)).Convert(type_); }
-  Expr Spread(Expr features) const { return features.Broadcast(dims(), {attrs_.feature_dim}); }
-  Expr Sum(Expr x) const {
-    return {b_, b_.Reduce(x.get(), b_.Scalar(type_, 0), BatchDims(), b_.Reducer(kAdd, type_))};
-  }
-  Instruction* Normalize(Expr centered, Expr variance) const {
-    const Expr normalized = centered / Spread(Op(kSqrt, variance + attrs_.epsilon));
-    return (normalized * Spread(Operand(1)) + Spread(Operand(2))).get();
-  }
-
-  const Instruction& op_;
-  Builder& b_;
-  BatchNormAttrs attrs_;
-  ElementType type_;
-};
-
-Instruction* ExpandBatchNorm(Instruction& op, Builder& b) {
-  switch (op.opcode()) {
-    case kBatchNormGrad:
-      return FromLeaves(b, op.shape(), BatchNorm(op, b).Gradient());
-    case kBatchNormInference:
-      return FromLeaves(b, op.shape(), BatchNorm(op, b).Inference());
-    case kBatchNormTraining:
-      return FromLeaves(b, op.shape(), BatchNorm(op, b).Training());
-    default:
-      return nullptr;
-  }
-}
 
 // The custom call that JAX would write.
 CustomCallAttrs LapackCall(ElementType type, absl::string_view routine,

@@ -36,7 +36,7 @@ Numbering NumberingOf(const Instruction& op, const Module::Config& config) {
   const int64_t replicas = config.replica_count;
   const int64_t partitions = config.num_partitions;
   if (attrs.use_global_device_ids) return {"device", replicas * partitions, 1, 1, 1, 0};
-  if (attrs.channel_id == 0) return {"replica", replicas, partitions, 1, partitions, 1};
+  if (attrs.channel_id <= 0) return {"replica", replicas, partitions, 1, partitions, 1};
   if (Permutes(op) || op.is(kAllToAll) || op.is(kCollectiveBroadcast)) {
     return {"partition", partitions, 1, 1, replicas, partitions};
   }
@@ -156,7 +156,7 @@ bool LooksPartitioned(const Module& module) {
     return lowering::AnyInstruction(module, [&](const Instruction& op) { return op.is(opcode); });
   };
   const bool has_channels = lowering::AnyInstruction(module, [](const Instruction& op) {
-    return HasGroups(op) && op.attrs<CollectiveAttrs>().channel_id != 0;
+    return HasGroups(op) && op.attrs<CollectiveAttrs>().channel_id > 0;
   });
   return has(kPartitionId) || (has_channels && !has(kReplicaId));
 }

@@ -1,32 +1,30 @@
-#include "hlojit/passes/lowering/dynamic_ops.h"
-
+// What each array op does with run-time sizes. Those with windows are in dynamic_windows.cc.
 #include <algorithm>
+#include <cmath>
 
-#include "hlojit/hlo/reducers.h"
+#include "hlojit/hlo/custom_call_targets.h"
+#include "hlojit/hlo/match.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/passes/lowering/sized_op.h"
 
 namespace hlojit::lowering {
 namespace {
 
 using enum Opcode;
 
-Sizes PickSizes(const Sizes& sizes, DimSpan dims) {
-  Sizes picked;
-  for (int64_t d : dims) picked.push_back(sizes[d]);
-  return picked;
-}
-
-class Padder {
+class Padder : SizedOp {
  public:
-  Padder(Instruction& op, Builder& b, absl::Span<const Sizes> sizes)
-      : op_(op), b_(b), sizes_(sizes) {}
+  using SizedOp::SizedOp;
 
   absl::StatusOr<SizedValue> Run() {
-    if (op_.has(kElementwise)) return Keep(Common());
+    if (op_.has(kElementwise)) return Elementwise();
     switch (op_.opcode()) {
       case kMap:
-      case kBitcastConvert:
         return Elementwise();
+      case kBitcastConvert:
+        return AlongLast(Bounds().size() > op_.dims().size() ? 1 : 0);
+      case kFft:
+        return AlongLast(std::ssize(op_.attrs<FftAttrs>().lengths));
       case kGetDimensionSize:
         return SizedValue{Size(0, Dims()[0]).get(), {}};
       case kSetDimensionSize:
@@ -36,7 +34,7 @@ class Padder {
       case kTranspose:
         return Keep(PickSizes(sizes_[0], Dims()));
       case kReshape:
-        return Rearrange(ReshapedSizes());
+        return Bounds() == op_.dims() ? Keep(sizes_[0]) : Rearrange(ReshapedSizes());
       case kDynamicReshape:
         return Rearrange({op_.operands().begin() + 1, op_.operands().end()});
       case kConcatenate:
@@ -57,55 +55,29 @@ class Padder {
         return Scatter();
       case kReduce:
         return Reduce();
-      case kReduceWindow:
-        return ReduceWindow();
       case kDot:
         return Dot();
       case kConvolution:
-        return Convolution();
+      case kReduceWindow:
+      case kSelectAndScatter:
+        return PadWindowOp(op_, b_, sizes_);
       case kSort:
         return Sort();
+      case kTopK:
+        return TopK();
+      case kCholesky:
+        return Keep(EmbedInIdentity());
+      case kTriangularSolve:
+        return TriangularSolve();
+      case kCustomCall:
+        return CustomCall();
       default:
         return Unsupported();
     }
   }
 
  private:
-  absl::Status Unsupported() const {
-    return op_.Locate(Unimplemented(Name(op_.opcode()), " does not take a dynamic size here\n",
-                                    "note: pad the operand to its bound, and mask the result"));
-  }
-
   const DimVector& Dims() const { return op_.attrs<DimsAttrs>().dims; }
-  const DimVector& Bounds(int i = 0) const { return op_.operand(i)->dims(); }
-  Expr Constant(int64_t value) const { return {b_, b_.Scalar(ElementType::kS32, value)}; }
-  Expr Size(int i, int64_t d) const {
-    return sizes_[i][d] != nullptr ? Expr(b_, sizes_[i][d]) : Constant(Bounds(i)[d]);
-  }
-  bool IsDynamic(int i, DimSpan dims) const {
-    return std::ranges::any_of(dims, [&](int64_t d) { return sizes_[i][d] != nullptr; });
-  }
-
-  // `value`, each of whose arrays has these sizes.
-  SizedValue Sized(Instruction* value, const Sizes& sizes) const {
-    SizedValue result{value, {}};
-    for (size_t i = 0; i < op_.shape().Leaves().size(); ++i) {
-      result.sizes.insert(result.sizes.end(), sizes.begin(), sizes.end());
-    }
-    return result;
-  }
-  SizedValue Keep(const Sizes& sizes) const { return Sized(&op_, sizes); }
-
-  // The sizes that operands of the same dimensions share.
-  Sizes Common() const {
-    Sizes common = sizes_[0];
-    for (const Sizes& sizes : sizes_) {
-      for (size_t d = 0; d < std::min(common.size(), sizes.size()); ++d) {
-        if (common[d] == nullptr) common[d] = sizes[d];
-      }
-    }
-    return common;
-  }
 
   // The first operand's sizes, where a slice of it spans the whole dimension.
   Sizes WholeDims(DimSpan slice) const {
@@ -116,34 +88,96 @@ class Padder {
     return sizes;
   }
 
-  // Whether each element of an array lies within `sizes`, which are those of its `dims`.
-  Expr Inside(DimSpan bounds, DimSpan dims, const Sizes& sizes) const {
-    Expr inside(b_, b_.Splat(Shape(ElementType::kPred, bounds), 1));
-    for (size_t i = 0; i < dims.size(); ++i) {
-      if (sizes[i] == nullptr) continue;
-      const Expr index(b_, b_.Iota(Shape(ElementType::kS32, bounds), dims[i]));
-      inside = inside & (index < Expr(b_, sizes[i]).Broadcast(bounds));
+  // Where dynamic sizes differ, an operand of size 1 is repeated; of the others, the smallest wins.
+  SizedValue Elementwise() {
+    Sizes result(op_.shape().rank());
+    for (size_t d = 0; d < result.size(); ++d) {
+      const auto size_of = [&](int i) { return sizes_[i].empty() ? nullptr : sizes_[i][d]; };
+      bool differ = false;
+      for (int i = 0; i < op_.operand_count(); ++i) {
+        if (size_of(i) == nullptr || size_of(i) == result[d]) continue;
+        if (result[d] == nullptr) {
+          result[d] = size_of(i);
+          continue;
+        }
+        const Expr x(b_, result[d]), y(b_, size_of(i));
+        result[d] = Select(x == 1, y, Select(y == 1, x, Op(kMinimum, x, y))).get();
+        differ = true;
+      }
+      for (int i = 0; differ && op_.dims()[d] > 1 && i < op_.operand_count(); ++i) {
+        if (size_of(i) == nullptr) continue;
+        const DimVector others = OtherDims(std::ssize(result), {static_cast<int64_t>(d)});
+        const Expr first(b_, b_.SliceInDim(op_.operand(i), d, 0, 1));
+        Mask(i, (Size(i, d) != 1).Broadcast(op_.dims()),
+             first.Reshape(Pick(op_.dims(), others)).Broadcast(op_.dims(), others));
+      }
     }
-    return inside;
+    return Keep(result);
   }
 
-  // Puts `filler` in operand i wherever it is not `inside`.
-  void Mask(int i, Expr inside, Expr filler) {
-    op_.set_operand(i, Select(inside, Expr(b_, op_.operand(i)), filler).get());
-  }
-
-  absl::StatusOr<SizedValue> Elementwise() const {
-    Sizes sizes = Common();
-    if (sizes.size() > op_.shape().rank() && sizes.back() != nullptr) return Unsupported();
+  // An op that works on the last `count` dimensions as wholes, and on each place of the others.
+  absl::StatusOr<SizedValue> AlongLast(int64_t count) const {
+    const int64_t rank = std::ssize(Bounds());
+    if (IsDynamic(0, DimSpan(Sequence(rank)).last(count))) return Unsupported();
+    Sizes sizes = sizes_[0];
     sizes.resize(op_.shape().rank());
     return Keep(sizes);
   }
 
+  // Null if `size` is a constant that fills the bound.
+  Instruction* WithinBound(Instruction* size, int64_t bound) const {
+    if (size->literal() != nullptr && size->literal()->Number(0) >= bound) return nullptr;
+    // The same instruction for one size, so that operands which share it are seen to.
+    for (const Use& use : size->uses()) {
+      if (Match(*use.user, m::Clamp(m::Splat(0), m::Any(), m::Splat(bound))) && use.index == 1) {
+        return use.user;
+      }
+    }
+    return b_.Clamp(Constant(0).get(), size, Constant(bound).get());
+  }
+
   SizedValue SetSize() const {
     Sizes sizes = sizes_[0];
-    const int64_t d = Dims()[0];
-    sizes[d] = b_.Clamp(Constant(0).get(), op_.operand(1), Constant(Bounds()[d]).get());
+    sizes[Dims()[0]] = WithinBound(op_.operand(1), Bounds()[Dims()[0]]);
     return {op_.operand(0), sizes};
+  }
+
+  absl::StatusOr<SizedValue> CustomCall() const {
+    const absl::string_view target = op_.attrs<CustomCallAttrs>().target;
+    if (target == kSliceToDynamicTarget) return SliceToDynamic();
+    if (target == kPadToStaticTarget) return PadToStatic();
+    return IsSizeTarget(target) ? PadWindowOp(op_, b_, sizes_) : Unsupported();
+  }
+
+  static Shape ArrayAndSizes(const Shape& array) {
+    std::vector<Shape> members(array.rank() + 1, Shape(ElementType::kS32));
+    members[0] = array;
+    return Shape::Tuple(std::move(members));
+  }
+
+  absl::StatusOr<SizedValue> SliceToDynamic() const {
+    if (!op_.shape().is_array() ||
+        b_.Tuple(op_.operands())->shape() != ArrayAndSizes(op_.shape())) {
+      return InvalidArgument(
+          kSliceToDynamicTarget,
+          " takes an array of its result's shape, and an s32[] for each dimension");
+    }
+    Sizes sizes(op_.shape().rank());
+    for (int64_t d = 0; d < std::ssize(sizes); ++d) {
+      if (op_.shape().is_dynamic(d)) sizes[d] = WithinBound(op_.operand(d + 1), Bounds()[d]);
+    }
+    return SizedValue{op_.operand(0), sizes};
+  }
+
+  absl::StatusOr<SizedValue> PadToStatic() const {
+    if (op_.operand_count() != 1 || !op_.operand(0)->shape().is_array() ||
+        op_.shape() != ArrayAndSizes(op_.operand(0)->shape())) {
+      return InvalidArgument(kPadToStaticTarget,
+                             " takes an array, and gives it with an s32[] for each dimension");
+    }
+    Values members = {op_.operand(0)};
+    for (int64_t d = 0; d < std::ssize(Bounds()); ++d) members.push_back(Size(0, d).get());
+    return SizedValue{b_.Tuple(members), Sizes(Bounds().size())};
   }
 
   SizedValue Broadcast() const {
@@ -172,6 +206,7 @@ class Padder {
       }
       if (!IsDynamic(0, run)) continue;
       size_t chosen = first;
+      while (chosen + 1 < j && to[chosen] == 1) ++chosen;
       for (size_t d = first; d < j; ++d) {
         if (op_.shape().is_dynamic(d)) chosen = d;
       }
@@ -184,8 +219,17 @@ class Padder {
   }
 
   // The elements within the operand's sizes, in row-major order, fill those within `sizes`.
-  SizedValue Rearrange(const Sizes& sizes) const {
+  SizedValue Rearrange(Sizes sizes) const {
     const DimVector& to = op_.dims();
+    for (size_t d = 0; op_.is(kDynamicReshape) && d < to.size(); ++d) {
+      sizes[d] = op_.shape().is_dynamic(d) ? WithinBound(sizes[d], to[d]) : nullptr;
+    }
+    const auto is_prefix = [](const Sizes& of) {
+      return of.empty() || std::count(of.begin() + 1, of.end(), nullptr) == std::ssize(of) - 1;
+    };
+    if (is_prefix(sizes) && is_prefix(sizes_[0])) {
+      return {b_.Convert(b_.Reshape(op_.operand(0), to), op_.type()), sizes};
+    }
     const Shape shape(ElementType::kS32, to);
     Expr rank(b_, b_.Splat(shape, 0));
     for (size_t d = 0; d < to.size(); ++d) {
@@ -199,11 +243,7 @@ class Padder {
       position = position + rank % size * strides[d];
       rank = rank / size;
     }
-    Sizes dynamic = sizes;
-    for (size_t d = 0; d < to.size(); ++d) {
-      if (op_.is(kDynamicReshape) && !op_.shape().is_dynamic(d)) dynamic[d] = nullptr;
-    }
-    return {b_.Convert(Take(b_, op_.operand(0), position.get()), op_.type()), dynamic};
+    return {b_.Convert(Take(b_, op_.operand(0), position.get()), op_.type()), sizes};
   }
 
   // Each operand overwrites the padding of the one before it.
@@ -235,7 +275,7 @@ class Padder {
   SizedValue Pad() {
     Sizes sizes = sizes_[0];
     const Expr filler = Expr(b_, op_.operand(1)).Convert(op_.operand(0)->type());
-    Mask(0, Inside(Bounds(), Sequence(sizes.size()), sizes), filler.Broadcast(Bounds()));
+    Mask(0, Inside(Bounds(), sizes), filler.Broadcast(Bounds()));
     for (size_t d = 0; d < sizes.size(); ++d) {
       if (sizes[d] == nullptr) continue;
       const auto [low, high, interior] = op_.attrs<PadAttrs>().dims[d];
@@ -277,53 +317,47 @@ class Padder {
     Sizes sizes(op_.shape().rank());
     const DimVector batch = OtherDims(sizes.size(), windows.window_dims);
     for (size_t i = 0; i < spanned.size(); ++i) sizes[windows.window_dims[i]] = whole[spanned[i]];
-    for (size_t i = 0; i < batch.size(); ++i) sizes[batch[i]] = sizes_[1][vectors[i]];
+    Sizes of_indices = sizes_[1];
+    for (size_t i = 0; i < windows.operand_batching.size(); ++i) {
+      Instruction*& size = of_indices[windows.indices_batching[i]];
+      size = Smaller(size, sizes_[0][windows.operand_batching[i]]);
+    }
+    for (size_t i = 0; i < batch.size(); ++i) sizes[batch[i]] = of_indices[vectors[i]];
     return Keep(sizes);
   }
 
-  // An index of -1 drops its update.
   SizedValue Scatter() {
-    const int i = op_.operand_count() / 2;
-    op_.set_operand(i, b_.Convert(op_.operand(i), ElementType::kS64));
-    Mask(i, Inside(Bounds(i), Sequence(sizes_[i].size()), sizes_[i]), -1);
-    return Keep(sizes_[0]);
-  }
+    const IndexedWindows& windows = op_.attrs<ScatterAttrs>().windows;
+    const int count = op_.operand_count() / 2;
+    Sizes sizes = sizes_[0];
+    Sizes updates = sizes_.back();
+    for (int i = 1; i < count; ++i) {
+      for (size_t d = 0; d < sizes.size(); ++d) sizes[d] = Smaller(sizes[d], sizes_[i][d]);
+      for (size_t d = 0; d < updates.size(); ++d) {
+        updates[d] = Smaller(updates[d], sizes_[count + i][d]);
+      }
+    }
+    // An index of -1 drops its whole window.
+    const DimVector vectors = OtherDims(std::ssize(Bounds(count)), {windows.index_vector_dim});
+    Sizes batch = PickSizes(updates, OtherDims(std::ssize(updates), windows.window_dims));
+    for (size_t i = 0; i < batch.size(); ++i)
+      batch[i] = Smaller(batch[i], sizes_[count][vectors[i]]);
+    op_.set_operand(count, b_.Convert(op_.operand(count), ElementType::kS64));
+    Mask(count, Inside(Bounds(count), vectors, batch), -1);
 
-  // The reducer, with one more value that says whether the others count.
-  Computation* SkippingReducer() const {
-    const Computation& reducer = *op_.callee();
-    const size_t count = reducer.parameters().size() / 2;
-    Builder b = b_.NewComputation(reducer.name());
-    Values arguments;
-    std::vector<Expr> counts;
-    for (const Instruction* parameter : reducer.parameters()) {
-      arguments.push_back(b.Parameter(parameter->shape()));
-      if (arguments.size() % count == 0)
-        counts.emplace_back(b, b.Parameter(Shape(ElementType::kPred)));
+    // A window's padding does no harm where it falls on the operand's.
+    Sizes window = PickSizes(updates, windows.window_dims);
+    const DimVector spanned =
+        OtherDims(std::ssize(sizes), windows.collapsed_dims, windows.operand_batching);
+    for (size_t i = 0; i < window.size(); ++i) {
+      if (window[i] == sizes[spanned[i]]) window[i] = nullptr;
     }
-    Values results = Elements(b, Apply(b, reducer, arguments));
-    for (size_t k = 0; k < count; ++k) {
-      const auto side = [&](size_t i) { return Expr(b, arguments[i]).Convert(results[k]->type()); };
-      results[k] =
-          Select(counts[1], Select(counts[0], Expr(b, results[k]), side(count + k)), side(k)).get();
-    }
-    results.push_back((counts[0] | counts[1]).get());
-    return b.Finish(b.Tuple(results));
-  }
-
-  // A reduce or reduce-window that leaves out the elements that are not `inside`.
-  Instruction* ReduceInside(Expr inside) {
-    // A sum stays plain, and so is still widened.
-    if (PlainBinaryOp(*op_.callee()) == kAdd) {
-      Mask(0, inside, -0.0);
-      return &op_;
-    }
+    if (std::ranges::count(window, nullptr) == std::ssize(window)) return Keep(sizes);
     Values operands(op_.operands().begin(), op_.operands().end());
-    operands.insert(operands.begin() + op_.operand_count() / 2, inside.get());
-    operands.push_back(b_.Scalar(ElementType::kPred, 1));
-    return FromLeaves(
-        b_, op_.shape(),
-        Elements(b_, b_.Op(op_.opcode(), operands, op_.attrs(), {SkippingReducer()})));
+    operands.insert(operands.begin() + count, b_.Splat(Shape(ElementType::kPred, Bounds()), 1));
+    operands.push_back(Inside(Bounds(2 * count), windows.window_dims, window).get());
+    Instruction* scattered = b_.Op(kScatter, operands, op_.attrs(), {SkippingReducer()});
+    return Sized(FromLeaves(b_, op_.shape(), Elements(b_, scattered)), sizes);
   }
 
   SizedValue Reduce() {
@@ -333,57 +367,25 @@ class Padder {
                  PickSizes(sizes, OtherDims(sizes.size(), Dims())));
   }
 
-  // How many windows fit along a dimension of this size; null if it is static.
-  Instruction* WindowCount(Instruction* size, const WindowDim& w) const {
-    if (size == nullptr) return nullptr;
-    const Expr spread = Op(kMaximum, (Expr(b_, size) - 1) * w.base_dilation + 1, 0);
-    const Expr room = spread + (w.pad_low + w.pad_high - (w.size - 1) * w.window_dilation - 1);
-    return Select(room < 0, 0, room / w.stride + 1).get();
-  }
-
-  SizedValue ReduceWindow() {
-    Sizes sizes = Common();
-    Instruction* result = ReduceInside(Inside(Bounds(), Sequence(sizes.size()), sizes));
-    for (size_t d = 0; d < sizes.size(); ++d) {
-      sizes[d] = WindowCount(sizes[d], op_.attrs<WindowAttrs>().window[d]);
-    }
-    return Sized(result, sizes);
-  }
-
   // Both sides are masked, since zero times the other's padding could be NaN.
   SizedValue Dot() {
     const auto& dot = op_.attrs<DotAttrs>();
     const auto shared = [&](DimSpan lhs, DimSpan rhs) {
       Sizes sizes = PickSizes(sizes_[0], lhs);
-      for (size_t i = 0; i < sizes.size(); ++i) {
-        if (sizes[i] == nullptr) sizes[i] = sizes_[1][rhs[i]];
-      }
+      for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = Smaller(sizes[i], sizes_[1][rhs[i]]);
       return sizes;
     };
     const Sizes contracted = shared(dot.lhs_contracting, dot.rhs_contracting);
-    Mask(0, Inside(Bounds(0), dot.lhs_contracting, contracted), 0);
-    Mask(1, Inside(Bounds(1), dot.rhs_contracting, contracted), 0);
+    if (std::ranges::count(contracted, nullptr) < std::ssize(contracted)) {
+      Mask(0, Inside(Bounds(0), dot.lhs_contracting, contracted), 0);
+      Mask(1, Inside(Bounds(1), dot.rhs_contracting, contracted), 0);
+    }
     Sizes sizes = shared(dot.lhs_batch, dot.rhs_batch);
     for (int64_t d : OtherDims(Bounds(0).size(), dot.lhs_batch, dot.lhs_contracting)) {
       sizes.push_back(sizes_[0][d]);
     }
     for (int64_t d : OtherDims(Bounds(1).size(), dot.rhs_batch, dot.rhs_contracting)) {
       sizes.push_back(sizes_[1][d]);
-    }
-    return Keep(sizes);
-  }
-
-  absl::StatusOr<SizedValue> Convolution() {
-    const auto& [window, dims, feature_groups, batch_groups] = op_.attrs<ConvolutionAttrs>();
-    if (IsDynamic(1, Sequence(Bounds(1).size())) || IsDynamic(0, {dims.input_feature}) ||
-        (batch_groups > 1 && IsDynamic(0, {dims.input_batch}))) {
-      return Unsupported();
-    }
-    Mask(0, Inside(Bounds(), dims.input_spatial, PickSizes(sizes_[0], dims.input_spatial)), 0);
-    Sizes sizes(op_.shape().rank());
-    sizes[dims.output_batch] = sizes_[0][dims.input_batch];
-    for (size_t i = 0; i < window.size(); ++i) {
-      sizes[dims.output_spatial[i]] = WindowCount(sizes_[0][dims.input_spatial[i]], window[i]);
     }
     return Keep(sizes);
   }
@@ -409,9 +411,47 @@ class Padder {
     return Sized(FromLeaves(b_, op_.shape(), Elements(b_, sorted)), sizes);
   }
 
-  Instruction& op_;
-  Builder& b_;
-  absl::Span<const Sizes> sizes_;
+  // The padding becomes the last value in the total order, and loses its ties by coming later.
+  SizedValue TopK() {
+    Sizes sizes = sizes_[0];
+    if (sizes.back() == nullptr) return Keep(sizes);
+    const auto [k, largest] = op_.attrs<TopKAttrs>();
+    const ElementType type = op_.operand(0)->type();
+    const bool has_sign = IsFloat(type) ? FormatOf(type).has_sign : IsSigned(type);
+    const uint64_t all_ones = ~uint64_t{0} >> (64 - BitWidth(type));
+    const uint64_t highest = has_sign ? all_ones >> 1 : all_ones;
+    const uint64_t lowest = !has_sign ? 0 : IsFloat(type) ? all_ones : highest + 1;
+    Literal last{Shape(type)};
+    last.SetBits(0, largest ? lowest : highest);
+    Mask(0, Inside(Bounds(), sizes), Expr(b_, b_.Constant(last)).Broadcast(Bounds()));
+    sizes.back() = Op(kMinimum, Expr(b_, sizes.back()), k).get();
+    return Keep(sizes);
+  }
+
+  // Makes the padding of the square matrices in operand 0 that of an identity matrix, which factors
+  // and solves apart from the rest. `order` may limit them further. Returns their sizes.
+  Sizes EmbedInIdentity(Instruction* order = nullptr) {
+    Sizes sizes = sizes_[0];
+    const int64_t row = std::ssize(sizes) - 2;
+    order = sizes[row] = sizes[row + 1] = Smaller(order, Smaller(sizes[row], sizes[row + 1]));
+    if (order == nullptr) return sizes;
+    const Shape indices(ElementType::kS32, Bounds());
+    const Expr diagonal = Expr(b_, b_.Iota(indices, row)) == Expr(b_, b_.Iota(indices, row + 1));
+    Mask(0, Inside(Bounds(), {row, row + 1}, {order, order}),
+         diagonal.Convert(op_.operand(0)->type()));
+    return sizes;
+  }
+
+  SizedValue TriangularSolve() {
+    Sizes sizes = sizes_[1];
+    const int64_t batch_rank = std::ssize(sizes) - 2;
+    const int64_t solved = batch_rank + (op_.attrs<TriangularSolveAttrs>().left_side ? 0 : 1);
+    const Sizes triangle = EmbedInIdentity(sizes[solved]);
+    for (int64_t d = 0; d < batch_rank; ++d) sizes[d] = Smaller(sizes[d], triangle[d]);
+    sizes[solved] = triangle.back();
+    Mask(1, Inside(Bounds(1), {solved}, {sizes[solved]}), 0);
+    return Keep(sizes);
+  }
 };
 
 }  // namespace

@@ -1,12 +1,17 @@
-// Follows run-time sizes through a module. Within a computation they come from the operands; into
-// and out of a loop or a branch, they pass where the shape is declared dynamic.
+// Follows run-time sizes through a module: from operands to results, around loops, and out of the
+// entry as hlo/dynamic_results.h describes.
 #include <algorithm>
+#include <map>
+#include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "hlojit/hlo/aliases.h"
+#include "hlojit/hlo/custom_call_targets.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/passes/lowering/dynamic_ops.h"
+#include "hlojit/passes/lowering/batch_norm.h"
 #include "hlojit/passes/lowering/lowering.h"
+#include "hlojit/passes/lowering/sized_op.h"
 #include "hlojit/passes/rewriter.h"
 #include "hlojit/passes/simplify/simplify.h"
 
@@ -16,7 +21,8 @@ namespace {
 using enum Opcode;
 
 bool IsSizeOp(const Instruction& op) {
-  return op.is(kSetDimensionSize) || op.is(kGetDimensionSize) || op.is(kDynamicReshape);
+  return op.is(kSetDimensionSize) || op.is(kGetDimensionSize) || op.is(kDynamicReshape) ||
+         (op.is(kCustomCall) && IsSizeTarget(op.attrs<CustomCallAttrs>().target));
 }
 
 bool IsControlFlow(const Instruction& op) { return op.is(kWhile) || op.is(kConditional); }
@@ -46,21 +52,39 @@ Shape BundleShape(const Shape& shape) {
       {shape, Shape::Tuple(std::vector(DimCount(shape), Shape(ElementType::kS32)))});
 }
 
-SizedValue Unbundle(Builder& b, Instruction* bundle, const Shape& declared) {
+// For each dimension of each array in a value: whether it is dynamic.
+using DynamicDims = std::vector<bool>;
+
+DynamicDims DeclaredDynamic(const Shape& shape) {
+  DynamicDims dims;
+  for (const Shape& leaf : shape.Leaves()) {
+    for (int64_t d = 0; d < leaf.rank(); ++d) dims.push_back(leaf.is_dynamic(d));
+  }
+  return dims;
+}
+
+DynamicDims DynamicIn(const Sizes& sizes) { return {sizes.begin(), sizes.end()}; }
+
+DynamicDims Union(DynamicDims x, const DynamicDims& y) {
+  for (size_t i = 0; i < x.size(); ++i) x[i] = x[i] || y[i];
+  return x;
+}
+
+SizedValue Unbundle(Builder& b, Instruction* bundle, const DynamicDims& dynamic) {
   const Values parts = Elements(b, bundle);
   Sizes sizes;
-  for (const Shape& leaf : declared.Leaves()) {
-    for (int64_t d = 0; d < leaf.rank(); ++d) {
-      sizes.push_back(leaf.is_dynamic(d) ? b.GetTupleElement(parts[1], sizes.size()) : nullptr);
-    }
+  for (const bool is_dynamic : dynamic) {
+    sizes.push_back(is_dynamic ? b.GetTupleElement(parts[1], std::ssize(sizes)) : nullptr);
   }
   return {parts[0], sizes};
 }
 
 class SizeTracker {
  public:
-  absl::Status Track(Computation& computation) {
+  // Lowers the instructions from id `first` on.
+  absl::Status Track(Computation& computation, int first = 0) {
     for (Instruction* op : computation.PostOrder()) {
+      if (op->id() < first) continue;
       const auto is_dynamic = [&](const Instruction* operand) { return sizes_.contains(operand); };
       if (!IsSizeOp(*op) && !IsControlFlow(*op) &&
           std::ranges::none_of(op->operands(), is_dynamic)) {
@@ -68,7 +92,9 @@ class SizeTracker {
       }
       Builder b(*op);
       const int first_new = computation.id_limit();
-      HLOJIT_ASSIGN_OR_RETURN(SizedValue result, Pad(*op, b));
+      absl::StatusOr<SizedValue> padded = Pad(*op, b);
+      HLOJIT_RETURN_IF_ERROR(op->Locate(padded.status()));
+      SizedValue result = *std::move(padded);
       if (result.value != op) {
         // An older value keeps the sizes that it has.
         if (result.value->id() < first_new) {
@@ -88,12 +114,18 @@ class SizeTracker {
   }
 
  private:
+  struct Copy {
+    Computation* computation = nullptr;
+    DynamicDims result;
+  };
+
   void Record(const SizedValue& sized) {
     if (IsDynamic(sized.sizes)) sizes_[sized.value] = sized.sizes;
   }
 
   absl::StatusOr<SizedValue> Pad(Instruction& op, Builder& b) {
-    if (IsControlFlow(op)) return PadControlFlow(op, b);
+    if (op.is(kWhile)) return PadLoop(op, b);
+    if (op.is(kConditional)) return PadConditional(op, b);
     std::vector<Sizes> operands;
     for (Instruction* operand : op.operands()) operands.push_back(Sized(operand).sizes);
     if (op.is(kTuple) || op.is(kOptBarrier)) {
@@ -111,45 +143,107 @@ class SizeTracker {
     return PadArrayOp(op, b, operands);
   }
 
-  absl::StatusOr<SizedValue> PadControlFlow(Instruction& op, Builder& b) {
-    const bool is_loop = op.is(kWhile);
-    std::vector<Computation*> callees;
-    for (const Computation* callee : op.callees()) {
-      const bool is_condition = is_loop && !callees.empty();
-      HLOJIT_ASSIGN_OR_RETURN(callees.emplace_back(), OnBundles(b, *callee, is_condition));
+  // A dimension of the state is dynamic if it is at the start, or after any number of trips.
+  absl::StatusOr<SizedValue> PadLoop(Instruction& loop, Builder& b) {
+    const SizedValue initial = Sized(loop.operand(0));
+    DynamicDims dynamic =
+        Union(DeclaredDynamic(loop.callee(0)->parameter(0)->shape()), DynamicIn(initial.sizes));
+    Copy body;
+    for (DynamicDims before; body.computation == nullptr || before != dynamic;) {
+      HLOJIT_ASSIGN_OR_RETURN(body, OnBundles(b, *loop.callee(0), dynamic));
+      before = std::exchange(dynamic, Union(dynamic, body.result));
     }
-    Values operands(op.operands().begin(), op.operands().end());
-    for (size_t i = is_loop ? 0 : 1; i < operands.size(); ++i) {
-      operands[i] = Bundle(b, Sized(operands[i]));
+    HLOJIT_ASSIGN_OR_RETURN(const Copy test,
+                            OnBundles(b, *loop.callee(1), dynamic, /*is_condition=*/true));
+    return Unbundle(b, b.While(test.computation, body.computation, Bundle(b, initial)), dynamic);
+  }
+
+  absl::StatusOr<SizedValue> PadConditional(Instruction& op, Builder& b) {
+    Values operands = {op.operand(0)};
+    std::vector<Computation*> branches;
+    DynamicDims dynamic(DimCount(op.shape()));
+    for (const Computation* branch : op.callees()) {
+      const SizedValue operand = Sized(op.operands()[operands.size()]);
+      HLOJIT_ASSIGN_OR_RETURN(const Copy copy, OnBundles(b, *branch, DynamicIn(operand.sizes)));
+      operands.push_back(Bundle(b, operand));
+      branches.push_back(copy.computation);
+      dynamic = Union(dynamic, copy.result);
     }
-    const Shape& declared = is_loop ? op.callee(0)->parameter(0)->shape() : op.shape();
-    return Unbundle(b, b.Op(op.opcode(), operands, {}, callees), declared);
+    return Unbundle(b, b.Op(kConditional, operands, {}, branches), dynamic);
   }
 
   // A copy that takes a bundle and, unless it is a loop's condition, gives one.
-  absl::StatusOr<Computation*> OnBundles(const Builder& outer, const Computation& original,
-                                         bool is_condition) {
-    const std::pair key(&original, is_condition);
+  absl::StatusOr<Copy> OnBundles(const Builder& outer, const Computation& original,
+                                 const DynamicDims& dynamic, bool is_condition = false) {
+    const std::tuple key(&original, dynamic, is_condition);
     if (const auto found = copies_.find(key); found != copies_.end()) return found->second;
     Builder b = outer.NewComputation(original.name());
-    const Shape& declared = original.parameter(0)->shape();
-    const SizedValue argument = Unbundle(b, b.Parameter(BundleShape(declared)), declared);
+    const SizedValue argument =
+        Unbundle(b, b.Parameter(BundleShape(original.parameter(0)->shape())), dynamic);
     Record(argument);
     Computation* copy = b.Finish(Apply(b, original, {argument.value}));
     HLOJIT_RETURN_IF_ERROR(Track(*copy));
-    return copies_[key] = is_condition ? copy : b.Finish(Bundle(b, Sized(copy->root())));
+    const SizedValue result = Sized(copy->root());
+    if (!is_condition) b.Finish(Bundle(b, result));
+    return copies_[key] = {copy, DynamicIn(result.sizes)};
   }
 
   absl::flat_hash_map<const Instruction*, Sizes> sizes_;  // Only of the values that are dynamic.
-  absl::flat_hash_map<std::pair<const Computation*, bool>, Computation*> copies_;
+  std::map<std::tuple<const Computation*, DynamicDims, bool>, Copy> copies_;
 };
 
-// Sizes do not pass into or out of the entry, or the computations of reducers, maps and scans.
+// The elements of `array` within its sizes, then zeros, in an array of its bounds.
+Instruction* Packed(Builder& b, Instruction* array, Instruction* count) {
+  const int64_t bound = array->shape().element_count();
+  Shape flat(array->type(), {bound});
+  flat.set_dynamic(0, true);
+  Instruction* elements = b.OpWithShape(kDynamicReshape, flat, {array, count});
+  Instruction* masked = b.Pad(elements, b.Scalar(array->type(), 0), {PadDim{}});
+  Instruction* whole =
+      b.Op(kSetDimensionSize, {masked, b.Scalar(ElementType::kS32, bound)}, DimsAttrs{{0}});
+  return b.Reshape(whole, array->dims());
+}
+
+absl::Status ReturnSizes(Module& module, SizeTracker& tracker) {
+  Computation& entry = *module.entry();
+  const int first_new = entry.id_limit();
+  const SizedValue result = tracker.Sized(entry.root());
+  const Shape shape = result.value->shape();
+  Builder b(*result.value);
+  Values leaves = Leaves(b, result.value);
+  Values all_sizes;
+  for (Instruction*& leaf : leaves) {
+    Instruction* count = b.Scalar(ElementType::kS32, 1);
+    bool is_dynamic = false;
+    for (int64_t bound : leaf->dims()) {
+      Instruction* size = result.sizes[all_sizes.size()];
+      is_dynamic |= size != nullptr;
+      if (size == nullptr) size = b.Scalar(ElementType::kS32, bound);
+      count = b.Multiply(count, size);
+      all_sizes.push_back(b.Reshape(size, {1}));
+    }
+    if (is_dynamic) leaf = Packed(b, leaf, count);
+  }
+  Values members = Elements(b, FromLeaves(b, shape, leaves));
+  members.push_back(b.Concatenate(all_sizes, 0));
+  b.Finish(b.Tuple(members));
+  // These describe the old result. A lone array's alias has an empty path, which now misses it.
+  std::erase_if(module.config().opaque_attrs, [&](const auto& attr) {
+    return attr.first == "entry_computation_layout" ||
+           attr.first == "allow_spmd_sharding_propagation_to_output" ||
+           (attr.first == kModuleAliasesKey && shape.is_array());
+  });
+  return tracker.Track(entry, first_new);
+}
+
+// Sizes do not pass into or out of the computations of reducers, maps and scans.
 absl::Status TrackEverywhere(Module& module) {
+  HLOJIT_RETURN_IF_ERROR(RewriteOnce(module, {ExpandDynamicBatchNorm}).status());
   SizeTracker tracker;
   for (Computation* computation : ComputationsBesides(module, IsControlFlow)) {
     HLOJIT_RETURN_IF_ERROR(tracker.Track(*computation));
     if (!IsDynamic(tracker.Sized(computation->root()).sizes)) continue;
+    if (computation == module.entry()) return ReturnSizes(module, tracker);
     return computation->root()->Locate(
         Unimplemented("the result of ", computation->name(), " cannot have a dynamic size\n",
                       "note: pad the array to its bound, and return get-dimension-size beside it"));

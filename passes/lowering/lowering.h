@@ -55,6 +55,10 @@ absl::StatusOr<bool> RemoveEmptyArrays(Module& module);
 // last.
 absl::StatusOr<bool> PrepareDots(Module& module);
 
+// Where a comparator orders float keys by a plain LT or GT, which leaves a NaN's place open, makes
+// NaN the greatest key.
+absl::StatusOr<bool> OrderNansInSorts(Module& module);
+
 // Transposes around each sort, so that it runs along the last dimension.
 absl::StatusOr<bool> MoveSortAxesLast(Module& module);
 

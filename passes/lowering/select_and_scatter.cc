@@ -12,14 +12,15 @@ constexpr int kNowhere = -1;  // The position that a window of only padding choo
 
 // Keeps the value and the position chosen so far, unless `select` prefers the next one.
 Computation* Chooser(const Builder& outer, const Computation& select, ElementType type,
-                     ElementType index_type) {
+                     ElementType index_type, bool has_mask) {
   Builder b = outer.NewComputation("choose");
   const Expr chosen(b, b.Parameter(Shape(type)));
   const Expr chosen_at(b, b.Parameter(Shape(index_type)));
   const Expr next(b, b.Parameter(Shape(type)));
   const Expr next_at(b, b.Parameter(Shape(index_type)));
   const Expr prefers_chosen(b, Apply(b, select, {chosen.get(), next.get()}));
-  const Expr keeps = (chosen_at != kNowhere) & prefers_chosen;
+  Expr keeps = (chosen_at != kNowhere) & prefers_chosen;
+  if (has_mask) keeps = keeps | (next_at == kNowhere);
   return b.Finish(
       b.Tuple({Select(keeps, chosen, next).get(), Select(keeps, chosen_at, next_at).get()}));
 }
@@ -49,6 +50,11 @@ Instruction* Spread(Builder& b, Instruction* per_window, Instruction* filler, co
 
 Instruction* ExpandSelectAndScatter(Instruction& op, Builder& b) {
   if (!op.is(Opcode::kSelectAndScatter)) return nullptr;
+  return ExpandMaskedSelectAndScatter(op, b, nullptr, nullptr);
+}
+
+Instruction* ExpandMaskedSelectAndScatter(Instruction& op, Builder& b, Instruction* elements,
+                                          Instruction* windows) {
   const Window& window = op.attrs<WindowAttrs>().window;
   const DimVector& dims = op.dims();
   const int64_t count = op.shape().element_count();
@@ -60,10 +66,14 @@ Instruction* ExpandSelectAndScatter(Instruction& op, Builder& b) {
 
   const Expr positions = Positions(b, dims, IndexType(count));
   Instruction* nowhere = b.Scalar(positions->type(), kNowhere);
-  Instruction* choices =
-      b.Op(Opcode::kReduceWindow, {operand, positions.get(), b.Scalar(operand->type(), 0), nowhere},
-           op.attrs(), {Chooser(b, *op.callee(0), operand->type(), positions->type())});
-  Instruction* chosen = b.GetTupleElement(choices, 1);
+  const auto only = [&](Instruction* mask, Instruction* of) {
+    return mask != nullptr ? Select(Expr(b, mask), Expr(b, of), kNowhere).get() : of;
+  };
+  Instruction* choices = b.Op(
+      Opcode::kReduceWindow,
+      {operand, only(elements, positions.get()), b.Scalar(operand->type(), 0), nowhere}, op.attrs(),
+      {Chooser(b, *op.callee(0), operand->type(), positions->type(), elements != nullptr)});
+  Instruction* chosen = only(windows, b.GetTupleElement(choices, 1));
 
   if (std::ranges::all_of(window, TilesWithoutOverlap)) {
     Instruction* spread = Spread(b, source, b.Scalar(source->type(), 0), window, dims);
@@ -71,10 +81,10 @@ Instruction* ExpandSelectAndScatter(Instruction& op, Builder& b) {
     const Expr is_chosen = Expr(b, Spread(b, chosen, nowhere, window, dims)) == positions;
     return Select(is_chosen, combined.Convert(op.type()), background).get();
   }
-  const IndexedWindows elements{
+  const IndexedWindows singly{
       .collapsed_dims = {0}, .index_map = {0}, .index_vector_dim = chosen->shape().rank()};
   Instruction* flat = b.Op(Opcode::kScatter, {background.Reshape({count}).get(), chosen, source},
-                           ScatterAttrs{elements}, {op.callee(1)});
+                           ScatterAttrs{singly}, {op.callee(1)});
   return b.Reshape(b.Convert(flat, op.type()), dims);
 }
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -46,6 +48,7 @@ struct SortKey {
   const Instruction* value;  // In the comparator, for one of the two elements.
   bool is_descending;
   bool is_total_order;
+  std::vector<Instruction*> comparisons;  // Its order and, unless it is the last key, its equality.
 };
 
 // Finds the keys by which a comparator orders its two elements.
@@ -76,15 +79,16 @@ class KeyFinder {
   }
 
   // Follows before(a) | (equal(a) & (before(b) | ...)). Empty if `order` has another form.
-  std::vector<SortKey> Find(const Instruction* order) const {
+  std::vector<SortKey> Find(Instruction* order) const {
     std::vector<SortKey> keys;
     while (order->is(kOr)) {
       const int tie_side = order->operand(0)->is(kAnd) ? 0 : 1;
       const Instruction& tie = *order->operand(tie_side);
-      const std::optional<SortKey> key = AsKey(*order->operand(1 - tie_side));
+      std::optional<SortKey> key = AsKey(*order->operand(1 - tie_side));
       if (!key || !tie.is(kAnd)) return {};
       const int equal_side = IsEquality(*tie.operand(0), *key) ? 0 : 1;
       if (!IsEquality(*tie.operand(equal_side), *key)) return {};
+      key->comparisons.push_back(tie.operand(equal_side));
       keys.push_back(*key);
       order = tie.operand(1 - equal_side);
     }
@@ -113,13 +117,15 @@ class KeyFinder {
            ((x.sides == kFirst && y.sides == kSecond) || (x.sides == kSecond && y.sides == kFirst));
   }
 
-  std::optional<SortKey> AsKey(const Instruction& op) const {
+  std::optional<SortKey> AsKey(Instruction& op) const {
     if (!ComparesAlike(op)) return std::nullopt;
     const auto [direction, type] = op.attrs<CompareAttrs>();
     if (direction != Direction::kLt && direction != Direction::kGt) return std::nullopt;
     const bool is_swapped = Of(op.operand(0)).sides == kSecond;
-    return SortKey{op.operand(0), (direction == Direction::kGt) != is_swapped,
-                   type == CompareType::kTotalOrder};
+    return SortKey{op.operand(0),
+                   (direction == Direction::kGt) != is_swapped,
+                   type == CompareType::kTotalOrder,
+                   {&op}};
   }
 
   bool IsEquality(const Instruction& op, const SortKey& key) const {
@@ -133,11 +139,39 @@ class KeyFinder {
   std::vector<Facts> facts_;
 };
 
+// Such a comparison is no order at all once it meets a NaN.
+bool IsPartialOrder(const SortKey& key) {
+  return IsFloat(key.value->type()) && !key.is_total_order;
+}
+
+Instruction* OrderNans(Instruction& sort, Builder& b) {
+  const auto keys_of = [](const Computation& c) { return KeyFinder(c).Find(c.root()); };
+  if (!sort.is(kSort) || std::ranges::none_of(keys_of(*sort.callee()), IsPartialOrder)) {
+    return nullptr;
+  }
+  Computation* comparator = b.module().AddClone(*sort.callee());
+  for (const SortKey& key : keys_of(*comparator)) {
+    if (!IsPartialOrder(key)) continue;
+    for (Instruction* comparison : key.comparisons) {
+      Builder inner(*comparison);
+      // The total order tells apart the two zeros, and NaNs by their bits.
+      const auto canonical = [&](int i) {
+        const Expr x(inner, comparison->operand(i));
+        return Select(x != x, NAN, Select(x == 0, 0, x)).get();
+      };
+      comparison->ReplaceUsesWith(inner.Compare(comparison->attrs<CompareAttrs>().direction,
+                                                canonical(0), canonical(1),
+                                                CompareType::kTotalOrder));
+    }
+  }
+  comparator->RemoveDeadInstructions();
+  sort.set_callee(0, comparator);
+  return &sort;
+}
+
 // Unsigned integers that ascend as `x` is to be ordered.
 Instruction* OrderedBits(Expr x, const SortKey& key) {
   const ElementType type = x->type();
-  // With a NaN the plain comparison is no order at all, so any place will do for one.
-  if (IsFloat(type) && !key.is_total_order) x = Select(x == 0, x.Like(0), x);
   Expr bits = type == ElementType::kPred ? x.Convert(ElementType::kU8)
                                          : x.Bitcast(UnsignedType(BitWidth(type)));
   const uint64_t sign = uint64_t{1} << (BitWidth(type) - 1);
@@ -154,7 +188,7 @@ Instruction* SortByKeys(Instruction& sort, Builder& b) {
     return nullptr;
   }
   const std::vector<SortKey> keys = KeyFinder(*sort.callee()).Find(sort.callee()->root());
-  if (keys.empty()) return nullptr;
+  if (keys.empty() || std::ranges::any_of(keys, IsPartialOrder)) return nullptr;
 
   // Each operand stands for both elements of a pair. The values that are no key's stay unused.
   std::vector<Instruction*> pairs;
@@ -170,6 +204,8 @@ Instruction* SortByKeys(Instruction& sort, Builder& b) {
 }
 
 }  // namespace
+
+absl::StatusOr<bool> OrderNansInSorts(Module& module) { return RewriteOnce(module, {OrderNans}); }
 
 absl::StatusOr<bool> MoveSortAxesLast(Module& module) {
   return RewriteOnce(module, {SortAlongLastAxis});

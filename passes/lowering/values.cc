@@ -1,5 +1,6 @@
 #include "hlojit/passes/lowering/values.h"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
@@ -124,6 +125,14 @@ Instruction* Apply(Builder& b, const Computation& callee, InstructionSpan argume
     converted.push_back(b.Convert(arguments[i], callee.parameter(i)->type()));
   }
   return b.computation().AddInlined(callee, converted);
+}
+
+ElementType WorkingType(const Instruction& op) {
+  if (IsComplex(op.operand(0)->type())) return op.operand(0)->type();
+  const bool has_f64 =
+      std::ranges::count(op.operands(), ElementType::kF64, &Instruction::type) > 0 ||
+      std::ranges::count(op.shape().Leaves(), ElementType::kF64, &Shape::type) > 0;
+  return has_f64 ? ElementType::kF64 : ElementType::kF32;
 }
 
 ElementType IndexType(int64_t count) {

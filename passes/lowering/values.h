@@ -37,6 +37,9 @@ Instruction* Zeros(Builder& b, const Shape& shape);
 // Inlines `callee`, converting arguments whose float type is not their parameter's.
 Instruction* Apply(Builder& b, const Computation& callee, InstructionSpan arguments);
 
+// A composite op computes in this type, which is f32 at least, and rounds once at the end.
+ElementType WorkingType(const Instruction& op);
+
 // A signed type that can index `count` elements.
 ElementType IndexType(int64_t count);
 // Each element's position in row-major order.

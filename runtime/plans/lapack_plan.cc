@@ -12,6 +12,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/hlo/text/shape_syntax.h"
 #include "hlojit/runtime/plans/params.h"
 #include "hlojit/runtime/routines/lapack.h"
 
@@ -113,6 +114,7 @@ class Planner {
           ReadOption(call_.attrs<CustomCallAttrs>().backend_config, signature_.options[i]));
     }
     HLOJIT_RETURN_IF_ERROR(BindArrays());
+    HLOJIT_RETURN_IF_ERROR(CheckLayouts());
     HLOJIT_RETURN_IF_ERROR(CheckSizes());
     HLOJIT_RETURN_IF_ERROR(ReserveWork());
     if (const char* failure = LoadLapack()) return absl::FailedPreconditionError(failure);
@@ -167,6 +169,26 @@ class Planner {
       dims.push_back(Size(letter));
     }
     return Shape(TypeOf(params_.type, pattern[0]), dims);
+  }
+
+  // XLA hands LAPACK the memory as it lies. Only in columns is that the matrix that is meant here.
+  absl::Status CheckLayouts() const {
+    const OpaqueAttrs& attrs = call_.opaque_attrs();
+    const auto found =
+        std::ranges::find(attrs, "operand_layout_constraints", &OpaqueAttrs::value_type::first);
+    if (found == attrs.end()) return absl::OkStatus();
+    bool is_by_columns = true;
+    text::Scanner in(found->second);
+    in.List('{', '}', [&] {
+      const Shape shape = text::ReadShape(in);
+      const int64_t row = std::ssize(batch_);
+      if (shape.rank() != row + 2 || std::min(shape.dim(row), shape.dim(row + 1)) <= 1) return;
+      const DimVector& layout = shape.layout();
+      is_by_columns &= !layout.empty() && layout[0] == row && layout[1] == row + 1;
+    });
+    HLOJIT_RETURN_IF_ERROR(in.error());
+    if (is_by_columns) return absl::OkStatus();
+    return Unimplemented("operand_layout_constraints has to give LAPACK its matrices by columns");
   }
 
   absl::Status CheckSizes() {

@@ -35,6 +35,8 @@ struct RunContext {
   std::atomic<const char*> failure = nullptr;  // Static text, set by a routine that fails.
   HostCaller* host = nullptr;
   Communicator* communicator = nullptr;
+  // If set, `cancel` only pauses a loop, and this decides on the calling thread whether it goes on.
+  bool (*should_stop)() = nullptr;
 };
 
 // A program. Buffers are dense and row-major, with tuples flattened depth first.

@@ -27,19 +27,19 @@ const char* Run(const hlojit_aot_model& model, const void* const* arguments, voi
   int64_t threads = 1;
   if (model.uses_threads) threads = options.threads > 0 ? options.threads : DefaultThreadCount();
 
-  const size_t shared_bytes = model.arena_bytes + kScratchAlignment;
+  const auto needed = [&](int64_t count) {
+    return static_cast<size_t>(model.header->ScratchBytes(count) + kScratchAlignment);
+  };
   std::unique_ptr<char[]> allocated;
   void* scratch = options.scratch;
   size_t size = options.scratch_bytes;
   if (scratch == nullptr) {
-    size = shared_bytes + threads * model.workspace_bytes;
+    size = needed(threads);
     allocated = std::make_unique_for_overwrite<char[]>(size);
     scratch = allocated.get();
-  } else if (size < shared_bytes + model.workspace_bytes) {
-    return "the scratch buffer is smaller than the model's SCRATCH_BYTES(1)";
-  } else if (model.workspace_bytes > 0) {
-    threads = std::min<int64_t>(threads, (size - shared_bytes) / model.workspace_bytes);
   }
+  if (size < needed(1)) return "the scratch buffer is smaller than the model's SCRATCH_BYTES(1)";
+  while (size < needed(threads)) --threads;
   std::align(kScratchAlignment, 0, scratch, size);
 
   CallbackPool hosts_pool(options.parallel_for, options.pool, threads);

@@ -4,6 +4,7 @@
 
 #include "hlojit/runtime/routines/abi.h"
 #include "hlojit/runtime/routines/cpu_features.h"
+#include "hlojit/runtime/routines/launch.h"
 
 // The one symbol that an object exports. codegen/ahead_of_time.cc lists the fields too.
 struct hlojit_aot_model {
@@ -11,8 +12,7 @@ struct hlojit_aot_model {
   const char* cpu;
   const void* runtime;  // Unused, but it makes the link fail against other routines.
   hlojit::CpuFeatures needs;
-  int64_t arena_bytes;
-  int64_t workspace_bytes;
+  const hlojit::ProgramHeader* header;
   int64_t uses_threads;
   int64_t flushes_subnormals;
 };

@@ -10,6 +10,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "hlojit/runtime/routines/blas_threads.h"
+
 namespace hlojit {
 namespace {
 
@@ -225,6 +227,7 @@ void hlojit_lapack(void* const* buffers, int64_t begin, int64_t end,
     environment->context->failure = failure != nullptr ? failure : "LAPACK lacks a routine";
     return;
   }
+  const SerialBlas serial(Library());
   for (int64_t item = begin; item < end; ++item) {
     const auto address = [&](int i) {
       const LapackArray& array = params.buffers[i];

@@ -103,8 +103,7 @@ class KernelRun {
   }
 
   void RunBlocks(int thread, int64_t first, int64_t last) const {
-    const auto& header = *DataAt<ProgramHeader>(frame_, 0);
-    std::byte* workspace = frame_.scratch + header.arena_bytes + thread * header.workspace_bytes;
+    std::byte* workspace = frame_.scratch + DataAt<ProgramHeader>(frame_, 0)->ScratchBytes(thread);
     const auto* stages = DataAt<StageEntry>(frame_, kernel_.stages_at);
     for (int64_t block = first, begin = FirstRow(first); block < last; ++block) {
       const int64_t end = FirstRow(block + 1);
@@ -142,6 +141,10 @@ RunStatus hlojit_launch(const Frame* frame, int64_t first, int64_t count) {
     }
   }
   return RunStatus::kOk;
+}
+
+int32_t hlojit_stops(const RunContext* context) {
+  return context->should_stop == nullptr || context->should_stop();
 }
 
 }  // namespace hlojit

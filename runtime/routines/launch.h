@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "hlojit/runtime/routines/abi.h"
+#include "hlojit/runtime/routines/scratch.h"
 
 namespace hlojit {
 
@@ -43,8 +44,16 @@ struct KernelEntry {
 // The program's data begins with this.
 struct ProgramHeader {
   int64_t arena_bytes;
-  int64_t workspace_bytes;
+  int64_t tier_count;
+  int64_t tiers_at;
   int64_t kernels_at;
+
+  // Of the arena and the first `threads` workspaces.
+  int64_t ScratchBytes(int64_t threads) const {
+    const auto* tiers =
+        reinterpret_cast<const WorkspaceTier*>(reinterpret_cast<const std::byte*>(this) + tiers_at);
+    return arena_bytes + WorkspaceBytes({tiers, static_cast<size_t>(tier_count)}, threads);
+  }
 };
 
 // One call of a program.
@@ -60,5 +69,8 @@ struct Frame {
 
 // Runs `count` kernels in order, from number `first`.
 extern "C" RunStatus hlojit_launch(const Frame* frame, int64_t first, int64_t count);
+
+// A loop calls this when it finds the cancel flag set. Returns whether the run ends there.
+extern "C" int32_t hlojit_stops(const RunContext* context);
 
 }  // namespace hlojit

@@ -1,5 +1,6 @@
 #include "hlojit/runtime/routines/thread_pool.h"
 
+#include <dlfcn.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
@@ -57,6 +58,13 @@ void SleepWhile(std::atomic<uint32_t>& word, uint32_t value) {
   while (word == value) syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr);
 }
 void Wake(std::atomic<uint32_t>& word) { syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1); }
+
+// If this code is in a shared library, `dlclose` must not unmap it from under the workers.
+void StayLoaded() {
+  Dl_info library = {};
+  if (dladdr(reinterpret_cast<void*>(&StayLoaded), &library) == 0) return;
+  if (dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) == nullptr) dlerror();
+}
 
 }  // namespace
 
@@ -186,6 +194,7 @@ void ForkJoinPool::Reserve(int count) {
 ForkJoinPool& DefaultThreadPool() {
   // Never destroyed, since other threads may still be using it at exit.
   static ForkJoinPool* const pool = [] {
+    StayLoaded();
     // A child has none of the threads, and may have caught the pool in use: it begins anew.
     pthread_atfork(nullptr, nullptr, [] {
       ForkJoinPool& inherited = DefaultThreadPool();

@@ -131,4 +131,20 @@ TEST(CApiTest, RunsOnTheHostsPool) {
   EXPECT_TRUE(y == std::vector<float>(x.size(), 2));
 }
 
+TEST(CApiTest, ADynamicResultIsFollowedByItsSizes) {
+  EXPECT_FALSE(hlojit_has_dynamic_results(Compile(kDouble).get()));
+  const Executable first = Compile(R"(ENTRY e { n = s32[] parameter(0)
+    y = set-dimension-size(f32[2] constant({3, 4}), n), dimensions={0} })");
+  ASSERT_TRUE(hlojit_has_dynamic_results(first.get()));
+  ASSERT_EQ(hlojit_result_count(first.get()), 2);
+  const int32_t n = 1;
+  float y[2] = {};
+  int32_t size = 0;
+  const hlojit_input argument = {{HLOJIT_S32, 0, nullptr}, &n};
+  const hlojit_output results[] = {{kPair, y}, {hlojit_result_shape(first.get(), 1), &size}};
+  EXPECT_EQ(Take(hlojit_run(first.get(), &argument, 1, results, 2, nullptr)), "");
+  EXPECT_EQ(size, 1);
+  EXPECT_EQ(y[0], 3);
+}
+
 }  // namespace

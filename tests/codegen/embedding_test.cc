@@ -93,6 +93,21 @@ TEST(EmbeddingTest, ACustomCallSeesEachTripUntilTheLoopIsCancelled) {
   EXPECT_THAT(seen, ElementsAre(5, 6, 7));
 }
 
+TEST(EmbeddingTest, ACustomCallsAliasedResultStartsAsItsOperand) {
+  CompileOptions options;
+  options.custom_calls["bump_first"] = [](const CustomCall& call) {
+    ++call.results[0].As<int32_t>().value()[0];
+    return absl::OkStatus();
+  };
+  const std::string text = R"(ENTRY e { x = s32[2] parameter(0)
+    y = s32[2] custom-call(x), custom_call_target="bump_first",
+        output_to_operand_aliasing={{}: (0, {})} })";
+  std::vector<int32_t> x = {5, 8}, y = {0, 0};
+  EXPECT_EQ(CompileText(text, options)->Run({x}, {y}), absl::OkStatus());
+  EXPECT_THAT(y, ElementsAre(6, 8));
+  EXPECT_THAT(x, ElementsAre(5, 8));
+}
+
 TEST(EmbeddingTest, ACustomCallsExceptionEndsTheRun) {
   EXPECT_THAT(CompileText(kTicks).status().message(), HasSubstr("unknown custom-call target"));
   CompileOptions options;

@@ -43,7 +43,7 @@ TEST(ProgramTest, SoftmaxIsOneKernelThatKeepsOnlyRowsInHand) {
     y = divide(e, ss) })");
   EXPECT_EQ(compiled.CountInPlan("kernel of"), 1) << compiled.plan();
   EXPECT_EQ(compiled.executable().program().arena_bytes, 0);
-  EXPECT_LT(compiled.executable().program().workspace_bytes, 32 << 10);
+  EXPECT_LT(WorkspaceBytes(compiled.executable().program().workspace, 1), 32 << 10);
   compiled.ExpectEvaluatorsResults();
 }
 
@@ -123,6 +123,18 @@ TEST(ProgramTest, AnUpdateInPlaceComputesItsLastElementsOnce) {
   const CompiledModule compiled(Loop("s32[70001]", "a2 = add(a, b)  b2 = xor(a, not(b))"));
   EXPECT_EQ(compiled.executable().program().arena_bytes, 0) << compiled.plan();
   compiled.ExpectEvaluatorsResults();
+}
+
+TEST(ProgramTest, OnlyThreadsThatCanWorkGetAWorkspace) {
+  const auto scratch = [](absl::string_view dims, int threads) {
+    const CompiledModule compiled(absl::StrCat("ENTRY main { x = f32[", dims, R"(] parameter(0)
+      y = sort(tanh(x)), dimensions={1}, to_apply={
+        a = f32[] parameter(0)  b = f32[] parameter(1)  c = compare(a, b), direction=LT } })"));
+    return compiled.executable().Prepare({.threads = threads}).value().scratch_bytes();
+  };
+  EXPECT_EQ(scratch("1,1000000", 64), scratch("1,1000000", 1));
+  EXPECT_EQ(scratch("3,1000000", 64), scratch("3,1000000", 3));
+  EXPECT_GT(scratch("3,1000000", 3), scratch("3,1000000", 1));
 }
 
 }  // namespace

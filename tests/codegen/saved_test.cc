@@ -1,5 +1,8 @@
 #include "hlojit/codegen/saved.h"
 
+#include <fstream>
+#include <sstream>
+
 #include "gmock/gmock.h"
 #include "hlojit/codegen/digest.h"
 #include "hlojit/codegen/image.h"
@@ -58,22 +61,52 @@ TEST(SavedTest, RefusesEveryFlippedByteAndEveryOtherLength) {
   EXPECT_TRUE(LoadExecutable(bytes).ok());
 }
 
-TEST(SavedTest, RefusesAnotherBuildsFile) {
-  const std::string other(BuildName().size(), 'x');
-  const absl::Status status = LoadExecutable(Edited(SavedSmall(), BuildName(), other)).status();
-  EXPECT_TRUE(absl::IsFailedPrecondition(status)) << status;
-  EXPECT_THAT(status.ToString(), HasSubstr("saved by " + other));
+std::vector<float> RunOnPair(const Executable& executable, std::vector<float> x) {
+  EXPECT_EQ(executable.Run({x}, {x}), absl::OkStatus());
+  return x;
 }
 
-TEST(SavedTest, RefusesAnotherProcessorsCode) {
+// It multiplies by {2, 0.5} in place, and flushes subnormals. Never write this file anew.
+TEST(SavedTest, LoadsAFileOfFormatTwo) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(HLOJIT_SOURCE_DIR "/tests/codegen/data/format_2.hlojit").rdbuf();
+  const Executable loaded = LoadExecutable(bytes.str()).value();
+  EXPECT_THAT(RunOnPair(loaded, {3, 0x1p-126F}), testing::ElementsAre(6, 0));
+}
+
+TEST(SavedTest, CompilesAnotherBuildsFileAgain) {
+  const Module module = ParseModule(kSmall).value();
+  const Executable original =
+      Compile(module, {.fast_math = true, .donations = {{{.argument = 0, .result = 0}}}}).value();
+  const std::string bytes = SaveExecutable(original).value();
+  const std::string other(BuildName().size(), 'x');
+  const Executable loaded = LoadExecutable(Edited(bytes, BuildName(), other)).value();
+  EXPECT_THAT(RunOnPair(loaded, {1, 2, 3, 4}), testing::ElementsAre(2, 4, 6, 8));
+  EXPECT_THAT(SaveExecutable(loaded).value(),
+              AllOf(HasSubstr(BuildName()), HasSubstr("fast-math")));
+
+  const std::string later = Edited(Edited(bytes, BuildName(), other), "fast-math", "last-math");
+  EXPECT_THAT(LoadExecutable(later).status().message(), HasSubstr("only a later release"));
+}
+
+TEST(SavedTest, CompilesAnotherProcessorsCodeAgain) {
   const CompiledModule compiled(kSmall);
   CompiledProgram program = compiled.executable().program();
   ProgramImage image = *program.image;
   image.target.needs |= CpuFeatureNamed("xop") | CpuFeatureNamed("sve");  // None has both.
+  image.objects.clear();
   program.image = std::make_shared<ProgramImage>(image);
   const Executable foreign(std::make_shared<CompiledProgram>(program));
-  EXPECT_THAT(LoadExecutable(SaveExecutable(foreign).value()).status().ToString(),
-              HasSubstr("which lacks"));
+  const Executable loaded = LoadExecutable(SaveExecutable(foreign).value()).value();
+  const std::vector<float> x = {1, 2, 3, 4};
+  std::vector<float> y(4);
+  EXPECT_EQ(loaded.Run({x}, {y}), absl::OkStatus());
+  EXPECT_THAT(y, testing::ElementsAre(2, 4, 6, 8));
+}
+
+TEST(SavedTest, SaysWhatToDoWithAFileThatHoldsOnlyCode) {
+  EXPECT_THAT(LoadExecutable("\x7Fhlojit executable\n...").status().message(),
+              HasSubstr("compile its module again"));
 }
 
 }  // namespace

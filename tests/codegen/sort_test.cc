@@ -2,7 +2,6 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <random>
 #include <string>
@@ -10,15 +9,15 @@
 
 #include "absl/strings/substitute.h"
 #include "hlojit/codegen/compile.h"
-#include "hlojit/hlo/evaluator.h"
 #include "hlojit/hlo/parser.h"
+#include "hlojit/passes/check.h"
 #include "hlojit/passes/lowering/lowering.h"
 
 namespace hlojit {
 namespace {
 
 // Many ties, long shared prefixes, both zeros, and any bits at all.
-std::vector<Literal> Arguments(const Module& module, bool with_nans) {
+std::vector<Literal> Arguments(const Module& module) {
   std::mt19937_64 random(module.entry()->parameters().size());
   std::vector<Literal> arguments;
   for (const Instruction* parameter : module.entry()->parameters()) {
@@ -27,16 +26,15 @@ std::vector<Literal> Arguments(const Module& module, bool with_nans) {
     for (int64_t i = 0; i < x.shape().element_count(); ++i) {
       const uint64_t kinds[] = {random(), random() % 2 << (width - 1), random() % 300};
       x.SetBits(i, kinds[random() % 3] & ~uint64_t{0} >> (64 - width));
-      if (!with_nans && std::isnan(x.Number(i))) x.SetNumber(i, 1);
     }
   }
   return arguments;
 }
 
-void ExpectAgreement(const Module& module, bool with_nans, const CompileOptions& options = {}) {
-  const std::vector<Literal> arguments = Arguments(module, with_nans);
+void ExpectAgreement(const Module& module, const CompileOptions& options = {}) {
+  const std::vector<Literal> arguments = Arguments(module);
   EXPECT_TRUE(Compile(module, options).value().Run(arguments).value() ==
-              Evaluate(*module.entry(), arguments).value().Leaves());
+              Interpret(module, arguments).value().Leaves());
 }
 
 // The comparator sees a and b of the first array, and c and d of the second.
@@ -59,14 +57,13 @@ struct SortCase {
   const char* dims;
   const char* comparator;
   bool has_keys = true;
-  bool orders_nans = true;
 };
 
 constexpr SortCase kSortCases[] = {
     {"f32", "2,1000", "r = compare(a, b), direction=LT, type=TOTALORDER"},
     {"f64", "1,700", "r = compare(a, b), direction=GT, type=TOTALORDER"},
-    {"f32", "2,41,3", "r = compare(b, a), direction=LT", true, /*orders_nans=*/false},
-    {"bf16", "3,100", "r = compare(a, b), direction=LT", true, /*orders_nans=*/false},
+    {"f32", "2,41,3", "r = compare(b, a), direction=LT"},
+    {"bf16", "3,100", "r = compare(a, b), direction=LT"},
     {"s64", "5,40", "r = compare(a, b), direction=LT"},
     {"s4", "2,64", "r = compare(a, b), direction=GT"},
     {"pred", "2,65", "r = compare(a, b), direction=GT"},
@@ -74,6 +71,8 @@ constexpr SortCase kSortCases[] = {
     {"s32", "1,300", "p = abs(a)  q = abs(b)  r = compare(p, q), direction=LT"},
     {"s8", "2,200", R"(less = compare(a, b), direction=LT  same = compare(a, b), direction=EQ
                        next = compare(c, d), direction=GT  r = or(less, and(same, next)))"},
+    // With a NaN this is no order at all, and the two back ends still agree.
+    {"f32", "3,99", "p = compare(a, b), direction=GE  r = not(p)", /*has_keys=*/false},
     {"s32", "3,37", "p = compare(a, b), direction=GE  r = not(p)", /*has_keys=*/false},
 };
 
@@ -81,9 +80,9 @@ TEST(SortTest, AgreesWithTheEvaluatorWithAndWithoutKeys) {
   for (const SortCase& c : kSortCases) {
     SCOPED_TRACE(absl::Substitute("$0[$1] $2", c.type, c.dims, c.comparator));
     Module module = SortModule(c.type, c.dims, c.comparator);
-    ExpectAgreement(module, c.orders_nans);
-    ExpectAgreement(module, c.orders_nans, {.pipeline = {.disabled_passes = {"sort-keys"}}});
-    ASSERT_TRUE(MoveSortAxesLast(module).ok());
+    ExpectAgreement(module);
+    ExpectAgreement(module, {.pipeline = {.disabled_passes = {"sort-keys"}}});
+    ASSERT_TRUE(OrderNansInSorts(module).ok() && MoveSortAxesLast(module).ok());
     EXPECT_EQ(ExtractSortKeys(module).value(), c.has_keys);
   }
 }
@@ -93,7 +92,7 @@ TEST(SortTest, InconsistentComparatorsStillPermute) {
        {"r = compare(a, b), direction=NE", "r = compare(a, d), direction=LT",
         "p = negate(a)  r = compare(p, b), direction=LT", "r = pred[] constant(true)"}) {
     Module module = SortModule("s16", "1,77", comparator);
-    const std::vector<Literal> arguments = Arguments(module, /*with_nans=*/false);
+    const std::vector<Literal> arguments = Arguments(module);
     const std::vector<Literal> results = Compile(module).value().Run(arguments).value();
     const auto pairs = [](const std::vector<Literal>& arrays) {
       std::vector<uint64_t> list;
@@ -118,8 +117,7 @@ TEST(TopKTest, AgreesWithTheEvaluator) {
       ROOT all = tuple(a, b, c, d, e)
     })",
                                                  type))
-                        .value(),
-                    /*with_nans=*/true);
+                        .value());
   }
 }
 

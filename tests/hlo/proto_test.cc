@@ -132,6 +132,14 @@ TEST(ProtoTest, ReadsByXlasFieldNumbers) {
       {Field(2, "all-to-all") + Field(14, 0) +
            Field(92, Field(1, 2) + Field(2, 2) + Field(3, "\2\2") + Field(4, 1) + Field(4, 0)),
        "replica_groups={{0,2},{1,3}}"},
+      // Where older jaxlibs keep the same.
+      {Field(2, "all-to-all") + Field(14, 0) +
+           Field(87, Field(2, Field(1, 2) + Field(2, 2) + Field(3, 4))),
+       "replica_groups={{0,1},{2,3}}"},
+      {Field(2, "all-to-all") + Field(14, 0) + Field(45, 7), "channel_id=7"},
+      {Field(2, "custom-call") + Field(53, "oldest"), "backend_config=\"oldest\""},
+      {Field(2, "custom-call") + Field(74, Field(2, 0)),
+       "output_to_operand_aliasing={ {}: (0, {}) }"},
       {Field(2, "all-to-all") + Field(14, 0) +
            Field(93,
                  Field(1, Field(1, Field(2, 2)) + Field(1, Field(2, 2))) + Field(2, Field(1, 1))),
@@ -161,6 +169,10 @@ TEST(ProtoTest, ErrorsNameTheInstruction) {
       {Field(2, "negate") + Field(3, Field(2, 99)), "type number 99"},
       {Field(2, "fft") + f32 + Field(31, -1), "unknown value '-1'"},
       {Field(2, "constant") + f32 + Field(8, Field(1, Field(2, 11))), "takes 4 bytes, but has 0"},
+      {Field(2, "all-to-all") + f32 + Field(36, 0) + Field(44, 1), "replica_group_ids"},
+      {Field(2, "all-to-all") + f32 + Field(36, 0) + Field(87, Field(9, 1)), "does not know"},
+      {Field(2, "dot") + f32 + Field(36, 0) + Field(36, 0) + Field(30, Field(9, 1)),
+       "does not know"},
       {Field(2, "add") + f32 + Field(36, 0), "takes 2 operands"}};
   for (const auto& [fields, cause] : kRoots) {
     EXPECT_THAT(Reprinted(ModuleMessage(parameter, Field(1, "r") + fields)),
@@ -168,6 +180,16 @@ TEST(ProtoTest, ErrorsNameTheInstruction) {
   }
   EXPECT_THAT(Reprinted(""), HasSubstr("no HloModuleProto"));
   EXPECT_THAT(Reprinted("HloModule m"), HasSubstr("no HloModuleProto"));
+}
+
+TEST(ProtoTest, KeepsAliases) {
+  const Module module = ParseModule(R"(
+    HloModule m, input_output_alias={ {1}: (0, {}, must-alias) }, buffer_donor={ (1, {}) }
+    e { x = f32[] parameter(0)  y = f32[] parameter(1)  r = tuple(y, x) })")
+                            .value();
+  EXPECT_THAT(
+      Reprinted(SerializeModuleProto(module).value()),
+      HasSubstr("input_output_alias={ {1}: (0, {}, must-alias) }, buffer_donor={ (1, {}) }"));
 }
 
 TEST(ProtoTest, DamageGivesAnErrorOrAModuleThatPrints) {

@@ -170,6 +170,10 @@ TEST(ParserTest, ErrorsNameLineAndCause) {
       {"r = convolution(m, m), dim_labels=bf_io->bb", "b01f_01io->b01f"},
       {"r = all-reduce(v), replica_groups=[1,99999999]<=[99999999]", "1 to 65536 devices"},
       {"r = all-reduce(v), replica_groups=mesh['a'=4] {'a','a'}", "overlap"},
+      {"r = all-reduce(v), replica_group={{0}}, to_apply=sum", "did you mean 'replica_groups'"},
+      {"r = all-reduce(v), mode=flattened_id, to_apply=sum", "make it cross_replica"},
+      {R"(r = f32[3] custom-call(v), custom_call_target="f", backend_confg="1")",
+       "did you mean 'backend_config'"},
       {"r = f32[2] constant({1})", "has size 2, but the literal gives 1"},
       {"r = f32[9999999999999] constant({1})", "but the literal gives 1"},
       {"r = f32[2] constant(1)", "broadcast repeats a value"},
@@ -184,6 +188,18 @@ TEST(ParserTest, ErrorsNameLineAndCause) {
   for (const auto& [line, cause] : kErrors) {
     EXPECT_THAT(Reprinted(With(line)), AllOf(StartsWith("m.hlo:8:"), HasSubstr(cause)));
   }
+}
+
+TEST(ParserTest, RefusesAMisspeltDeviceCount) {
+  EXPECT_THAT(Reprinted("HloModule m, replica_cout=2\ne { r = f32[] parameter(0) }"),
+              HasSubstr("did you mean 'replica_count'"));
+}
+
+TEST(ParserTest, UnderstandsOlderNames) {
+  EXPECT_THAT(Reprinted(With("r = all-reduce(v), all_reduce_id=3, to_apply=sum")),
+              HasSubstr("channel_id=3"));
+  EXPECT_THAT(Reprinted(With(R"(r = f32[3] custom-call(v), custom_call_target="f", opaque="x")")),
+              HasSubstr(R"(backend_config="x")"));
 }
 
 TEST(ParserTest, NamesOtherFormats) {

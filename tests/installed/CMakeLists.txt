@@ -26,7 +26,7 @@ set(OUTDATED [[$<TARGET_FILE:outdated_plugin>]])
 function(hlojit_script_test name script)
   add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DSCRIPT=${script}
            -P ${CMAKE_CURRENT_SOURCE_DIR}/harness.cmake)
-  set_tests_properties(${name} PROPERTIES LABELS installed TIMEOUT 3600
+  set_tests_properties(${name} PROPERTIES TIMEOUT 3600
                        SKIP_REGULAR_EXPRESSION "-- Skipped: " ${ARGN})
 endfunction()
 
@@ -37,6 +37,7 @@ foreach(script ${scripts})
   string(REPLACE _test.cmake "" name ${script})
   hlojit_script_test(${name} ${script} FIXTURES_REQUIRED installed)
 endforeach()
+set_tests_properties(debian_package fetch_content pip PROPERTIES LABELS packages)
 # Each compiles the library. One after the other, the second finds its objects in ccache.
 set_tests_properties(fetch_content pip PROPERTIES RESOURCE_LOCK ccache)
 
@@ -48,7 +49,7 @@ function(hlojit_example_model source)
   target_sources(example_sources PRIVATE ${name}.h)
 endfunction()
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/*.cc plugins/host/*.cc
-     ${PROJECT_SOURCE_DIR}/examples/*/*.c aot/*.c ../aarch64/*.c)
+     ${PROJECT_SOURCE_DIR}/examples/*/*.c *.c aot/*.c ../aarch64/*.c)
 add_library(example_sources OBJECT ${sources})
 target_include_directories(example_sources SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(example_sources PRIVATE hlojit_plugin GTest::gtest)
@@ -59,3 +60,4 @@ endif()
 hlojit_example_model(${PROJECT_SOURCE_DIR}/examples/aot_host/classifier.hlo)
 hlojit_example_model(${CMAKE_CURRENT_SOURCE_DIR}/aot/count.hlo)
 hlojit_example_model(${CMAKE_CURRENT_SOURCE_DIR}/aot/waves.hlo)
+hlojit_example_model(${CMAKE_CURRENT_SOURCE_DIR}/aot/positives.hlo)

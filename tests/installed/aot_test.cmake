@@ -34,6 +34,10 @@ expect(0 "^ok\nsin.1. = 0.841471, pool used\nok\nsteps = 111\n.*cancelled\n.*scr
 expect(0 "" ${CXX_COMPILER} -fsyntax-only -Wall -Werror -I${prefix}/include -x c++ -include count.h
        /dev/null)
 
+expect(0 "" ${hlojit} compile positives.hlo --emit object -o positives.o)
+expect(0 "" ${C_COMPILER} -Wall -Werror dynamic_result.c positives.o ${flags} -o dynamic_result)
+expect(0 "^5.7.$" ${work}/dynamic_result)
+
 # No processor has both AMD's old XOP and Intel's newest extensions.
 cmake_host_system_information(RESULT platform QUERY OS_PLATFORM)
 if(platform STREQUAL x86_64)

@@ -8,11 +8,14 @@ expect(0 "" ${C_COMPILER} -std=c99 -pedantic -Wall -Werror c_host_source/main.c 
        -Wl,-rpath,${prefix}/${LIBDIR} -o plain)
 expect(0 "y = 1, 4, 9\n" ${work}/plain)
 
+expect(0 "" ${C_COMPILER} -I${prefix}/include ${SOURCE}/tests/installed/unload.c -ldl -o unload)
+expect(0 "unloaded" ${work}/unload ${prefix}/${LIBDIR}/libhlojit.so)
+
 # It exports what its header declares, and asks for no symbol of LLVM's or protobuf's.
 expect(0 "hlojit_run" nm --dynamic --defined-only -j ${prefix}/${LIBDIR}/libhlojit.so)
 string(REGEX MATCHALL "[^\n]+" symbols "${output}")
 list(TRANSFORM symbols REPLACE "@.*" "")
-list(REMOVE_ITEM symbols HLOJIT_1)
+list(REMOVE_ITEM symbols HLOJIT_1 HLOJIT_2)
 file(READ ${prefix}/include/hlojit/c_api.h header)
 foreach(symbol ${symbols})
   if(NOT header MATCHES " ${symbol}\\(")

@@ -314,6 +314,31 @@ TEST(LoweringTest, LoopsAgreeWithScalarCode) {
   }
 }
 
+TEST(LoweringTest, BitcastsOfPred) {
+  ExpectValues({
+      {"to a byte", "r = s8[2] bitcast-convert(pred[2] constant({true, false}))", "{1, 0}"},
+      {"to a word", "r = u16[] bitcast-convert(pred[2] constant({false, true}))", "256"},
+      {"from a word", "r = pred[2] bitcast-convert(u16[] constant(512))", "{false, true}"},
+      {"bitcast", "r = u8[1,2] bitcast(pred[2] constant({true, false}))", "{{1, 0}}"},
+  });
+}
+
+TEST(LoweringTest, ReducersThatReturnATupleOfOne) {
+  const std::string sum =
+      "to_apply={ a = f32[] parameter(0) b = f32[] parameter(1) c = tuple(add(a, b)) }";
+  const std::string operands = "(f32[3] constant({1,2,4}), f32[] constant(0)), ";
+  ExpectValues(
+      {{"reduce", ("r = f32[] reduce" + operands + "dimensions={0}, " + sum).c_str(), "7"}});
+  ExpectValues({{"reduce-window",
+                 ("r = (f32[2]) reduce-window" + operands + "window={size=2}, " + sum).c_str(),
+                 "({3, 6})"}});
+}
+
+TEST(LoweringTest, GetRngSeedIsTheRunsSeed) {
+  const char* text = R"(e { r = u64[] custom-call(), custom_call_target="GetRngSeed" })";
+  EXPECT_EQ(LowerAndEvaluate(text, {}, 42).value().Bits(0), 42);
+}
+
 TEST(LoweringTest, RefusalsNameTheLineAndTheCause) {
   const Case cases[] = {
       {"elided", "r = f32[20] constant({...})", "print_large_constants"},
@@ -322,9 +347,7 @@ TEST(LoweringTest, RefusalsNameTheLineAndTheCause) {
        "give --devices N"},
       {"TopK", R"(r = f32[1] custom-call(f32[1] constant({1})), custom_call_target="TopK")",
        "TopK takes one array"},
-      {"dynamic result",
-       "r = set-dimension-size(f32[2] constant({1,2}), s32[] constant(1)), dimensions={0}",
-       "cannot have a dynamic size"},
+      {"tiles", "r = f32[4] bitcast(f32[2,2]{1,0:T(2,1)} constant({{1,2},{3,4}}))", "tiled"},
   };
   for (const Case& c : cases) {
     const std::string message(LowerAndEvaluate(ModuleOf(c)).status().message());

@@ -49,7 +49,8 @@ void ReadSealed(absl::string_view bytes) {
   for (const absl::string_view attempt : {bytes, absl::string_view(sealed)}) {
     CompiledProgram program;
     ProgramImage image;
-    ExpectNoBug(ReadSaved(attempt, program, image));
+    ExpectNoBug(ReadSaved(attempt, program, image).status());
+    ExpectNoBug(image.recipe.Read({}).status());
   }
 }
 

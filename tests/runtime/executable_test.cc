@@ -93,7 +93,7 @@ TEST(ExecutableTest, FlushesSubnormalsOnlyIfAsked) {
 }
 
 TEST(ExecutableTest, HasAWorkspaceForEachThread) {
-  CompiledProgram program = {.arena_bytes = 640, .workspace_bytes = 64};
+  CompiledProgram program = {.arena_bytes = 640, .workspace = {{.threads = 100, .bytes = 64}}};
   EXPECT_EQ(Wrap(program).Prepare({.threads = 7})->scratch_bytes(), 640 + 64);
   program.uses_threads = true;
   EXPECT_EQ(Wrap(program).Prepare({.threads = 7})->scratch_bytes(), 640 + 7 * 64);

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <string>
 
+#include "absl/strings/str_replace.h"
 #include "hlojit/tests/tools/scratch_folder.h"
 
 namespace hlojit {
@@ -61,6 +62,75 @@ TEST_F(CommandLineTest, DumpsAndDraws) {
   EXPECT_THAT(Read("dump/index.html"), HasSubstr("inline"));
   EXPECT_FALSE(fs::exists("dump/module.ll"));
   EXPECT_THAT(Hlojit("compile m.hlo --emit graph"), StartsWith("digraph"));
+}
+
+TEST_F(CommandLineTest, ReplacesOnlyFilesThatItWrote) {
+  const std::pair<std::string, std::string> kCommands[] = {
+      {"compile m.hlo --emit object -o model.o", "model.h"},
+      {"run m.hlo --dump-dir .", "index.html"},
+      {"run m.hlo --dump-dir .", "module.s"},
+      {"run m.hlo --dump-dir .", "000-input.hlo"}};
+  for (const auto& [command, file] : kCommands) {
+    Write(file, "mine");
+    EXPECT_THAT(Hlojit(command, 1), AllOf(HasSubstr(file), HasSubstr("in the way")));
+    EXPECT_EQ(Read(file), "mine");
+    fs::remove(file);
+    for (int time = 0; time < 2; ++time) Hlojit(command);
+    EXPECT_TRUE(fs::exists(file));
+  }
+}
+
+TEST_F(CommandLineTest, NeverCompilesOverItsInput) {
+  const std::string module = Read("m.hlo");
+  fs::create_symlink("m.hlo", "link.o");
+  for (const std::string command :
+       {"compile m.hlo --emit hlo -o m.hlo", "compile m.hlo --emit asm -o ./m.hlo",
+        "compile m.hlo --emit object -o link.o", "compile - --emit hlo -o m.hlo <m.hlo",
+        "precision m.hlo --html m.hlo"}) {
+    EXPECT_THAT(Hlojit(command, 1), HasSubstr("this file is an input")) << command;
+    EXPECT_EQ(Read("m.hlo"), module);
+  }
+}
+
+TEST_F(CommandLineTest, FillsElidedConstantsWhenAsked) {
+  Write("dump.hlo", "ENTRY e { c = f32[12] constant({...})  y = negate(c) }");
+  EXPECT_THAT(Hlojit("run dump.hlo", 1), HasSubstr("--fill-constants"));
+  const std::string filled = Hlojit("run dump.hlo --fill-constants --check");
+  EXPECT_THAT(Read("stderr"), HasSubstr("made up the values of 1 constant with seed 0"));
+  EXPECT_EQ(Hlojit("run dump.hlo --fill-constants --backend interpreter"), filled);
+  EXPECT_NE(Hlojit("run dump.hlo --fill-constants --seed 1"), filled);
+}
+
+TEST_F(CommandLineTest, APlainSortPutsNansLastAndPassesItsCheck) {
+  Write("sort.hlo", R"(ENTRY e { x = f32[5] constant({3, nan, 1, -nan, 2})
+    y = sort(opt-barrier(x)), dimensions={0}, to_apply={
+      a = f32[] parameter(0)  b = f32[] parameter(1)  c = compare(a, b), direction=LT } })");
+  EXPECT_THAT(Hlojit("run sort.hlo --check"), StartsWith("f32[5] {1, 2, 3, nan, "));
+}
+
+TEST_F(CommandLineTest, GivesDynamicResultsAtTheirTrueSize) {
+  Write("first.hlo", R"(ENTRY e { x = f32[2,3] parameter(0)  n = s32[] parameter(1)
+    y = set-dimension-size(x, n), dimensions={1} })");
+  for (const std::string flags : {"--check", "--backend interpreter"}) {
+    EXPECT_EQ(Hlojit("run first.hlo --input x.npy --input n=2 " + flags),
+              "f32[2,2] {{1, 2}, {4, 5}}\n");
+  }
+}
+
+TEST_F(CommandLineTest, PassesOverStringsInAnArchive) {
+  EXPECT_EQ(Hlojit("run m.hlo --input with_strings.npz"), kDoubled);
+  Write("wants_strings.hlo", "ENTRY e { labels = f32[2] parameter(0) }");
+  EXPECT_THAT(Hlojit("run wants_strings.hlo --input with_strings.npz", 1),
+              AllOf(HasSubstr("labels"), HasSubstr("not a number type")));
+}
+
+TEST_F(CommandLineTest, TakesParametersThatHaveNoName) {
+  Hlojit("opt m.hlo --passes inline -o m.pb");
+  // The same length, as an unknown field in place of each name.
+  Write("m.pb", absl::StrReplaceAll(Read("m.pb"),
+                                    {{"\x0A\x01x", "\x22\x01x"}, {"\x0A\x01n", "\x22\x01n"}}));
+  EXPECT_EQ(Hlojit("run m.pb --input x.npy --input n.npy"), kDoubled);
+  EXPECT_THAT(Hlojit("run m.pb --input n.npy --input n.npy", 1), HasSubstr("parameter 0 "));
 }
 
 TEST_F(CommandLineTest, Shrinks) {

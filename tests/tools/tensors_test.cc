@@ -125,7 +125,7 @@ TEST_F(TensorsTest, NamesTheFaultOfAFile) {
       {"f8e4m3fn[]", Npy("<f1", "()", "a"), "is f8e4m3fn[], but t is f8e5m2[]"},
       {"s4[2]", Npy("|V1", "(2,)", "\x01\xf7"), "0xf7 at element 1"},
       {"u2[]", Npy("|V1", "()", "\xff"), "0xff at element 0"},
-      {"f32[]", damaged, "t: error: 'arr_0.npy': bad .npz archive: CRC error"},
+      {"f32[]", damaged, "t: error: 'arr_0': bad .npz archive: CRC error"},
       {"f32[]", one("F32", "[2]", "[0,8]"), "'p': the header gives the bytes from 0 to 8, but"},
       {"f32[]", one("F32", "[2]", "[0,4]"), "which takes 8 bytes, but the data has 4"},
       {"f32[]", one("F16", "[]", "[2,4]"), "begins at byte 2 instead of 0"},

@@ -195,6 +195,10 @@ hlojit_shape hlojit_result_shape(const hlojit_executable* executable, size_t ind
   return ShapeAt(executable->executable.result_shapes(), index);
 }
 
+int32_t hlojit_has_dynamic_results(const hlojit_executable* executable) {
+  return executable->executable.has_dynamic_results();
+}
+
 int32_t hlojit_donor(const hlojit_executable* executable, size_t result) {
   for (const Donation& donation : executable->executable.donations()) {
     if (std::cmp_equal(donation.result, result)) return donation.argument;

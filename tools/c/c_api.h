@@ -4,6 +4,7 @@
 // its output handle to null. Nothing prints, exits or throws.
 // Ownership: a handle is the caller's, to free once; freeing null does nothing. No function keeps
 // a pointer that it is given, unless it says so.
+// Unloading: `dlclose` is safe, and leaves the library and its threads in place.
 // Threads: any thread may call any function, also on one executable at once.
 // Options: null means the defaults, and so does zero in a field. Set `size` to the struct's size,
 // which lets later releases add fields. The other structs will never change.
@@ -159,8 +160,9 @@ void hlojit_executable_free(hlojit_executable* executable);
 // The caller gives `*bytes` to hlojit_bytes_free.
 hlojit_error* hlojit_save(const hlojit_executable* executable, void** bytes, size_t* size);
 void hlojit_bytes_free(void* bytes);
-// Refuses bytes that are damaged, from another build of hlojit, or for a better processor. They
-// hold machine code, so load only what you trust. Of `options`, `threads` and `custom_calls` count.
+// Refuses bytes that are damaged. If they are from another build of hlojit, or for a better
+// processor, their module is compiled again. They hold machine code, so load only what you trust.
+// Of `options`, `threads`, `custom_calls` and `cache_dir` count.
 hlojit_error* hlojit_load(const void* bytes, size_t size, const hlojit_compile_options* options,
                           hlojit_executable** executable);
 
@@ -169,6 +171,10 @@ size_t hlojit_result_count(const hlojit_executable* executable);
 // The dimensions last as long as the executable. Past the count, these two give zeros.
 hlojit_shape hlojit_argument_shape(const hlojit_executable* executable, size_t index);
 hlojit_shape hlojit_result_shape(const hlojit_executable* executable, size_t index);
+// Whether some result's size is known only at run time. The result shapes are then bounds, and end
+// with one more: an S32 array that gets every true dimension of every other result, in order. Each
+// result is dense and row-major at its true size, from the start of its buffer.
+int32_t hlojit_has_dynamic_results(const hlojit_executable* executable);
 // The argument that is donated to a result, or -1.
 int32_t hlojit_donor(const hlojit_executable* executable, size_t result);
 

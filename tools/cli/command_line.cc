@@ -40,6 +40,8 @@ CLI::Option* AddList(CLI::App& app, const std::string& name, std::vector<std::st
 }
 
 CLI::Option* AddModule(CLI::App& app, Options& options) {
+  app.add_flag("--fill-constants", options.fill_constants,
+               "Make up the constants that were printed as {...}, from --seed");
   return app
       .add_option("MODULE", options.module, "HLO text, a proto (.pb), or - for standard input")
       ->type_name("")
@@ -56,7 +58,7 @@ void AddSeedFlag(CLI::App& app, Options& options) {
   const auto set_seed = [&options](const CLI::results_t& text) {
     return absl::SimpleAtoi(text[0], &options.seed);
   };
-  app.add_option("--seed", set_seed, "For random inputs and the rng op. Default: 0")
+  app.add_option("--seed", set_seed, "For random inputs, filled constants and rng. Default: 0")
       ->option_text("N");
 }
 

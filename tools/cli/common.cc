@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -49,14 +50,40 @@ absl::Status CheckMemory(const Computation& entry) {
 
 void PrintNote(absl::string_view text) { absl::FPrintF(stderr, "note: %s\n", text); }
 
-absl::StatusOr<Module> ReadModule(const std::string& path) {
+absl::StatusOr<Module> ReadModule(const Options& options) {
+  const std::string& path = options.module;
   HLOJIT_ASSIGN_OR_RETURN(std::string contents, ReadFile(path));
-  if (IsProtoPath(path)) return ParseModuleProto(contents, path);
-  return ParseModule(std::move(contents), path == "-" ? "<stdin>" : path);
+  HLOJIT_ASSIGN_OR_RETURN(Module module,
+                          IsProtoPath(path)
+                              ? ParseModuleProto(contents, path)
+                              : ParseModule(std::move(contents), path == "-" ? "<stdin>" : path));
+  if (const int64_t count =
+          options.fill_constants ? FillElidedConstants(module, options.seed) : 0) {
+    PrintNote(absl::StrCat("made up the values of ", count, count == 1 ? " constant" : " constants",
+                           " with seed ", options.seed, ", so results differ from the original's"));
+  }
+  return module;
+}
+
+absl::Status CheckIsNoInput(const Options& options, const std::string& path) {
+  std::vector<std::string> inputs = options.plugins;
+  inputs.push_back(options.module == "-" ? "/dev/stdin" : options.module);
+  for (const std::string& input : options.inputs) {
+    inputs.insert(inputs.end(), {input, input.substr(input.find('=') + 1)});
+  }
+  for (const std::string& input : inputs) {
+    if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored) &&
+                                 std::filesystem::equivalent(path, input, ignored)) {
+      return ErrorIn(path,
+                     InvalidArgument("this file is an input, and the output would replace it\n",
+                                     "note: give the output another name"));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Module> ReadSimulatedModule(const Options& options) {
-  HLOJIT_ASSIGN_OR_RETURN(Module module, ReadModule(options.module));
+  HLOJIT_ASSIGN_OR_RETURN(Module module, ReadModule(options));
   if (options.simulate == SimulateOptions()) return module;
   return Simulate(module, options.simulate);
 }

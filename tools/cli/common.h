@@ -18,11 +18,13 @@ namespace hlojit::cli {
 // On standard error.
 void PrintNote(absl::string_view text);
 
-// A proto if the path ends in .pb, and otherwise text.
-absl::StatusOr<Module> ReadModule(const std::string& path);
+// MODULE: a proto if its name ends in .pb, and otherwise text.
+absl::StatusOr<Module> ReadModule(const Options& options);
 // MODULE, as --simulate and its flags make it.
 absl::StatusOr<Module> ReadSimulatedModule(const Options& options);
 absl::Status WriteModule(const Options& options, const Module& module);
+// Refuses `path` if it is a file that the command reads.
+absl::Status CheckIsNoInput(const Options& options, const std::string& path);
 // To the file that -o names, or to standard output.
 absl::Status WriteOutput(const Options& options, std::string contents);
 

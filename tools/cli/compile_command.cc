@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "hlojit/codegen/ahead_of_time.h"
+#include "hlojit/codegen/model_header.h"
 #include "hlojit/codegen/translate.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/pipeline.h"
@@ -22,6 +23,7 @@ absl::Status EmitObject(const Options& options, const Module& module,
   std::filesystem::path header = options.output;
   if (header.extension() != ".o") return InvalidArgument("--emit object needs -o NAME.o");
   header.replace_extension(".h");
+  HLOJIT_RETURN_IF_ERROR(CheckReplaceable(header, kModelHeaderMark, "give -o another name"));
   std::string stem = header.stem();
   std::ranges::replace_if(stem, [](char c) { return !absl::ascii_isalnum(c); }, '_');
   const std::string& name = options.name.empty() ? stem : options.name;
@@ -51,8 +53,9 @@ absl::Status Emit(const Options& options, Module& module, CompileOptions compile
 }  // namespace
 
 absl::Status CompileCommand(const Options& options) {
+  HLOJIT_RETURN_IF_ERROR(CheckIsNoInput(options, options.output));
   HLOJIT_ASSIGN_OR_RETURN(const CompileOptions compile, MakeCompileOptions(options));
-  HLOJIT_ASSIGN_OR_RETURN(Module module, ReadModule(options.module));
+  HLOJIT_ASSIGN_OR_RETURN(Module module, ReadModule(options));
   return WithDump(options.dump_dir, module, compile, [&](const CompileOptions& dumping) {
     return WithPassCheck(options, module, dumping, [&](const CompileOptions& checking) {
       return Emit(options, module, checking);

@@ -12,6 +12,7 @@ namespace hlojit::cli {
 
 struct Options {
   std::string module;
+  bool fill_constants = false;
 
   // Compiling.
   std::string cpu;

@@ -33,8 +33,10 @@ absl::Status RunSearch(const Options& options, const Module& module,
 }  // namespace
 
 absl::Status PrecisionCommand(const Options& options) {
+  HLOJIT_RETURN_IF_ERROR(CheckIsNoInput(options, options.output));
+  HLOJIT_RETURN_IF_ERROR(CheckIsNoInput(options, options.html));
   HLOJIT_ASSIGN_OR_RETURN(const CompileOptions compile, MakeCompileOptions(options));
-  HLOJIT_ASSIGN_OR_RETURN(const Module module, ReadModule(options.module));
+  HLOJIT_ASSIGN_OR_RETURN(const Module module, ReadModule(options));
   HLOJIT_ASSIGN_OR_RETURN(const std::vector<Literal> arguments, ReadArguments(options, module));
   if (!options.search.empty()) return RunSearch(options, module, arguments, compile);
   HLOJIT_ASSIGN_OR_RETURN(

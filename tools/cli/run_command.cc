@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hlojit/codegen/compile.h"
+#include "hlojit/hlo/dynamic_results.h"
 #include "hlojit/hlo/evaluator.h"
 #include "hlojit/hlo/printer.h"
 #include "hlojit/hlo/status.h"
@@ -35,8 +36,12 @@ absl::StatusOr<Backend> MakeInterpreter(const Options& options, const Module& mo
   HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module));
   const auto lowered = std::make_shared<Module>(module.Clone());
   HLOJIT_RETURN_IF_ERROR(RunInterpreterPipeline(*lowered, pipeline));
-  return [&options, lowered](absl::Span<const Literal> arguments, Communicator* communicator) {
-    return Evaluate(*lowered->entry(), arguments, RoutineHandler(options.seed, communicator));
+  return [&, lowered](absl::Span<const Literal> arguments,
+                      Communicator* communicator) -> absl::StatusOr<Literal> {
+    HLOJIT_ASSIGN_OR_RETURN(
+        const Literal result,
+        Evaluate(*lowered->entry(), arguments, RoutineHandler(options.seed, communicator)));
+    return AsDeclared(module.entry()->root()->shape(), result);
   };
 }
 

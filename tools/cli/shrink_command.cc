@@ -83,7 +83,7 @@ absl::StatusOr<Fault> ShrinkByEvaluator(const Options& options, const Module& mo
 }  // namespace
 
 absl::Status ShrinkCommand(const Options& options) {
-  HLOJIT_ASSIGN_OR_RETURN(const Module module, ReadModule(options.module));
+  HLOJIT_ASSIGN_OR_RETURN(const Module module, ReadModule(options));
   HLOJIT_ASSIGN_OR_RETURN(const Fault fault, options.script.empty()
                                                  ? ShrinkByEvaluator(options, module)
                                                  : ShrinkByScript(options.script, module));

@@ -1,11 +1,11 @@
 #include "hlojit/tools/inspect/dump.h"
 
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "hlojit/hlo/printer.h"
 #include "hlojit/hlo/status.h"
@@ -16,8 +16,8 @@
 namespace hlojit {
 namespace {
 
-// Starts each module that is dumped, so that a later dump can tell those from the user's files.
-constexpr absl::string_view kMark = "// hlojit dump: ";
+constexpr absl::string_view kPageFile = "index.html";
+constexpr absl::string_view kRemedy = "give --dump-dir another folder";
 // The page is for reading; the files have everything.
 constexpr PrintOptions kForPage = {.annotations = false, .max_constant_elements = 16};
 
@@ -30,20 +30,29 @@ constexpr Form kForms[] = {{"buffers", "Buffer plan", "buffers.txt"},
                            {"llvm", "LLVM IR", "module.ll"},
                            {"asm", "Assembly", "module.s"}};
 
+// The comment that starts each file, so that a later dump can tell its own from the user's. It
+// holds the file's name, so a copy under another name is the user's.
+std::string MarkOf(absl::string_view file) {
+  const std::string mark = absl::StrCat("hlojit dump: ", file);
+  if (file == kPageFile) return absl::StrCat("<!-- ", mark, " -->\n");
+  const bool is_llvm = absl::EndsWith(file, ".ll");
+  return absl::StrCat(is_llvm ? "; " : absl::EndsWith(file, ".s") ? "# " : "// ", mark, "\n");
+}
+
 // Another module runs other passes, and its files would mix with the new ones.
-void RemoveEarlierDump(const std::string& folder, const std::string& input_path) {
+absl::Status RemoveEarlierDump(const std::string& folder, const std::string& input_path) {
+  std::vector<absl::string_view> fixed_names = {kPageFile};
+  for (const Form& form : kForms) fixed_names.push_back(form.file);
+  for (const absl::string_view file : fixed_names) {
+    HLOJIT_RETURN_IF_ERROR(
+        CheckReplaceable(absl::StrCat(folder, "/", file), MarkOf(file), kRemedy));
+  }
   std::error_code ignored;  // What cannot be removed does no harm, or fails when it is written.
   for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
-    const std::string name = entry.path().filename();
-    if (!entry.is_regular_file(ignored) || equivalent(entry, input_path, ignored)) continue;
-    std::string first_line(kMark.size() + name.size() + 1, '\0');
-    std::ifstream(entry.path()).read(first_line.data(), std::ssize(first_line));
-    if (first_line != absl::StrCat(kMark, name, "\n")) continue;
-    remove(entry, ignored);
-    for (const Form& form : kForms) {
-      std::filesystem::remove(absl::StrCat(folder, "/", form.file), ignored);
-    }
+    const bool is_ours = BeginsWith(entry.path(), MarkOf(entry.path().filename().string()));
+    if (is_ours && !equivalent(entry, input_path, ignored)) remove(entry, ignored);
   }
+  return absl::OkStatus();
 }
 
 class Dump {
@@ -56,8 +65,7 @@ class Dump {
     const std::string file = absl::StrFormat("%03d-%s.hlo", steps_.size(), text::CleanName(name));
     steps_.push_back({changed ? PageStep::kModule : PageStep::kUnchanged, std::string(name),
                       changed ? ToString(module, kForPage) : "", seconds});
-    return changed ? Write(file, absl::StrCat(kMark, file, "\n", ToString(module)))
-                   : absl::OkStatus();
+    return changed ? Write(file, ToString(module)) : absl::OkStatus();
   }
 
   void AddForm(absl::string_view key, const std::string& text) { forms_[std::string(key)] += text; }
@@ -72,12 +80,20 @@ class Dump {
     if (!outcome.ok()) {
       steps_.push_back({PageStep::kListing, "Error", std::string(outcome.message())});
     }
-    return Write("index.html", RenderPage(title, steps_));
+    return Write(kPageFile, RenderPage(title, steps_));
   }
 
  private:
-  absl::Status Write(absl::string_view file, std::string contents) const {
-    return WriteFile(absl::StrCat(folder_, "/", file), std::move(contents));
+  // The earlier dump is gone by now, so a file that is still there is the user's or the input.
+  absl::Status Write(absl::string_view file, absl::string_view body) const {
+    const std::string path = absl::StrCat(folder_, "/", file);
+    std::string contents = absl::StrCat(MarkOf(file), body);
+    if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+      return WriteFile(path, std::move(contents));
+    }
+    if (BeginsWith(path, contents)) return absl::OkStatus();
+    return ErrorIn(path, absl::AlreadyExistsError(absl::StrCat(
+                             "this file is in the way of the dump\nnote: move it, or ", kRemedy)));
   }
 
   std::string folder_;
@@ -92,7 +108,7 @@ absl::Status WithDump(const std::string& folder, const Module& input, CompileOpt
   if (folder.empty()) return work(options);
   const std::string title = input.source().name;
   HLOJIT_RETURN_IF_ERROR(CreateFolder(folder));
-  RemoveEarlierDump(folder, title);
+  HLOJIT_RETURN_IF_ERROR(RemoveEarlierDump(folder, title));
   Dump dump(folder);
   HLOJIT_RETURN_IF_ERROR(dump.AddModule("input", input, /*changed=*/true, 0));
   options.pipeline.after_pass = [&, others = options.pipeline.after_pass](

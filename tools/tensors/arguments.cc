@@ -90,6 +90,12 @@ class Binder {
     HLOJIT_ASSIGN_OR_RETURN(std::vector<StoredTensor> tensors, ReadTensorFile(path, shard_));
     const bool by_name = std::ranges::any_of(
         tensors, [&](const StoredTensor& tensor) { return index_.contains(tensor.name); });
+    std::erase_if(tensors, [&](const StoredTensor& tensor) {
+      if (tensor.unreadable.empty() || index_.contains(tensor.name)) return false;
+      unused_.push_back(
+          absl::StrCat(Quoted(tensor.name), " in ", path, " (", tensor.unreadable, ")"));
+      return true;
+    });
     if (!by_name && !SortIfNumbered(tensors)) {
       std::vector<std::string> names;
       for (const StoredTensor& tensor : tensors) names.push_back(Quoted(tensor.name));
@@ -118,6 +124,9 @@ class Binder {
       return Mismatch(array, "the value", scalar.status());
     }
     HLOJIT_ASSIGN_OR_RETURN(std::vector<StoredTensor> tensors, ReadTensorFile(text, shard_));
+    if (tensors.size() > 1) {
+      std::erase_if(tensors, [](const StoredTensor& tensor) { return !tensor.unreadable.empty(); });
+    }
     if (tensors.size() == 1) return std::move(tensors[0]);
     return Mismatch(array, text, InvalidArgument(tensors.size(), " arrays"));
   }

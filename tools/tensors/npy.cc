@@ -59,7 +59,7 @@ std::optional<absl::string_view> Enclosed(absl::string_view text, char open, cha
 absl::StatusOr<Header> ParseHeader(absl::string_view text) {
   const absl::string_view descr = ValueOf(text, "descr");
   if (absl::StartsWith(descr, "[")) {
-    return InvalidArgument("the array is structured; save each field as an array of its own");
+    return Unimplemented("the array is structured; save each field as an array of its own");
   }
   const std::optional name =
       Enclosed(descr, '\'', '\'') ? Enclosed(descr, '\'', '\'') : Enclosed(descr, '"', '"');
@@ -144,7 +144,7 @@ absl::StatusOr<StoredTensor> ParseNpy(absl::string_view bytes, Shard shard) {
   const Dtype* dtype =
       std::ranges::find(kDtypes, header.descr.substr(has_byte_order ? 1 : 0), &Dtype::code);
   if (dtype == std::end(kDtypes)) {
-    return InvalidArgument("the dtype ", Quoted(header.descr), " is not a number type of HLO");
+    return Unimplemented("the dtype ", Quoted(header.descr), " is not a number type of HLO");
   }
   StoredTensor whole;  // In Fortran order, a slice is spread over all of the file.
   if (header.fortran_order) {

@@ -48,12 +48,14 @@ bool ReadAll(zip_int64_t (*read)(Stream*, void*, zip_uint64_t), Stream* stream,
   return size == 0;
 }
 
-absl::StatusOr<StoredTensor> ReadMember(zip_t* archive, int64_t index, Shard shard) {
+absl::StatusOr<StoredTensor> ReadMember(zip_t* archive, int64_t index, Shard shard,
+                                        absl::string_view name) {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive, index, 0),
                                                                 zip_fclose);
   if (file == nullptr) return ZipError(zip_get_error(archive));
   std::string bytes;
   if (!ReadAll(zip_fread, file.get(), bytes)) return ZipError(zip_file_get_error(file.get()));
+  if (!IsNpy(bytes) && !absl::EndsWith(name, ".npy")) return Unimplemented("it is no .npy file");
   return ParseNpy(bytes, shard);
 }
 
@@ -69,10 +71,9 @@ absl::StatusOr<std::vector<StoredTensor>> ParseNpz(absl::string_view bytes, Shar
   for (int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
     const char* name = zip_get_name(archive.get(), i, 0);
     if (name == nullptr) return ZipError(zip_get_error(archive.get()));
-    absl::StatusOr<StoredTensor> tensor = ReadMember(archive.get(), i, shard);
-    if (!tensor.ok()) return InvalidArgument(Quoted(name), ": ", tensor.status().message());
-    tensor->name = std::string(absl::StripSuffix(name, ".npy"));
-    tensors.push_back(*std::move(tensor));
+    HLOJIT_ASSIGN_OR_RETURN(
+        tensors.emplace_back(),
+        AsMember(absl::StripSuffix(name, ".npy"), ReadMember(archive.get(), i, shard, name)));
   }
   return tensors;
 }

@@ -54,7 +54,8 @@ std::vector<std::string> Aliases(const Instruction& parameter) {
 }  // namespace
 
 std::string ParameterArray::Describe() const {
-  return absl::StrCat("parameter ", parameter->attrs<ParameterAttrs>().number, " (", name, ")");
+  return absl::StrCat("parameter ", parameter->attrs<ParameterAttrs>().number,
+                      name.empty() ? "" : absl::StrCat(" (", name, ")"));
 }
 
 std::vector<ParameterArray> ParameterArrays(const Computation& computation) {
@@ -76,6 +77,7 @@ absl::flat_hash_map<std::string, int> IndexByName(const std::vector<ParameterArr
     }
   }
   for (int i = 0; i < arrays.size(); ++i) index[arrays[i].name] = i;
+  index.erase("");  // Nor has the tensor in a .npy file a name.
   absl::erase_if(index, [](const auto& entry) { return entry.second == kAmbiguous; });
   return index;
 }

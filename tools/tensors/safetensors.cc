@@ -93,7 +93,7 @@ absl::StatusOr<StoredTensor> ReadEntry(const Entry& entry, absl::string_view dat
                                        Shard shard) {
   const Dtype* dtype = std::ranges::find(kDtypes, entry.dtype, &Dtype::name);
   if (dtype == std::end(kDtypes)) {
-    return InvalidArgument("the dtype ", Quoted(entry.dtype), " is not supported");
+    return Unimplemented("the dtype ", Quoted(entry.dtype), " is not supported");
   }
   const int64_t end = entry.offsets[1];
   if (entry.offsets[0] != begin) {
@@ -127,8 +127,7 @@ absl::StatusOr<std::vector<StoredTensor>> ParseSafetensors(absl::string_view byt
   for (const Entry& entry : entries) {
     absl::StatusOr<StoredTensor> tensor =
         ReadEntry(entry, data, std::exchange(end, entry.offsets[1]), shard);
-    if (!tensor.ok()) return InvalidArgument(Quoted(entry.name), ": ", tensor.status().message());
-    tensors.emplace_back(*std::move(tensor)).name = entry.name;
+    HLOJIT_ASSIGN_OR_RETURN(tensors.emplace_back(), AsMember(entry.name, std::move(tensor)));
   }
   if (end != data.size()) {
     return InvalidArgument("the header accounts for ", end, " bytes, but the data has ",

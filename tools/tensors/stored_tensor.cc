@@ -66,12 +66,22 @@ absl::StatusOr<StoredTensor> TensorFromBytes(ElementType type, DimSpan dims, abs
   return tensor;
 }
 
+absl::StatusOr<StoredTensor> AsMember(absl::string_view name, absl::StatusOr<StoredTensor> read) {
+  if (absl::IsUnimplemented(read.status())) {
+    read = StoredTensor{.unreadable = std::string(read.status().message())};
+  }
+  if (!read.ok()) return InvalidArgument(Quoted(name), ": ", read.status().message());
+  read->name = std::string(name);
+  return read;
+}
+
 absl::string_view BytesOf(const Literal& array) {
   return {reinterpret_cast<const char*>(array.data()),
           static_cast<size_t>(array.shape().byte_size())};
 }
 
 absl::StatusOr<Literal> InterpretAs(const StoredTensor& tensor, const Shape& shape) {
+  if (!tensor.unreadable.empty()) return InvalidArgument("of no use: ", tensor.unreadable);
   const Shape& stored = tensor.value.shape();
   const int width = ByteWidth(stored.type());
   const bool type_fits = tensor.is_raw

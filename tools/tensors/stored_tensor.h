@@ -20,6 +20,8 @@ struct Shard {
 struct StoredTensor {
   std::string name;  // Its key in an archive.
   Literal value;
+  // An archive may also hold strings and the like. This then says what, and there is no value.
+  std::string unreadable;
   // NumPy stores the types that it lacks as raw bytes. `value` is then u8 or u16.
   bool is_raw = false;
   int slice_of = 0;       // If `value` is a slice, how many there are.
@@ -30,6 +32,9 @@ struct StoredTensor {
 // disagree with the size of `data`, before allocating anything.
 absl::StatusOr<StoredTensor> TensorFromBytes(ElementType type, DimSpan dims, absl::string_view data,
                                              Shard shard);
+// What reading an archive's member gave, under its name. Unimplemented means that it holds no
+// numbers of HLO's, which is an error only once a parameter is to take it.
+absl::StatusOr<StoredTensor> AsMember(absl::string_view name, absl::StatusOr<StoredTensor> read);
 absl::string_view BytesOf(const Literal& array);
 
 // The tensor as a value of `shape`, with each element in its one valid encoding. Returns

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "hlojit/codegen/compile.h"
+
+namespace hlojit {
+
+// The module and the options from which an executable was compiled: all that another build, or
+// another processor, needs in order to compile it again.
+class Recipe {
+ public:
+  Recipe() = default;
+  Recipe(const Module& module, const CompileOptions& options, absl::Span<const Donation> donations);
+  // From Serialize, of this release or an earlier one. It is read only when it is compiled.
+  explicit Recipe(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  std::string Serialize() const;
+
+  struct Ingredients {
+    Module module;
+    CompileOptions options;
+  };
+  // Of `host`, the options keep the thread count, the cache, the custom calls, and the extra passes
+  // that the recipe names. Returns FailedPrecondition if one of those is missing.
+  absl::StatusOr<Ingredients> Read(const CompileOptions& host) const;
+
+ private:
+  std::shared_ptr<const Module> module_;  // If set, `bytes_` holds the rest.
+  std::string bytes_;
+};
+
+}  // namespace hlojit
