@@ -1,6 +1,8 @@
 import concurrent.futures
 import os
 import signal
+import subprocess
+import sys
 import threading
 import tracemalloc
 
@@ -101,10 +103,61 @@ def test_threads_share_an_executable():
     assert list(results) == [{2 * i} for i in range(40)]
 
 
-def test_another_thread_runs_meanwhile_and_ctrl_c_stops_a_loop():
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGALRM])
+def test_other_threads_and_signal_handlers_run_during_a_loop(number):
     forever = hlojit.compile(FOREVER)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    calls = []
+
+    def send_soon():
+        threading.Timer(0.05, os.kill, (os.getpid(), number)).start()
+
+    def handler(*_):
+        calls.append(1)
+        if len(calls) == 2:
+            raise TimeoutError
+        send_soon()
+
+    previous = signal.signal(number, handler)
+    with pytest.raises(TimeoutError):
+        send_soon()
         forever(1)
-    signal.signal(signal.SIGINT, previous)
+    signal.signal(number, previous)
+
+
+def test_gives_dynamic_results_at_their_true_size():
+    f = hlojit.compile("""ENTRY e { x = s32[2,3] parameter(0)  n = s32[] parameter(1)
+      y = set-dimension-size(x, n), dimensions={1}  t = tuple(after-all(), y, n) }""")
+    assert [spec and spec.shape for spec in f.results] == [None, (2, 3), ()]
+    token, y, n = f(np.arange(6, dtype=np.int32).reshape(2, 3), 2)
+    assert (token, y.tolist(), n) == (None, [[0, 1], [3, 4]], 2)
+
+
+def resident_bytes():
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+
+def test_executables_keep_no_scratch_memory():
+    text = """ENTRY e {{ x = s32[{0}] iota(), iota_dimension=0
+      y = slice(opt-barrier(x)), slice={{[5:6]}} }}"""
+    kept = [hlojit.compile(text.format(10_000_000 + i)) for i in range(10)]
+    before = resident_bytes()
+    assert all(f() == 5 for f in kept)
+    assert resident_bytes() - before < 3 * 40_000_000
+
+
+def test_lapack_gives_the_same_bits_however_many_threads_the_host_gives_it():
+    script = """
+import ctypes, hashlib, hlojit, jax.numpy as jnp, numpy as np
+a = np.random.default_rng(0).standard_normal((400, 400), np.float32)
+threads = getattr(ctypes.CDLL("liblapack.so.3"), "openblas_get_num_threads", lambda: 0)
+before = threads()
+print(hashlib.sha256(hlojit.jit(jnp.linalg.inv)(a)).hexdigest())
+assert threads() == before
+"""
+
+    def digest(threads):
+        environment = {**os.environ, "OPENBLAS_NUM_THREADS": threads}
+        return subprocess.check_output([sys.executable, "-c", script], env=environment)
+
+    assert digest("1") == digest("4")

@@ -2,8 +2,9 @@
 
 from . import _native
 from ._executable import ArraySpec, Error, Executable, Options, compile, load
-from ._jax import export, jit
+from ._jit import jit
 from ._lab import Diagnosis, MixedModule, Simulation, diagnose, search, simulate
+from ._tracing import export
 
 __all__ = [
     "ArraySpec",

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import os
 import pathlib
 import uuid
+from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias, TypedDict, Unpack
 
 import numpy as np
@@ -66,17 +68,30 @@ def write_whole(path: str | os.PathLike[str], contents: bytes) -> None:
         temporary.unlink(missing_ok=True)
 
 
+def _at_true_sizes(results: list[Any], sizes: Iterator[int]) -> list[Any]:
+    """Each result's elements come first in its array, and `sizes` has all their dimensions."""
+    for i, array in enumerate(results):
+        if array is None:
+            continue
+        shape = tuple(next(sizes) for _ in array.shape)
+        if shape != array.shape:
+            results[i] = array.ravel()[: math.prod(shape)].reshape(shape).copy()
+    return results
+
+
 class Executable:
     """Machine code for one module, from `compile` or `load`. Threads may call it at once.
 
-    `arguments` and `results` describe the arrays, with tuples flattened and None for a token.
+    `arguments` and `results` describe the arrays, with tuples flattened and None for a token. Where
+    a result's size is dynamic, they give its bound.
     """
 
     def __init__(self, handle: _native.Handle) -> None:
         self._handle = handle
+        arguments, results, self._has_sizes = _native.signature(handle)
         self.arguments, self.results = (
             tuple(None if shape is None else ArraySpec(*shape) for shape in shapes)
-            for shapes in _native.signature(handle)
+            for shapes in (arguments, results[:-1] if self._has_sizes else results)
         )
 
     def __call__(self, *arguments: Any, seed: int = 0) -> Any:
@@ -84,13 +99,15 @@ class Executable:
 
         An argument is a NumPy or DLPack array of the parameter's very type and shape, a Python
         number for a scalar, or a tuple of those. A dense, row-major one is read where it lies.
-        `seed` is for the `rng` op. Other threads run meanwhile, and Ctrl-C stops a loop.
+        `seed` is for the `rng` op. Other threads run meanwhile, and so do signal handlers.
         """
         results = _native.run(self._handle, arguments, seed)
+        if self._has_sizes:
+            results = _at_true_sizes(results[:-1], iter(results[-1].tolist()))
         return results[0] if len(results) == 1 else tuple(results)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a file that this very build of hlojit can `load`."""
+        """Writes the machine code, with the module and options from which to compile it again."""
         write_whole(path, _native.save(self._handle))
 
 
@@ -102,7 +119,10 @@ def compile(
 
 
 def load(path: str | os.PathLike[str], *, threads: int = 0) -> Executable:
-    """Reads what Executable.save wrote. It is machine code, so load only what you trust."""
+    """Reads what Executable.save wrote, and compiles it again if its code does not fit here.
+
+    The file holds machine code, so load only what you trust.
+    """
     try:
         return Executable(_native.load(pathlib.Path(path).read_bytes(), threads))
     except Error as error:

@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Unpack, get_args
 
-from . import _jax, _native
+from . import _native, _tracing
 from ._executable import ModuleLike, Options, native_options, native_source
 
 # In the order of lab/simulate.h.
@@ -28,11 +28,12 @@ class Simulation:
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Diagnosis:
-    """Prints as a ranked table. The first three fields are those of `hlojit precision --json`."""
+    """Prints as a ranked table. The first four fields are those of `hlojit precision --json`."""
 
     instructions: list[dict[str, Any]]
     first_non_finite: dict[str, Any] | None
-    result_errors: list[float]
+    result_errors: list[float | None]
+    unknown_errors: list[dict[str, Any]]
     html: str
     _text: str
 
@@ -70,7 +71,7 @@ def _subject(
 ) -> tuple[_native.Source, Sequence[Any]]:
     if not callable(module):
         return native_source(module), arguments
-    text, leaves = _jax.lower_with_leaves(module, arguments)
+    text, leaves = _tracing.lower_with_leaves(module, arguments)
     return native_source(text, getattr(module, "__name__", None)), leaves
 
 

@@ -1,6 +1,6 @@
 #include "hlojit/tools/python/native/executables.h"
 
-#include <atomic>
+#include <optional>
 #include <vector>
 
 #include "hlojit/codegen/saved.h"
@@ -8,32 +8,28 @@
 #include "hlojit/hlo/proto.h"
 #include "hlojit/runtime/call_state.h"
 #include "hlojit/tools/python/native/arrays.h"
-#include "hlojit/tools/python/native/interrupt.h"
+#include "hlojit/tools/python/native/scratch.h"
+#include "hlojit/tools/python/native/signals.h"
 
 namespace hlojit::python {
 namespace {
 
-// A prepared call, with the flag that it watches.
-struct Call {
-  explicit Call(const Executable& executable)
-      : prepared(Value(executable.Prepare({.cancel = &cancel}))) {}
-
-  std::atomic<int32_t> cancel = 0;
-  PreparedCall prepared;
-};
-
 struct Handle {
   static constexpr char kName[] = "hlojit.Executable";
 
-  std::unique_ptr<Call> TakeCall() {
-    if (idle_calls.empty()) return std::make_unique<Call>(executable);
-    std::unique_ptr<Call> call = std::move(idle_calls.back());
+  // It has no scratch memory of its own.
+  PreparedCall TakeCall() {
+    if (idle_calls.empty()) {
+      idle_calls.push_back(Value(executable.Prepare()));
+      idle_calls.back().state().allocation.reset();
+    }
+    PreparedCall call = std::move(idle_calls.back());
     idle_calls.pop_back();
     return call;
   }
 
   Executable executable;
-  std::vector<std::unique_ptr<Call>> idle_calls;  // The GIL guards them.
+  std::vector<PreparedCall> idle_calls;  // The GIL guards them.
 };
 
 Ref NewHandle(absl::StatusOr<Executable> executable) {
@@ -99,8 +95,9 @@ Ref Save(PyObject* arguments) { return Bytes(Value(SaveExecutable(OnlyExecutable
 
 Ref Signature(PyObject* arguments) {
   const Executable& executable = OnlyExecutable(arguments);
-  return Own(PyTuple_Pack(2, List(executable.argument_shapes(), Describe).get(),
-                          List(executable.result_shapes(), Describe).get()));
+  return Own(PyTuple_Pack(3, List(executable.argument_shapes(), Describe).get(),
+                          List(executable.result_shapes(), Describe).get(),
+                          executable.has_dynamic_results() ? Py_True : Py_False));
 }
 
 Ref Run(PyObject* arguments) {
@@ -117,17 +114,15 @@ Ref Run(PyObject* arguments) {
   const auto input_data = Pointers<const void*>(inputs);
   const auto output_data = Pointers<void*>(outputs);
 
-  std::unique_ptr<Call> call = handle.TakeCall();
-  call->prepared.state().options.seed = seed;
-  absl::Status status;
-  do {  // A handler for Ctrl-C that raises nothing wants the work to go on.
-    {
-      const CancelOnInterrupt interrupt(call->cancel);
-      status = WithoutGil([&] { return call->prepared.Run(input_data, output_data); });
-    }
-    if (absl::IsCancelled(status) && PyErr_CheckSignals() != 0) throw Raised();
-  } while (absl::IsCancelled(status));
+  PreparedCall call = handle.TakeCall();
+  const Scratch scratch(call.scratch_bytes());
+  call.state().scratch = scratch.data();
+  call.state().options.seed = seed;
+  std::optional<SignalPolling> polling;
+  if (program.has_loops) polling.emplace(call.state().options);
+  const absl::Status status = WithoutGil([&] { return call.Run(input_data, output_data); });
   handle.idle_calls.push_back(std::move(call));
+  if (absl::IsCancelled(status)) throw Raised();
   Check(status);
   return List(outputs, [](const Ref& output) { return Share(output.get()); });
 }

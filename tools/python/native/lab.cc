@@ -10,7 +10,7 @@
 #include "hlojit/lab/simulate.h"
 #include "hlojit/tools/python/native/arrays.h"
 #include "hlojit/tools/python/native/executables.h"
-#include "hlojit/tools/python/native/interrupt.h"
+#include "hlojit/tools/python/native/signals.h"
 
 namespace hlojit::python {
 namespace {
@@ -59,12 +59,10 @@ Ref DiagnoseModule(PyObject* arguments) {
   Unpack(arguments, "OOKOO", &source, &values, &seed, &simulation, &compile);
   const Module module = TakeModule(source);
   const std::vector<Literal> literals = TakeLiterals(module, values);
-  std::atomic<int32_t> cancel = 0;
-  const DiagnoseOptions options = {
-      TakeSimulation(simulation), TakeOptions(compile), {.seed = seed, .cancel = &cancel}};
-  const CancelOnInterrupt interrupt(cancel);
+  DiagnoseOptions options = {TakeSimulation(simulation), TakeOptions(compile), {.seed = seed}};
+  const SignalPolling polling(options.run);
   absl::StatusOr<Diagnosis> found = WithoutGil([&] { return Diagnose(module, literals, options); });
-  if (PyErr_CheckSignals() != 0) throw Raised();
+  if (PyErr_Occurred() != nullptr) throw Raised();
   Check(found.status());
   return Strings({ToString(*found), ToJson(*found), ToHtml(*found, module.source().name)});
 }
@@ -77,14 +75,16 @@ Ref SearchModule(PyObject* arguments) {
   Unpack(arguments, "OOKsdOO", &source, &values, &seed, &type, &tolerance, &progress, &compile);
   const Module module = TakeModule(source);
   const std::vector<Literal> literals = TakeLiterals(module, values);
-  // Calling Python also lets it act on Ctrl-C. An exception stays pending until the search is out.
+  // An exception, from here or from a signal's handler, stays pending until the search is out.
   const auto report = [progress](const std::string& line) {
     const PyGILState_STATE gil = PyGILState_Ensure();
-    const bool goes_on = Ref(PyObject_CallFunction(progress, "s", line.c_str())) != nullptr;
+    const bool goes_on = PyErr_Occurred() == nullptr &&
+                         Ref(PyObject_CallFunction(progress, "s", line.c_str())) != nullptr;
     PyGILState_Release(gil);
     return goes_on ? absl::OkStatus() : absl::CancelledError();
   };
-  const SearchOptions options = {type, tolerance, TakeOptions(compile), {.seed = seed}, report};
+  SearchOptions options = {type, tolerance, TakeOptions(compile), {.seed = seed}, report};
+  const SignalPolling polling(options.run);
   absl::StatusOr<MixedModule> found = WithoutGil([&] { return Search(module, literals, options); });
   if (PyErr_Occurred() != nullptr) throw Raised();
   Check(found.status());

@@ -1,0 +1,156 @@
+"""JAX functions as modules. JAX is imported only when one of these is called."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import pathlib
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ._executable import Error, write_whole
+
+if TYPE_CHECKING:
+    import jax
+
+Numbers: TypeAlias = int | Iterable[int] | None
+Names: TypeAlias = str | Iterable[str] | None
+
+
+def _as_tuple(items: Any) -> Any:
+    return items if items is None or isinstance(items, int | str) else tuple(items)
+
+
+class Traceable:
+    """A function, with the arguments that are compiled in and those that are donated."""
+
+    def __init__(
+        self,
+        f: Callable[..., Any],
+        static_argnums: Numbers = None,
+        static_argnames: Names = None,
+        donate_argnums: Numbers = None,
+        donate_argnames: Names = None,
+    ) -> None:
+        import jax
+
+        numbers, names = _as_tuple(static_argnums), _as_tuple(static_argnames)
+        self.numbers = {numbers} if isinstance(numbers, int) else set(numbers or ())
+        self.names = {names} if isinstance(names, str) else set(names or ())
+        self.has_statics = bool(self.numbers or self.names)
+        if self.has_statics:  # Each may be passed by position or by name.
+            for number, parameter in enumerate(inspect.signature(f).parameters.values()):
+                named = number in self.numbers or parameter.name in self.names
+                if named and parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
+                    self.numbers.add(number)
+                    self.names.add(parameter.name)
+        # With keep_unused, the module has a parameter for every leaf of the other arguments.
+        self.jax_jit = jax.jit(
+            f,
+            static_argnums=[*self.numbers],
+            static_argnames=[*self.names],
+            donate_argnums=_as_tuple(donate_argnums),
+            donate_argnames=_as_tuple(donate_argnames),
+            keep_unused=True,
+        )
+
+    def _static_positions(self, count: int) -> list[int]:
+        return [i for i in range(count) if i in self.numbers or i - count in self.numbers]
+
+    def split(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, Hashable]:
+        """The other arguments, and a key for the static ones, with their types since 1 == 1.0."""
+        fixed = self._static_positions(len(args))
+        key = (
+            *[(i, type(args[i]), args[i]) for i in fixed],
+            *[(name, type(kwargs[name]), kwargs[name]) for name in self.names if name in kwargs],
+        )
+        for place, kind, value in key:
+            try:
+                hash(value)
+            except TypeError:
+                message = f"static argument {place} has to be hashable, but is a {kind.__name__}"
+                raise TypeError(message) from None
+        others = (
+            [value for i, value in enumerate(args) if i not in fixed],
+            {name: value for name, value in kwargs.items() if name not in self.names},
+        )
+        return others, key
+
+    def for_jax(
+        self, args: Sequence[Any], kwargs: dict[str, Any]
+    ) -> tuple[list[Any], dict[str, Any]]:
+        """The same arguments, with NumPy arrays for the objects that only offer `__array__`."""
+        import jax
+
+        def convert(leaf: Any) -> Any:
+            is_known = isinstance(leaf, np.ndarray | np.generic | jax.Array)
+            return leaf if is_known or not hasattr(leaf, "__array__") else np.asarray(leaf)
+
+        fixed = self._static_positions(len(args))
+        return (
+            [x if i in fixed else jax.tree.map(convert, x) for i, x in enumerate(args)],
+            {k: x if k in self.names else jax.tree.map(convert, x) for k, x in kwargs.items()},
+        )
+
+    def trace(self, args: Sequence[Any], kwargs: dict[str, Any]) -> jax.stages.Traced:
+        args, kwargs = self.for_jax(args, kwargs)
+        return self.jax_jit.trace(*args, **kwargs)
+
+
+# For each function that `hlojit.jit` has made.
+jitted: weakref.WeakKeyDictionary[object, Traceable] = weakref.WeakKeyDictionary()
+
+
+def _traceable(f: Callable[..., Any], args: Sequence[Any]) -> Traceable:
+    import jax
+
+    if f in jitted:
+        return jitted[f]
+    if not isinstance(f, jax.stages.Wrapped):
+        return Traceable(f)
+    # Inside another jit, that of jax.jit would lose its donations.
+    infos, _ = f.trace(*Traceable(f).for_jax(args, {})[0]).args_info
+    donated = [i for i, info in enumerate(infos) if any(x.donated for x in jax.tree.leaves(info))]
+    return Traceable(f, donate_argnums=donated)
+
+
+def to_hlo(traced: jax.stages.Traced, *, text: bool) -> str | bytes:
+    import jax
+
+    lowered = traced.lower(lowering_platforms=("cpu",))
+    module = lowered.compiler_ir("hlo")
+    assert module is not None
+    if len(module.program_shape().parameter_shapes()) != len(jax.tree.leaves(traced.args_info)):
+        raise Error(
+            f"the module of {traced.fun_name} needs more than its arguments: it has an ordered "
+            "effect, uses a jax.Ref, or jax_use_simplified_jaxpr_constants is on"
+        )
+    if text:
+        return str(lowered.as_text("hlo", debug_info=True))
+    return bytes(module.as_serialized_hlo_module_proto())
+
+
+def lower_with_leaves(f: Callable[..., Any], args: Sequence[Any]) -> tuple[str | bytes, list[Any]]:
+    """The text of f(*args), and the arrays that it takes."""
+    import jax
+
+    traceable = _traceable(f, args)
+    dynamic, _ = traceable.split(*traceable.for_jax(args, {}))
+    arrays = [jax.numpy.asarray(leaf) for leaf in jax.tree.leaves(dynamic)]
+    leaves = [x if isinstance(x.dtype, np.dtype) else jax.random.key_data(x) for x in arrays]
+    return to_hlo(traceable.trace(args, {}), text=True), leaves
+
+
+def export(f: Callable[..., Any], *args: Any, path: str | os.PathLike[str]) -> None:
+    """Writes the module of f(*args), constants and all: a proto if `path` ends in .pb, or text.
+
+    The arguments may be jax.ShapeDtypeStructs. The module has a parameter for each of their leaves,
+    used or not, except for the arguments that `hlojit.jit` has made static. What `hlojit.jit` or
+    `jax.jit` donates becomes the module's aliases.
+    """
+    traced = _traceable(f, args).trace(args, {})
+    module = to_hlo(traced, text=pathlib.Path(path).suffix != ".pb")
+    write_whole(path, module.encode() if isinstance(module, str) else module)
