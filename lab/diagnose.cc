@@ -11,12 +11,14 @@
 #include "hlojit/hlo/verifier.h"
 #include "hlojit/lab/diagnosis/births.h"
 #include "hlojit/lab/diagnosis/shadow.h"
+#include "hlojit/lab/reports/wording.h"
 #include "hlojit/runtime/custom_calls.h"
 
 namespace hlojit {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 // With every result closer than this, an overflow on the way was a mask's, or no worse.
 constexpr double kHarmfulError = 0.1;
 // An op that loses no more than this many roundings' worth is not remarked on.
@@ -24,9 +26,22 @@ constexpr double kOrdinaryRoundings = 16;
 
 double RelativeError(const Deviation& deviation, const Tally& tally, bool counts_overflow) {
   if (deviation.has_non_finite && counts_overflow) return kInfinity;
+  if (tally.seen.unmeasured > 0 && tally.seen.magnitude == 0) return kUnknown;
   if (deviation.distance == 0) return 0;
   const double error = deviation.distance / tally.seen.magnitude;
   return std::isfinite(error) ? error : 1;
+}
+
+// Empty if the error of this result is known.
+std::string WhyUnknown(const Tally& tally, double measured) {
+  if (measured == kInfinity) return "";
+  if (tally.blind_spot) return "the shadow cannot follow " + Describe(*tally.blind_spot);
+  if (tally.seen.unmeasured == 0) return "";
+  std::string reason = absl::StrFormat("f64 gives no finite value for %d of its %d numbers",
+                                       tally.seen.unmeasured, tally.seen.elements);
+  if (tally.seen.magnitude > 0)
+    absl::StrAppendFormat(&reason, "; the others err by %.1e", measured);
+  return reason;
 }
 
 std::string Advise(const Tally& tally, const InstructionDiagnosis& found, bool has_built_up) {
@@ -42,8 +57,9 @@ std::string Advise(const Tally& tally, const InstructionDiagnosis& found, bool h
   if (found.local_error == kInfinity) {
     return "It is not finite, as an operand is out of its format's range. Mend that operand.";
   }
-  if (found.local_error < kOrdinaryRoundings * std::exp2(-tally.format.mantissa_bits - 1))
+  if (!(found.local_error >= kOrdinaryRoundings * std::exp2(-tally.format.mantissa_bits - 1))) {
     return "";
+  }
   if (has_built_up) {
     return absl::StrFormat(
         "Its rounding builds up over %d trips of a loop; a total stalls once its terms are below "
@@ -86,19 +102,29 @@ InstructionDiagnosis Interpret(const Tally& tally, bool counts_overflow) {
     found.cancelled_bits = std::min<double>(std::log2(tally.terms / tally.seen.magnitude),
                                             std::numeric_limits<double>::digits);
   }
-  const double once = tally.is_exact ? 0 : RelativeError(tally.seen.local, tally, counts_overflow);
+  double once = tally.is_exact ? 0 : RelativeError(tally.seen.local, tally, counts_overflow);
+  if (tally.makes_choices) once = std::min(once, found.total_error);
   // What is carried keeps each trip's error, up to what it is seen to have.
   const double kept = std::min(once * static_cast<double>(tally.runs), found.total_error);
   found.local_error = tally.is_carried && once > 0 ? std::max(once, kept) : once;
+  if (tally.blind_spot && found.total_error != kInfinity) found.total_error = kUnknown;
+  if (tally.blind_spot && !tally.is_followed) found.local_error = kUnknown;
   found.advice = Advise(tally, found, found.local_error > 2 * once);
   return found;
 }
 
+// An unknown error could be any, but points to no remedy. It ranks between zero and all others.
+double RankOf(double error) {
+  return std::isnan(error) ? std::numeric_limits<double>::min() : error;
+}
+
 // An instruction may have been inlined in several places, or expanded. The worst part speaks.
 void Absorb(InstructionDiagnosis& whole, InstructionDiagnosis part) {
-  if (part.local_error > whole.local_error) std::swap(whole, part);
+  if (RankOf(part.local_error) > RankOf(whole.local_error)) std::swap(whole, part);
   whole.position = std::min(whole.position, part.position);
-  whole.total_error = std::max(whole.total_error, part.total_error);
+  if (std::isnan(part.total_error) || part.total_error > whole.total_error) {
+    whole.total_error = part.total_error;
+  }
   if (whole.smallest == 0 || (part.smallest > 0 && part.smallest < whole.smallest)) {
     whole.smallest = part.smallest;
   }
@@ -120,7 +146,7 @@ std::vector<InstructionDiagnosis> Rank(const std::deque<Tally>& tallies, bool co
     is_new ? ranked.push_back(std::move(found)) : Absorb(ranked[entry->second], std::move(found));
   }
   std::ranges::sort(ranked, {},
-                    [](const auto& x) { return std::pair(-x.local_error, x.position); });
+                    [](const auto& x) { return std::pair(-RankOf(x.local_error), x.position); });
   return ranked;
 }
 
@@ -142,9 +168,11 @@ absl::StatusOr<Diagnosis> Diagnose(const Module& module, absl::Span<const Litera
     diagnosis.result_errors.resize(module.entry()->root()->shape().Leaves().size());
     bool is_harmed = false, is_finite = true;
     for (const auto& [index, tally] : shadow.results()) {
-      diagnosis.result_errors[index] =
-          RelativeError(tally.seen.total, tally, /*counts_overflow=*/true);
-      is_harmed |= diagnosis.result_errors[index] > kHarmfulError;
+      const double measured = RelativeError(tally.seen.total, tally, /*counts_overflow=*/true);
+      const std::string reason = WhyUnknown(tally, measured);
+      if (!reason.empty()) diagnosis.unknown_errors.push_back({index, reason});
+      diagnosis.result_errors[index] = reason.empty() ? measured : kUnknown;
+      is_harmed |= measured > kHarmfulError;
       is_finite &= tally.seen.non_finite == 0;
     }
     diagnosis.instructions = Rank(shadow.instructions(), is_harmed);

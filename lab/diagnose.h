@@ -25,7 +25,8 @@ struct InstructionPlace {
 };
 
 // Over all the elements of all the instruction's runs. Errors are relative. They are infinite if a
-// value that should be finite is not, and the module's results suffer.
+// value that should be finite is not, and the module's results suffer. They are NaN if they are
+// unknown, since the shadow could not follow or has no finite value.
 struct InstructionDiagnosis {
   InstructionPlace place;
   std::string format;  // Its type, or the format that is simulated.
@@ -48,10 +49,16 @@ struct NonFiniteBirth {
   std::vector<int64_t> trips;  // Of the loops around it, from 0, the outermost first.
 };
 
+struct UnknownError {
+  int result = 0;
+  std::string reason;
+};
+
 struct Diagnosis {
   std::vector<InstructionDiagnosis> instructions;  // The largest local error first.
   std::vector<double> result_errors;               // Of each array; 0 unless it holds floats.
   std::optional<NonFiniteBirth> first_non_finite;  // Of those that reach a result.
+  std::vector<UnknownError> unknown_errors;        // One for each NaN in `result_errors`.
 };
 
 struct DiagnoseOptions {

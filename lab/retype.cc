@@ -64,6 +64,15 @@ absl::Status RewriteArrayOps(Module& module, const Rule& rule) {
 
 bool HasFloats(const Shape& shape) { return HasLeaf(shape, IsFloat); }
 
+bool HasInexact(const Shape& shape) { return HasFloats(shape) || HasLeaf(shape, IsComplex); }
+
+Shape Widened(const Shape& shape) {
+  const auto widen = [](const Shape& leaf) {
+    return IsComplex(leaf.type()) ? std::optional(leaf.WithType(ElementType::kC128)) : std::nullopt;
+  };
+  return WithFloats(lowering::MapLeaves(shape, widen).value_or(shape), ElementType::kF64);
+}
+
 Shape WithFloats(const Shape& shape, ElementType type) {
   const auto retype = [&](const Shape& leaf) {
     return IsFloat(leaf.type()) ? std::optional(leaf.WithType(type)) : std::nullopt;

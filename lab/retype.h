@@ -14,6 +14,10 @@ absl::StatusOr<Module> Inlined(const Module& module);
 absl::Status RewriteArrayOps(Module& module, const Rule& rule);
 
 bool HasFloats(const Shape& shape);
+// Floats or complex numbers.
+bool HasInexact(const Shape& shape);
+// With f64 for each float, and c128 for each complex type.
+Shape Widened(const Shape& shape);
 Shape WithFloats(const Shape& shape, ElementType type);
 Instruction* ConvertFloats(Builder& b, Instruction* value, ElementType type);
 

@@ -12,9 +12,9 @@ using lowering::Values;
 
 constexpr ElementType kWide = ElementType::kF64;
 
-// The floats of `companion`, and all else of `real`.
+// The floats and complex numbers of `companion`, and all else of `real`.
 Instruction* Merge(Builder& b, Instruction* real, Instruction* companion) {
-  if (!real->shape().is_tuple()) return IsFloat(real->type()) ? companion : real;
+  if (!real->shape().is_tuple()) return HasInexact(real->shape()) ? companion : real;
   Values elements = lowering::Elements(b, real);
   for (size_t i = 0; i < elements.size(); ++i) {
     elements[i] = Merge(b, elements[i], b.GetTupleElement(companion, i));
@@ -84,7 +84,7 @@ Accompanist::Pair Accompanist::Copy(Builder& b, Step step) {
     }
     default:
       if (step.result == nullptr) step.result = simulator_->Apply(b, op, step.operands);
-      if (!HasFloats(op.shape())) return {step.result, step.result};
+      if (!HasInexact(op.shape())) return {step.result, step.result};
       return {step.result, Merge(b, step.result, Accompany(b, step))};
   }
 }
@@ -109,14 +109,13 @@ Accompanist::Pair Accompanist::Copy(Builder& b, const Computation& computation,
 
 void Accompanist::CopyEntry(Module& module) {
   Computation& entry = *module.entry();
-  // Lowering leaves a complex result as a bitcast of floats, which are what can be watched.
+  // Only floats can be watched.
   Builder original(entry);
   Values results = Leaves(original, entry.root());
-  for (Instruction*& x : results) {
-    if (IsComplex(x->type()) && x->is(kBitcastConvert)) x = x->operand(0);
-  }
+  for (Instruction*& x : results) x = original.BitcastConvert(x, ComponentType(x->type()));
   original.Finish(original.Tuple(results));
 
+  BeforeEntry(module);
   Builder b(*module.AddComputation(entry.name()));
   std::vector<Pair> parameters;
   for (const Instruction* op : entry.parameters()) {
@@ -127,7 +126,8 @@ void Accompanist::CopyEntry(Module& module) {
   const Pair root = Copy(b, entry, parameters);
   for (int i = 0; i < std::ssize(results); ++i) {
     if (!IsFloat(results[i]->type())) continue;
-    OnResult(b, i, b.GetTupleElement(root.real, i), b.GetTupleElement(root.companion, i));
+    OnResult(b, i, *results[i], b.GetTupleElement(root.real, i),
+             b.GetTupleElement(root.companion, i));
   }
   module.set_entry(b.Finish(b.Tuple({})));
   module.RemoveDeadComputations();

@@ -30,10 +30,13 @@ class Accompanist {
     Instruction* result;
   };
 
-  // For each op that gives floats, but those that make and take tuples, loops and branches.
+  // For each op that gives floats or complex numbers, but for tuples, loops and branches. Lowering
+  // has left complex numbers only around routines, host calls and the entry.
   virtual Instruction* Accompany(Builder& b, const Step& step) = 0;
   // For each float array of the module's result, which is the `index`-th of all.
-  virtual void OnResult(Builder& b, int index, Instruction* result, Instruction* companion) = 0;
+  virtual void OnResult(Builder& b, int index, const Instruction& op, Instruction* result,
+                        Instruction* companion) = 0;
+  virtual void BeforeEntry(const Module&) {}
   virtual void BeforeLoop(Builder&, const Instruction& /*loop*/) {}
   virtual void BeforeTest(Builder&) {}
   virtual void AfterLoop(Builder&) {}

@@ -102,7 +102,7 @@ Instruction* Births::Accompany(Builder& b, const Step& step) {
   return lowering::FromLeaves(b, WithFloats(op.shape(), kWide), leaves);
 }
 
-void Births::OnResult(Builder& b, int, Instruction*, Instruction* companion) {
+void Births::OnResult(Builder& b, int, const Instruction&, Instruction*, Instruction* companion) {
   CallHost(b, {companion}, Shape(), [this](const CustomCall& call) {
     const absl::Span<const double> stamps = *call.operands[0].As<double>();
     for (const double stamp : stamps) first_ = std::min(first_, stamp);

@@ -34,7 +34,8 @@ class Births final : public Accompanist {
   };
 
   Instruction* Accompany(Builder& b, const Step& step) override;
-  void OnResult(Builder& b, int index, Instruction* result, Instruction* companion) override;
+  void OnResult(Builder& b, int index, const Instruction& op, Instruction* result,
+                Instruction* companion) override;
   void BeforeLoop(Builder& b, const Instruction& loop) override;
   void BeforeTest(Builder& b) override;
   void AfterLoop(Builder& b) override;

@@ -2,8 +2,10 @@
 
 #include <bitset>
 #include <cmath>
+#include <functional>
 
 #include "hlojit/hlo/reducers.h"
+#include "hlojit/lab/diagnosis/wide_routines.h"
 #include "hlojit/lab/reports/wording.h"
 #include "hlojit/lab/retype.h"
 #include "hlojit/passes/exactness.h"
@@ -77,9 +79,16 @@ Instruction* TermsOf(Builder& b, const Instruction& op, InstructionSpan operands
   return total(columns(0) * columns(1));
 }
 
+Instruction* Widen(Builder& b, Instruction* value) {
+  Values leaves = Leaves(b, ConvertFloats(b, value, kWide));
+  for (Instruction*& leaf : leaves) leaf = b.Convert(leaf, Widened(leaf->shape()).type());
+  return lowering::FromLeaves(b, Widened(value->shape()), leaves);
+}
+
 }  // namespace
 
 void Shadow::Watch(Builder& b, Tally& tally, Values arrays, Instruction* terms) {
+  for (Instruction*& x : arrays) x = b.BitcastConvert(x, ComponentType(x->type()));
   if (terms != nullptr) arrays.push_back(terms);
   CallHost(b, arrays, Shape(), [this, &tally](const CustomCall& call) {
     ++tally.runs;
@@ -96,6 +105,8 @@ void Shadow::Watch(Builder& b, Tally& tally, Values arrays, Instruction* terms) 
 Instruction* Shadow::OnRoundedOperands(Builder& b, const Step& step) {
   Values operands = step.operands;
   for (size_t i = 0; i < operands.size(); ++i) {
+    if (IsComplex(operands[i]->type()))
+      operands[i] = b.Convert(step.companions[i], operands[i]->type());
     if (!IsFloat(operands[i]->type())) continue;
     const Instruction& producer = *BeforeWidening(step.op.operand(i));
     Instruction* stored = b.Convert(step.companions[i], producer.type());
@@ -104,38 +115,55 @@ Instruction* Shadow::OnRoundedOperands(Builder& b, const Step& step) {
   return simulator().Apply(b, step.op, operands);
 }
 
+Instruction* Shadow::Follow(Builder& b, const Step& step) {
+  const Instruction& op = step.op;
+  if (op.is(kParameter) || op.is(kReducePrecision)) return Widen(b, step.companions[0]);
+  if (op.is(kConstant)) return Widen(b, b.computation().AddClone(op, {}));
+  if (PairsComplexParts(op))
+    return b.BitcastConvert(step.companions[0], Widened(op.shape()).type());
+  if (IsRoutine(op)) {
+    return WideRoutine(b, op, step.companions, step.result,
+                       std::bind_front(&Shadow::CallHost, this, std::ref(b)));
+  }
+  return CanRetype(op) ? Retyped(b, op, step.companions, kWide) : nullptr;
+}
+
+std::optional<InstructionPlace> Shadow::BlindSpotOf(const Instruction& op, size_t leaf) const {
+  const Instruction* cause = blind_spots_->Behind(op, leaf);
+  return cause != nullptr ? std::optional(PlaceOf(*cause)) : std::nullopt;
+}
+
 Instruction* Shadow::Accompany(Builder& b, const Step& step) {
   const Instruction& op = step.op;
-  Instruction* shadow = nullptr;
-  if (op.is(kParameter) || op.is(kReducePrecision)) {
-    shadow = ConvertFloats(b, step.companions[0], kWide);
-  } else if (CanRetype(op) || op.is(kConstant)) {
-    shadow = Retyped(b, op, step.companions, kWide);
-  } else {
-    shadow = ConvertFloats(b, step.result, kWide);
-  }
-  if (op.has(kMovesData) || op.is(kConstant)) return shadow;
+  Instruction* followed = Follow(b, step);
+  Instruction* shadow = followed != nullptr ? followed : Widen(b, step.result);
+  if (op.has(kMovesData) || op.is(kConstant) || PairsComplexParts(op)) return shadow;
 
   const bool is_exact = IsExact(op) && !simulator().Changes(op);
-  const bool computes = CanRetype(op) && !is_exact;
+  const bool computes = (CanRetype(op) || IsRoutine(op)) && !is_exact;
   const Values values = Leaves(b, step.result), shadows = Leaves(b, shadow);
   const Values locals = computes ? Leaves(b, OnRoundedOperands(b, step)) : values;
   for (size_t i = 0; i < values.size(); ++i) {
-    const ElementType type = values[i]->type();
+    const ElementType type = ComponentType(values[i]->type());
     if (!IsFloat(type)) continue;
     Tally& tally = instructions_.emplace_back(Tally{
         .place = PlaceOf(op),
         .identity = op.origin() != nullptr ? static_cast<const void*>(op.origin().get()) : &op,
         .format = simulator().FormatOfResult(op).value_or(NumberFormat::Of(type)),
         .is_exact = is_exact,
-        .is_carried = carried_.contains(&op)});
+        .is_carried = carried_.contains(&op),
+        .is_followed = followed != nullptr,
+        .makes_choices = MakesChoices(op),
+        .blind_spot = BlindSpotOf(op, i)});
     Watch(b, tally, {values[i], shadows[i], locals[i]}, TermsOf(b, op, step.companions));
   }
   return shadow;
 }
 
-void Shadow::OnResult(Builder& b, int index, Instruction* result, Instruction* companion) {
-  Tally& tally = results_[index] = {.format = NumberFormat::Of(result->type())};
+void Shadow::OnResult(Builder& b, int index, const Instruction& op, Instruction* result,
+                      Instruction* companion) {
+  Tally& tally = results_[index] = {.format = NumberFormat::Of(result->type()),
+                                    .blind_spot = BlindSpotOf(op, 0)};
   Watch(b, tally, {result, companion, result}, nullptr);
 }
 

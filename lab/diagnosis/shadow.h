@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 
 #include "absl/container/flat_hash_set.h"
 #include "hlojit/lab/diagnosis/accompanist.h"
+#include "hlojit/lab/diagnosis/blind_spots.h"
 #include "hlojit/lab/diagnosis/statistics.h"
 #include "hlojit/lab/number_format.h"
 
@@ -16,8 +18,11 @@ struct Tally {
   InstructionPlace place;
   const void* identity = nullptr;  // The same for all that came of one instruction.
   NumberFormat format;
-  bool is_exact = false;    // It only picks among its operands, so `local` means nothing.
-  bool is_carried = false;  // It feeds itself on a loop's next trip.
+  bool is_exact = false;       // It only picks among its operands, so `local` means nothing.
+  bool is_carried = false;     // It feeds itself on a loop's next trip.
+  bool is_followed = true;     // Otherwise its shadow is only its own value.
+  bool makes_choices = false;  // Its local value may then be another right answer than the shadow.
+  std::optional<InstructionPlace> blind_spot;  // The op that hides some of its total error.
 
   Statistics seen;
   int64_t runs = 0;
@@ -34,14 +39,20 @@ class Shadow final : public Accompanist {
 
  private:
   Instruction* Accompany(Builder& b, const Step& step) override;
-  void OnResult(Builder& b, int index, Instruction* result, Instruction* companion) override;
+  void OnResult(Builder& b, int index, const Instruction& op, Instruction* result,
+                Instruction* companion) override;
+  void BeforeEntry(const Module& module) override { blind_spots_.emplace(module); }
   void BeforeLoop(Builder&, const Instruction& loop) override;
 
+  // Null if the shadow cannot follow the op.
+  Instruction* Follow(Builder& b, const Step& step);
+  std::optional<InstructionPlace> BlindSpotOf(const Instruction& op, size_t leaf) const;
   Instruction* OnRoundedOperands(Builder& b, const Step& step);
   // `arrays` are the value, the shadow and the local value. `terms` may be null.
   void Watch(Builder& b, Tally& tally, lowering::Values arrays, Instruction* terms);
 
   RunOptions options_;
+  std::optional<BlindSpots> blind_spots_;
   std::deque<Tally> instructions_;
   std::map<int, Tally> results_;
   absl::flat_hash_set<const Instruction*> carried_;

@@ -31,7 +31,10 @@ Statistics MeasurePart(const T* values, const double* shadows, const T* locals, 
       s.nans += std::isnan(value);
       s.overflows += std::isfinite(size) && size > format.largest;
     }
-    if (!std::isfinite(size)) continue;
+    if (!std::isfinite(size)) {
+      s.unmeasured += value != shadow;
+      continue;
+    }
     s.magnitude += size;
     Add(s.total, value, shadow);
     Add(s.local, locals[i], shadow);
@@ -59,6 +62,7 @@ Statistics& Statistics::operator+=(const Statistics& other) {
   underflows += other.underflows;
   nans += other.nans;
   non_finite += other.non_finite;
+  unmeasured += other.unmeasured;
   return *this;
 }
 

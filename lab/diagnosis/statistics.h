@@ -28,6 +28,7 @@ struct Statistics {
   int64_t underflows = 0;
   int64_t nans = 0;
   int64_t non_finite = 0;
+  int64_t unmeasured = 0;  // Where the shadow is NaN, or an infinity that the value is not.
 };
 
 // `values` and `locals` are both f32 or both f64. The thread count changes no bit.

@@ -110,7 +110,7 @@ std::string PlotErrors(const Program& program) {
   double low = -2, high = 0;
   for (const InstructionDiagnosis* x : program) {
     for (const double error : {x->local_error, x->total_error}) {
-      if (error == 0 || std::isinf(error)) continue;
+      if (error == 0 || !std::isfinite(error)) continue;
       low = std::min(low, std::floor(std::log10(error)) - 1);
       high = std::max(high, std::ceil(std::log10(error)));
     }
@@ -118,16 +118,20 @@ std::string PlotErrors(const Program& program) {
   Plot plot(program, static_cast<int>(std::max(low, -18.0)), static_cast<int>(high), "1e");
   std::string line, dots;
   for (const InstructionDiagnosis* x : program) {
+    if (std::isnan(x->local_error)) continue;
     const double across = plot.X(x->position), up = plot.Y(std::log10(x->local_error));
-    absl::StrAppendFormat(&line, "%.1f,%.1f ", across, plot.Y(std::log10(x->total_error)));
+    if (!std::isnan(x->total_error)) {
+      absl::StrAppendFormat(&line, "%.1f,%.1f ", across, plot.Y(std::log10(x->total_error)));
+    }
     absl::StrAppendFormat(
         &dots,
         R"(<circle class="local" cx="%.1f" cy="%.1f" r="3.5"><title>%s: local %.1e, total %.1e</title></circle>)",
         across, up, Escape(Describe(x->place)), x->local_error, x->total_error);
   }
   absl::StrAppend(&plot.svg, R"(<polyline class="total" points=")", line, R"("/>)", dots);
-  const auto* worst = *std::ranges::max_element(program, {}, &InstructionDiagnosis::local_error);
-  const double peak = std::max(worst->local_error, worst->total_error);
+  const auto known = [](const InstructionDiagnosis* x) { return std::fmax(x->local_error, 0); };
+  const auto* worst = *std::ranges::max_element(program, {}, known);
+  const double peak = std::fmax(known(worst), worst->total_error);
   plot.Label(plot.X(worst->position), plot.Y(std::log10(peak)) - 9, "middle", worst->place.name);
   return plot.Finish();
 }

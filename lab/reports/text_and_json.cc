@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "absl/strings/ascii.h"
@@ -15,8 +16,11 @@ namespace json = llvm::json;
 
 constexpr size_t kMaxRows = 10;
 
-// JSON has no infinity.
-double Finite(double x) { return std::min(x, std::numeric_limits<double>::max()); }
+// JSON has no infinity, and no NaN.
+json::Value Finite(double x) {
+  if (std::isnan(x)) return nullptr;
+  return std::min(x, std::numeric_limits<double>::max());
+}
 
 json::Value Text(const std::string& text) {
   return json::isUTF8(text) ? text : json::fixUTF8(text);
@@ -92,8 +96,13 @@ std::string ToJson(const Diagnosis& diagnosis) {
   json::Array instructions, result_errors;
   for (const InstructionDiagnosis& x : diagnosis.instructions) instructions.push_back(ToValue(x));
   for (const double error : diagnosis.result_errors) result_errors.push_back(Finite(error));
+  json::Array unknown_errors;
+  for (const auto& [result, reason] : diagnosis.unknown_errors) {
+    unknown_errors.push_back(json::Object{{"result", result}, {"reason", Text(reason)}});
+  }
   const auto& birth = diagnosis.first_non_finite;
   return Print(json::Object{{"first_non_finite", birth ? ToValue(*birth) : nullptr},
+                            {"unknown_errors", std::move(unknown_errors)},
                             {"result_errors", std::move(result_errors)},
                             {"instructions", std::move(instructions)}});
 }

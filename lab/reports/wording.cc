@@ -12,7 +12,10 @@ namespace {
 
 constexpr size_t kMaxAdvice = 3;
 
-std::string Short(double error) { return error == 0 ? "0" : absl::StrFormat("%.1e", error); }
+std::string Short(double error) {
+  if (std::isnan(error)) return "unknown";
+  return error == 0 ? "0" : absl::StrFormat("%.1e", error);
+}
 
 std::string Events(const InstructionDiagnosis& x) {
   std::vector<std::string> events;
@@ -49,10 +52,23 @@ std::string Describe(const InstructionPlace& place) {
 std::vector<std::string> Summarize(const Diagnosis& diagnosis) {
   std::vector<std::string> sentences;
   const std::vector<double>& errors = diagnosis.result_errors;
-  if (const auto worst = std::ranges::max_element(errors); worst != errors.end()) {
+  const std::vector<UnknownError>& unknown = diagnosis.unknown_errors;
+  for (const auto& [result, reason] : absl::MakeSpan(unknown).subspan(0, kMaxAdvice)) {
     sentences.push_back(absl::StrCat(
-        errors.size() == 1 ? "The result"
-                           : absl::StrCat("The worst result, ", worst - errors.begin(), ","),
+        "The error of ", errors.size() == 1 ? "the result" : absl::StrCat("result ", result),
+        " is unknown: ", reason, "."));
+  }
+  if (unknown.size() > kMaxAdvice) {
+    sentences.push_back(absl::StrCat("So is that of ", unknown.size() - kMaxAdvice, " more."));
+  }
+  const auto worst =
+      std::ranges::max_element(errors, {}, [](double e) { return std::fmax(e, -1); });
+  if (worst != errors.end() && (unknown.empty() || *worst > 0)) {
+    sentences.push_back(absl::StrCat(
+        errors.size() == 1
+            ? "The result"
+            : absl::StrCat(unknown.empty() ? "The worst result, " : "The worst other result, ",
+                           worst - errors.begin(), ","),
         std::isinf(*worst)
             ? " is not finite where it is in f64."
             : absl::StrCat(" has a relative error of ", Short(*worst), " against f64.")));
@@ -90,7 +106,11 @@ std::vector<std::string> ListAdvice(const Diagnosis& diagnosis) {
     if (x.advice.empty()) continue;
     advice.push_back(absl::StrCat(Describe(x.place), ": ", x.advice));
   }
-  if (advice.empty()) advice.emplace_back("No instruction loses more than a few roundings' worth.");
+  if (advice.empty()) {
+    advice.push_back(absl::StrCat("No instruction ",
+                                  diagnosis.unknown_errors.empty() ? "" : "that could be measured ",
+                                  "loses more than a few roundings' worth."));
+  }
   return advice;
 }
 

@@ -11,9 +11,13 @@
 namespace hlojit {
 namespace {
 
+using testing::AllOf;
 using testing::ElementsAre;
+using testing::Gt;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::IsNan;
+using testing::Lt;
 using testing::Not;
 
 // All on one line, so that a module's lines count from its own start.
@@ -33,6 +37,62 @@ Diagnosis DiagnoseText(const std::string& type, const std::string& text, double 
 
 const InstructionDiagnosis& Find(const Diagnosis& diagnosis, const std::string& name) {
   return *std::ranges::find(diagnosis.instructions, name, [](auto& x) { return x.place.name; });
+}
+
+TEST(DiagnoseTest, FollowsAnFft) {
+  // The transform of a constant is zero but for its first element, which is left out.
+  const Diagnosis found = DiagnoseText("f32", R"(ENTRY e {
+    x = f32[64] parameter(0)
+    shifted = add(x, f32[64] broadcast(f32[] constant(1e6)))
+    spectrum = fft(shifted), fft_type=RFFT, fft_length={64}
+    rest = slice(spectrum), slice={[1:33]}
+    plain = fft(complex(x, x)), fft_type=FFT, fft_length={64}
+    both = tuple(rest, plain)
+  })",
+                                       [](int i) { return 1e-3 * std::sin(i * i); });
+  EXPECT_THAT(found.result_errors,
+              ElementsAre(testing::DoubleNear(1, 0.01), AllOf(Gt(0), Lt(1e-6))));
+}
+
+TEST(DiagnoseTest, SaysThatAnErrorIsUnknownBehindAHostCallOrABitcast) {
+  DiagnoseOptions options;
+  options.compile.custom_calls["same"] = [](const CustomCall& call) {
+    call.results[0].As<float>()->front() = call.operands[0].As<float>()->front();
+    return absl::OkStatus();
+  };
+  const Diagnosis found = DiagnoseText(
+      "f32", R"(ENTRY e {
+    x = f32[] parameter(0)
+    root = sqrt(x)
+    hidden = f32[] custom-call(root), custom_call_target="same"
+    bits = s32[] bitcast-convert(root)
+    half = f32[] bitcast-convert(subtract(bits, s32[] constant(8388608)))
+    swapped = while(tuple(root, hidden)), condition={ s = (f32[], f32[]) parameter(0)
+        a = get-tuple-element(s), index=0  go = compare(a, f32[] constant(4)), direction=LT },
+      body={ s = (f32[], f32[]) parameter(0)  a = get-tuple-element(s), index=0
+        b = get-tuple-element(s), index=1  next = tuple(add(a, b), b) }
+    sum = get-tuple-element(swapped), index=0
+    positive = compare(bits, s32[] constant(0)), direction=GT
+    signed = select(positive, root, x)
+    all = tuple(half, sum, signed)
+  })",
+      [](int) { return 2.0; }, options);
+  EXPECT_THAT(found.result_errors, ElementsAre(IsNan(), IsNan(), AllOf(Gt(0), Lt(1e-7))));
+  EXPECT_THAT(ToString(found),
+              AllOf(HasSubstr("result 0 is unknown: the shadow cannot follow bits"),
+                    HasSubstr("result 1 is unknown: the shadow cannot follow hidden")));
+  EXPECT_THAT(ToJson(found), HasSubstr(R"("result_errors":[null,null,)"));
+  EXPECT_THAT(Find(found, "hidden").local_error, IsNan());
+  EXPECT_THAT(ToHtml(found, "m"), Not(HasSubstr("=\"nan")));
+}
+
+TEST(DiagnoseTest, SaysThatAnErrorIsUnknownWhereTheShadowIsNan) {
+  // In f32 the argument of the root is 0, and in f64 it is negative.
+  const Diagnosis found = DiagnoseText("f32", R"(ENTRY e {
+    x = f32[] parameter(0)  one = f32[] constant(1)  y = sqrt(subtract(one, add(one, x))) })",
+                                       [](int) { return 1e-9; });
+  EXPECT_THAT(found.result_errors, ElementsAre(IsNan()));
+  EXPECT_THAT(ToString(found), HasSubstr("is unknown: f64 gives no finite value for 1 of its 1"));
 }
 
 TEST(DiagnoseTest, BlamesTheSubtractionOfANaiveVariance) {

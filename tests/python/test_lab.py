@@ -85,3 +85,38 @@ def test_the_command_line(tmp_path):
     assert command("run", "add.hlo", "--input", "x=1.9", "--check", *flags) == "f32[] 2\n"
     command("opt", "add.hlo", "-o", "simulated.hlo", *flags)
     assert command("run", "simulated.hlo", "--input", "x=1.9") == "f32[] 2\n"
+
+
+def relative_error(f, x):
+    with jax.enable_x64():
+        exact = np.asarray(jax.jit(f)(x.astype(np.result_type(x, np.float64))))
+    return np.abs(hlojit.jit(f)(x) - exact).sum() / np.abs(exact).sum()
+
+
+def test_an_ill_conditioned_solve_has_the_error_that_f64_shows():
+    def solve(steps):
+        return jnp.linalg.solve(1 / (steps[:, None] + steps + 1), jnp.ones_like(steps))
+
+    steps = np.arange(8, dtype=np.float32)
+    (error,) = hlojit.diagnose(solve, steps).result_errors
+    assert error > 0.1 and error == pytest.approx(relative_error(solve, steps), rel=1e-3)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda a: jnp.linalg.inv(jnp.sign(a) / 3 + jnp.eye(12) / 7),  # Its pivots tie.
+        lambda a: jnp.linalg.cholesky(a @ a.conj().swapaxes(1, 2) + jnp.eye(12)),
+        lambda a: jnp.linalg.svd(a[:, :7], full_matrices=False),
+        lambda a: jnp.linalg.svd(a, compute_uv=False),
+        jnp.linalg.qr,
+        jnp.linalg.eigh,
+        jnp.linalg.eig,
+    ],
+)
+def test_other_pivots_signs_and_orders_in_f64_are_no_error(f, dtype):
+    a = np.random.default_rng(0).standard_normal((2, 40, 12, 12))
+    a = (a[0] + 1j * a[1] if dtype is np.complex64 else a[0]).astype(dtype)
+    errors = hlojit.diagnose(f, a).result_errors
+    assert all(1e-9 < error < 1e-4 for error in errors), errors
