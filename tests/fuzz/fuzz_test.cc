@@ -42,7 +42,7 @@ bool Contains(const Module& module, Opcode opcode) {
 }
 
 TEST(GeneratorTest, MakesValidModulesOfEveryOpAndType) {
-  std::set<Opcode> opcodes = {Opcode::kCustomCall, Opcode::kDynamicReshape,
+  std::set<Opcode> opcodes = {Opcode::kCustomCall,
                               Opcode::kRngGetAndUpdateState};  // Never generated.
   std::set<ElementType> types;
   for (uint64_t seed = 0; seed < 3000; ++seed) {

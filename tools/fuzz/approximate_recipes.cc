@@ -88,6 +88,19 @@ Instruction* LinearAlgebra(Scope& s) {
 
 }  // namespace
 
+Instruction* FastMathPattern(Scope& s, Instruction* x) {
+  Builder& b = s.builder();
+  Instruction* y = b.Convert(Tame(s, x, kF32), s.random().Of({kF32, kF64, kF16, kBF16}));
+  Instruction* divisor = b.Splat(y->shape(), 3);
+  if (s.random().OneIn(2)) {
+    Instruction* total = b.Reduce(y, b.Scalar(y->type(), 3), {0}, b.Reducer(kAdd, y->type()));
+    divisor = b.Broadcast(b.Minimum(total, b.Splat(total->shape(), 7)), y->dims(),
+                          OtherDims(y->shape().rank(), {0}));
+  }
+  // A result is compared with a tolerance only if it depends on a transcendental.
+  return b.Log1p(b.Add(b.Multiply(b.Divide(y, divisor), y), y));
+}
+
 Instruction* AddApproximate(Scope& s) {
   constexpr Recipe kRecipes[] = {
       Transcendental, Transcendental, Transcendental, Transcendental, Softmax, Softmax, Fft,

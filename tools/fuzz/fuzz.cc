@@ -41,21 +41,25 @@ class Case {
     jit_.compile.cpu = random.From(RunnableCpus());
     jit_.compile.threads = jit_.run.threads = random.Of({1, 2, 3, 7});
     jit_.run.seed = seed;
+    jit_.compile.fast_math = generated_.fast_math;
   }
 
   absl::Status Check() const {
-    return Check(generated_.module, /*special=*/true, generated_.exact);
+    return Check(generated_.module, /*special=*/!generated_.twin, generated_.tolerance);
   }
 
   // Nothing if the check passes.
   std::optional<std::string> ShrunkFailure() const {
-    if (RunIsolated([&] { return Check(); }, kSecondsPerCheck).ok()) return std::nullopt;
+    const absl::Status status = RunIsolated([&] { return Check(); }, kSecondsPerCheck);
+    if (status.ok()) return std::nullopt;
+    // A smaller module would need a twin of its own.
+    if (generated_.twin) return Report(generated_.module, status.message());
     // Shrinking can make a sum inexact, so the most forgiving check that shows the fault is best.
     const std::optional<Fault> fault = ShrinkFirstFault(
         generated_.module,
-        {[&](const Module& m) { return Check(m, /*special=*/false, /*exact=*/false); },
-         [&](const Module& m) { return Check(m, /*special=*/true, /*exact=*/false); },
-         [&](const Module& m) { return Check(m, /*special=*/true, generated_.exact); }},
+        {[&](const Module& m) { return Check(m, /*special=*/false, {}); },
+         [&](const Module& m) { return Check(m, /*special=*/true, {}); },
+         [&](const Module& m) { return Check(m, /*special=*/true, generated_.tolerance); }},
         kSecondsPerCheck);
     if (!fault) return Report(generated_.module, "fails only now and then");
     return Report(fault->module, fault->error.message());
@@ -64,18 +68,21 @@ class Case {
   std::string Report(const Module& module, absl::string_view message) const {
     return absl::StrCat("// ", absl::StrReplaceAll(message, {{"\n", "\n// "}}), "\n// --seed ",
                         seed_, " --threads ", jit_.run.threads,
-                        jit_.compile.cpu.empty() ? "" : " --cpu ", jit_.compile.cpu, "\n",
-                        ToString(module));
+                        jit_.compile.cpu.empty() ? "" : " --cpu ", jit_.compile.cpu,
+                        jit_.compile.fast_math ? " --fast-math\n" : "\n", ToString(module));
   }
 
  private:
-  absl::Status Check(const Module& module, bool special, bool exact) const {
+  absl::Status Check(const Module& module, bool special, const Tolerance& tolerance) const {
     HLOJIT_RETURN_IF_ERROR(Verify(module));
     std::vector<std::vector<Literal>> trials = {MakeInputs(module, seed_, InputKind::kOrdinary)};
     if (special) trials.push_back(MakeInputs(module, seed_, InputKind::kSpecial));
     JitCheck check = jit_;
-    if (exact) check.tolerance = {0, 0};
+    check.tolerance = tolerance;
+    if (generated_.twin) check.twin = &*generated_.twin;
     if (!passes_only_) return CheckJit(module, trials, check);
+    // Two sums that are each within the bound may be twice as far from each other.
+    if (generated_.twin && tolerance.rtol) check.tolerance.rtol = 2 * *tolerance.rtol;
     HLOJIT_ASSIGN_OR_RETURN(
         const PipelineOptions checked,
         WithChecking(module, {}, {trials.back(), seed_, check.tolerance, RoutineHandler(seed_)}));

@@ -1,8 +1,11 @@
 #include "hlojit/tools/fuzz/generator.h"
 
+#include <algorithm>
 #include <vector>
 
+#include "hlojit/hlo/aliases.h"
 #include "hlojit/tools/fuzz/recipes.h"
+#include "hlojit/tools/fuzz/twins.h"
 
 namespace hlojit::fuzz {
 namespace {
@@ -32,6 +35,7 @@ constexpr WeightedRecipe kRecipes[] = {
     {AddUpdate, 10},
     {AddArgMax, 3},
     {AddDynamicReduce, 1},
+    {AddOrderedReduce, 4},
     {AddReduce, 13},
     {AddReduceWindow, 5},
     {AddRowPattern, 6},
@@ -80,6 +84,67 @@ Recipe ChooseRecipe(Scope& scope) {
   return scope.random().From(choices);
 }
 
+// Fast math may fuse a product with a sum, multiply by a reciprocal, or skip a 16-bit rounding.
+bool FastMathMayChange(const Instruction& op) {
+  if (IsComplex(op.type()) || op.type() == kF16 || op.type() == kBF16) return true;
+  const auto converts = [](const Use& use) { return use.user->is(Opcode::kConvert); };
+  if (op.is(Opcode::kMultiply) && !op.uses().empty() && std::ranges::all_of(op.uses(), converts)) {
+    return false;
+  }
+  return IsFloat(op.type()) && (op.is(Opcode::kMultiply) || op.is(Opcode::kDivide));
+}
+
+bool FastMathMayChange(const Module& module) {
+  for (const Computation* computation : module.PostOrder()) {
+    for (const Instruction* op : computation->PostOrder()) {
+      if (FastMathMayChange(*op)) return true;
+    }
+  }
+  return false;
+}
+
+// Lets some results overwrite an argument of their shape.
+void Donate(Random& random, Module& module) {
+  const Shape& root = module.entry()->root()->shape();
+  const std::vector<Shape> results = root.Leaves();
+  DimVector unpaired = random.Permutation(std::ssize(results));
+  std::vector<Alias> aliases;
+  for (const Instruction* parameter : module.entry()->parameters()) {
+    const auto found =
+        std::ranges::find(unpaired, parameter->shape(), [&](int64_t i) { return results[i]; });
+    if (found == unpaired.end() || random.OneIn(4)) continue;
+    aliases.push_back({.result_path = root.is_tuple() ? DimVector{*found} : DimVector{},
+                       .operand = parameter->attrs<ParameterAttrs>().number});
+    unpaired.erase(found);
+  }
+  AddAliases(aliases, kModuleAliasesKey, module.config().opaque_attrs);
+}
+
+Generated GenerateFromRecipes(Random& random) {
+  const Palette palette = ChoosePalette(random);
+  Generated generated;
+  Module& module = generated.module;
+  module.set_entry(module.AddComputation("main"));
+  Scope scope(random, palette, Builder(*module.entry()));
+  Builder& b = scope.builder();
+  Grow(scope, random.Of({2, 3, 4, 6, 8, 12, 16}));
+  Instruction* approximate = random.OneIn(5) ? AddApproximate(scope) : nullptr;
+  Instruction* spare = approximate == nullptr && random.OneIn(3) ? scope.AnyReal(1) : nullptr;
+  std::vector<Instruction*> results = scope.Results();
+  if (spare != nullptr) {
+    b.Finish(b.Tuple({b.Tuple(results), spare}));
+    generated.fast_math = !FastMathMayChange(module);
+    if (generated.fast_math && random.OneIn(2)) approximate = FastMathPattern(scope, spare);
+  }
+  if (approximate != nullptr) {
+    results.push_back(approximate);
+    generated.tolerance = {};
+  }
+  b.Finish(results.size() == 1 ? results[0] : b.Tuple(results));
+  if (random.OneIn(2)) Donate(random, module);
+  return generated;
+}
+
 }  // namespace
 
 void Grow(Scope& scope, int64_t count) {
@@ -88,16 +153,11 @@ void Grow(Scope& scope, int64_t count) {
 
 Generated Generate(uint64_t seed) {
   Random random(seed);
-  const Palette palette = ChoosePalette(random);
-  Generated generated{.exact = !random.OneIn(5)};
+  Generated generated = random.OneIn(25)   ? GenerateLongSum(random)
+                        : random.OneIn(10) ? GenerateDynamicChain(random)
+                                           : GenerateFromRecipes(random);
+  if (generated.twin) generated.fast_math = random.OneIn(4);
   Module& module = generated.module;
-  module.set_entry(module.AddComputation("main"));
-  Scope scope(random, palette, Builder(*module.entry()));
-  Grow(scope, random.Of({2, 3, 4, 6, 8, 12, 16}));
-  Instruction* approximate = generated.exact ? nullptr : AddApproximate(scope);
-  std::vector<Instruction*> results = scope.Results();
-  if (approximate != nullptr) results.push_back(approximate);
-  scope.builder().Finish(results.size() == 1 ? results[0] : scope.builder().Tuple(results));
   for (Computation* computation : module.PostOrder()) computation->RemoveDeadInstructions();
   module.RemoveDeadComputations();
   return generated;

@@ -39,6 +39,7 @@ Instruction* AddUpdate(Scope& s);
 // reduction_recipes.cc
 Instruction* AddArgMax(Scope& s);
 Instruction* AddDynamicReduce(Scope& s);
+Instruction* AddOrderedReduce(Scope& s);
 Instruction* AddReduce(Scope& s);
 Instruction* AddReduceWindow(Scope& s);
 Instruction* AddRowPattern(Scope& s);
@@ -59,9 +60,15 @@ Instruction* AddWhile(Scope& s);
 
 // A value whose bits are not fixed, and which nothing may therefore use.
 Instruction* AddApproximate(Scope& s);
+// Another such value, made from `x` by ops with which fast math takes each of its liberties.
+Instruction* FastMathPattern(Scope& s, Instruction* x);
 
 // f32 holds every integer up to here, and so every partial sum.
 inline constexpr double kExactSum = 1 << 24;
+
+// Compares parameter 0 with parameter 1, and on a tie perhaps 2 with 3. Each array has two.
+Computation* Comparator(const Builder& outer, InstructionSpan arrays, CompareAttrs attrs,
+                        bool second_key = false);
 
 // A window dimension that suits an array of this size. Most of its settings are the plain ones.
 WindowDim RandomWindowDim(Random& random, int64_t size);

@@ -1,7 +1,8 @@
-// A reduction may take any order, so these use only reducers for which the order cannot matter.
+// A reduction may group its elements in any way, so every reducer here is associative.
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "hlojit/tools/fuzz/recipes.h"
@@ -61,30 +62,42 @@ DimVector ChooseReducedDims(Random& random, int64_t rank) {
   return random.Distinct(random.OneIn(20) ? 0 : random.Between(1, rank), rank);
 }
 
-// Compares parameter 0 with parameter 1; there are two parameters for each array.
-Computation* Comparator(const Builder& outer, InstructionSpan arrays, CompareAttrs attrs,
-                        bool second_key = false) {
-  Builder b = outer.NewComputation("compare");
-  std::vector<Instruction*> p;
-  for (const Instruction* array : arrays) {
-    for (int side = 0; side < 2; ++side) p.push_back(b.Parameter(Shape(array->type())));
-  }
-  Instruction* first = b.Op(kCompare, {p[0], p[1]}, attrs);
-  if (!second_key) return b.Finish(first);
-  Instruction* tie = b.Compare(Direction::kEq, p[0], p[1], attrs.type);
-  return b.Finish(b.Select(tie, b.Compare(Direction::kLt, p[2], p[3]), first));
-}
+// How an argmax decides between equal values.
+enum class Ties : uint8_t { kLowerIndex, kLowerIndexAndFirstNan, kEarlier, kLater };
 
-// Of two pairs of a value and an index, the one with the better value, or else the lower index.
-Computation* BetterPair(const Builder& outer, ElementType type, Direction better) {
+// Of two pairs of a value and an index, the one with the better value.
+Computation* BetterPair(const Builder& outer, ElementType type, Direction better, Ties ties) {
   Builder b = outer.NewComputation("better_pair");
   Instruction* x = b.Parameter(Shape(type));
   Instruction* i = b.Parameter(Shape(kS32));
   Instruction* y = b.Parameter(Shape(type));
   Instruction* j = b.Parameter(Shape(kS32));
-  Instruction* earlier = b.And(b.Compare(Direction::kEq, x, y), b.Compare(Direction::kLt, i, j));
-  Instruction* first = b.Or(b.Compare(better, x, y), earlier);
+  Instruction* first =
+      ties == Ties::kEarlier ? b.Not(b.Compare(better, y, x)) : b.Compare(better, x, y);
+  Instruction* lower = b.And(b.Compare(Direction::kEq, x, y), b.Compare(Direction::kLt, i, j));
+  if (ties == Ties::kLowerIndexAndFirstNan) {  // As JAX writes it.
+    first = b.Or(first, b.Compare(Direction::kNe, x, x));
+    return b.Finish(b.Tuple({b.Select(first, x, y), b.Select(b.Or(first, lower), i, j)}));
+  }
+  if (ties == Ties::kLowerIndex) first = b.Or(first, lower);
   return b.Finish(b.Tuple({b.Select(first, x, y), b.Select(first, i, j)}));
+}
+
+// The first of two values that is not zero, or the last.
+Computation* EitherNonZero(const Builder& outer, ElementType type, bool last) {
+  Builder b = outer.NewComputation("either_non_zero");
+  Instruction* x = b.Parameter(Shape(type));
+  Instruction* y = b.Parameter(Shape(type));
+  if (last) std::swap(x, y);
+  return b.Finish(b.Select(b.Compare(Direction::kNe, x, b.Scalar(type, 0)), x, y));
+}
+
+// Two maps t => m * t + c, applied in turn. Any change of order shows in the result.
+Computation* ComposeMaps(const Builder& outer) {
+  Builder b = outer.NewComputation("compose");
+  std::vector<Instruction*> p(4);
+  for (Instruction*& parameter : p) parameter = b.Parameter(Shape(kS32));
+  return b.Finish(b.Tuple({b.Multiply(p[0], p[2]), b.Add(b.Multiply(p[1], p[2]), p[3])}));
 }
 
 Window ChooseWindow(Random& random, DimSpan dims) {
@@ -108,6 +121,19 @@ int64_t TapCount(const Window& window) {
 }
 
 }  // namespace
+
+Computation* Comparator(const Builder& outer, InstructionSpan arrays, CompareAttrs attrs,
+                        bool second_key) {
+  Builder b = outer.NewComputation("compare");
+  std::vector<Instruction*> p;
+  for (const Instruction* array : arrays) {
+    for (int side = 0; side < 2; ++side) p.push_back(b.Parameter(Shape(array->type())));
+  }
+  Instruction* first = b.Op(kCompare, {p[0], p[1]}, attrs);
+  if (!second_key) return b.Finish(first);
+  Instruction* tie = b.Compare(Direction::kEq, p[0], p[1], attrs.type);
+  return b.Finish(b.Select(tie, b.Compare(Direction::kLt, p[2], p[3]), first));
+}
 
 WindowDim RandomWindowDim(Random& random, int64_t size) {
   WindowDim w;
@@ -145,16 +171,44 @@ Instruction* AddRowPattern(Scope& s) {
 }
 
 Instruction* AddArgMax(Scope& s) {
+  using enum Ties;
   Random& random = s.random();
   Builder& b = s.builder();
-  Instruction* x = s.WithoutNans(s.AnyReal(1));
+  const Ties ties = random.Of({kLowerIndex, kLowerIndexAndFirstNan, kEarlier, kLater});
+  Instruction* x = s.AnyReal(1);
+  if (random.OneIn(2)) x = s.SmallIntegers(x, 0);
+  if (ties != kLowerIndexAndFirstNan) x = s.WithoutNans(x);
   const int64_t along = random.Below(x->shape().rank());
   const std::vector<Instruction*> operands = {x, b.Iota(x->shape().WithType(kS32), along),
                                               b.Scalar(x->type(), 1), b.Scalar(kS32, -1)};
-  Computation* reducer = BetterPair(b, x->type(), random.Of({Direction::kGt, Direction::kLt}));
+  Computation* reducer =
+      BetterPair(b, x->type(), random.Of({Direction::kGt, Direction::kLt}), ties);
   if (!random.OneIn(4)) return b.Op(kReduce, operands, DimsAttrs{{along}}, {reducer});
   Window window(x->shape().rank());
   window[along] = RandomWindowDim(random, x->shape().dim(along));
+  return b.Op(kReduceWindow, operands, WindowAttrs{window}, {reducer});
+}
+
+// Its reducer does not commute.
+Instruction* AddOrderedReduce(Scope& s) {
+  Random& random = s.random();
+  Builder& b = s.builder();
+  Instruction* x = s.AnyReal(1);
+  std::vector<Instruction*> operands = {x, b.Scalar(x->type(), 0)};
+  Computation* reducer = EitherNonZero(b, x->type(), random.OneIn(2));
+  if (random.OneIn(2)) {
+    Instruction* offsets = b.Convert(s.SmallIntegers(x, 0), kS32);
+    Instruction* odd = b.Or(b.Add(offsets, offsets), b.Splat(offsets->shape(), 3));
+    operands = {odd, b.Add(offsets, b.Iota(offsets->shape(), 0)), b.Scalar(kS32, 1),
+                b.Scalar(kS32, 0)};
+    reducer = ComposeMaps(b);
+  }
+  if (!random.OneIn(3)) {
+    return b.Op(kReduce, operands, DimsAttrs{ChooseReducedDims(random, x->shape().rank())},
+                {reducer});
+  }
+  const Window window = ChooseWindow(random, x->dims());
+  if (!IsAffordable(s, 4.0 * TapCount(window) * x->shape().element_count())) return nullptr;
   return b.Op(kReduceWindow, operands, WindowAttrs{window}, {reducer});
 }
 
@@ -198,12 +252,13 @@ Instruction* AddSelectAndScatter(Scope& s) {
 
 Instruction* AddSort(Scope& s) {
   Random& random = s.random();
-  std::vector<Instruction*> arrays = {s.WithoutNans(s.AnyReal(1))};
+  std::vector<Instruction*> arrays = {s.AnyReal(1)};
   const Shape keys = arrays[0]->shape();
   for (int64_t more = random.Of({0, 0, 1, 2}); more > 0; --more) {
     arrays.push_back(s.Shaped(keys.WithType(s.Type())));
   }
   const bool total = IsFloat(keys.type()) && random.OneIn(2);
+  if (total) arrays[0] = s.WithoutNans(arrays[0]);
   const CompareAttrs order{random.Of({Direction::kLt, Direction::kGt}),
                            total ? CompareType::kTotalOrder : CompareType::kDefault};
   const bool second_key = arrays.size() > 1 && IsInteger(arrays[1]->type()) && random.OneIn(2);

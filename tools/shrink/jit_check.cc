@@ -7,7 +7,9 @@
 #include <cstring>
 #include <deque>
 #include <new>
+#include <utility>
 
+#include "hlojit/hlo/dynamic_results.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/call_state.h"
 #include "hlojit/runtime/external_ops.h"
@@ -49,7 +51,7 @@ class GuardedBuffer {
 
 absl::StatusOr<Literal> RunGuarded(const Executable& executable, const Shape& result_shape,
                                    const std::vector<Literal>& arguments, const RunOptions& options,
-                                   Side side) {
+                                   Side side, absl::Span<const Donation> donations = {}) {
   std::deque<GuardedBuffer> buffers;
   std::vector<const void*> inputs;
   for (const Literal& leaf : Literal::Tuple(arguments).Leaves()) {
@@ -62,6 +64,10 @@ absl::StatusOr<Literal> RunGuarded(const Executable& executable, const Shape& re
   for (const Shape& shape : executable.result_shapes()) {
     outputs.push_back(buffers.emplace_back(shape.byte_size(), side).data());
   }
+  for (const auto [argument, result] : donations) {
+    std::memcpy(outputs[result], inputs[argument], executable.result_shapes()[result].byte_size());
+    inputs[argument] = outputs[result];
+  }
   HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, executable.Prepare(options));
   call.state().scratch = buffers.emplace_back(call.scratch_bytes(), side).data();
   HLOJIT_RETURN_IF_ERROR(call.Run(inputs, outputs));
@@ -70,7 +76,8 @@ absl::StatusOr<Literal> RunGuarded(const Executable& executable, const Shape& re
     const void* output = outputs[leaves.size()];
     std::memcpy(leaves.emplace_back(shape).mutable_data(), output, shape.byte_size());
   }
-  return Literal::FromLeaves(result_shape, leaves);
+  return Literal::FromLeaves(result_shape,
+                             executable.has_dynamic_results() ? AtTrueSizes(leaves) : leaves);
 }
 
 absl::Status Explain(absl::string_view context, const absl::Status& status) {
@@ -88,21 +95,35 @@ absl::Status CheckJit(const Module& module, absl::Span<const std::vector<Literal
   const Shape& shape = module.entry()->root()->shape();
   RunOptions serial = check.run;
   serial.threads = 1;
+  const auto compare = [&](absl::string_view fault, const Literal& expected,
+                           const absl::StatusOr<Literal>& actual, const Tolerance& tolerance) {
+    if (!actual.ok() || *actual == expected) return actual.status();
+    return Explain(fault, CompareResults(module, expected, *actual, tolerance));
+  };
   for (const std::vector<Literal>& arguments : trials) {
-    HLOJIT_ASSIGN_OR_RETURN(const Literal expected,
-                            Evaluate(*lowered.entry(), arguments, RoutineHandler(check.run.seed)));
+    const ExternalOpHandler handler = RoutineHandler(check.run.seed);
+    HLOJIT_ASSIGN_OR_RETURN(const Literal evaluated,
+                            Evaluate(*lowered.entry(), arguments, handler));
+    Literal expected = AsDeclared(shape, evaluated);
+    absl::string_view fault = "the JIT differs from the evaluator: ";
+    if (check.twin != nullptr) {
+      HLOJIT_ASSIGN_OR_RETURN(Literal known, Interpret(*check.twin, arguments, handler));
+      HLOJIT_RETURN_IF_ERROR(
+          compare("the evaluator differs from the twin: ", known, expected, check.tolerance));
+      expected = std::move(known);
+      fault = "the JIT differs from the twin: ";
+    }
     HLOJIT_ASSIGN_OR_RETURN(const Literal actual,
                             RunGuarded(executable, shape, arguments, check.run, Side::kAfter));
-    if (actual != expected) {
-      HLOJIT_RETURN_IF_ERROR(Explain("the JIT differs from the evaluator: ",
-                                     CompareResults(module, expected, actual, check.tolerance)));
-    }
-    HLOJIT_ASSIGN_OR_RETURN(const Literal alone,
-                            RunGuarded(executable, shape, arguments, serial, Side::kBefore));
-    if (actual != alone) {
-      HLOJIT_RETURN_IF_ERROR(Explain("a second run, on one thread, differs: ",
-                                     CompareResults(module, alone, actual, {0, 0})));
-    }
+    HLOJIT_RETURN_IF_ERROR(compare(fault, expected, actual, check.tolerance));
+    HLOJIT_RETURN_IF_ERROR(compare("a second run, on one thread, differs: ", actual,
+                                   RunGuarded(executable, shape, arguments, serial, Side::kBefore),
+                                   {0, 0}));
+    if (executable.donations().empty()) continue;
+    HLOJIT_RETURN_IF_ERROR(compare(
+        "a run in place of the donated arguments differs: ", actual,
+        RunGuarded(executable, shape, arguments, check.run, Side::kAfter, executable.donations()),
+        {0, 0}));
   }
   return absl::OkStatus();
 }

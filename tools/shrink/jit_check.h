@@ -13,11 +13,14 @@ struct JitCheck {
   CompileOptions compile;
   RunOptions run;
   Tolerance tolerance;
+  // If set, compiled code and the evaluator are both held to this module's results.
+  const Module* twin = nullptr;
 };
 
-// Compiles `module` and, on each set of arguments, compares its results with the evaluator's and
-// with those of one thread. Returns FailedPrecondition if they differ. Every buffer ends at a page
-// that may not be touched, and arguments are read-only, so a stray access crashes.
+// Compiles `module` and, on each set of arguments, compares its results with the evaluator's, with
+// those of one thread, and with those that overwrite the donated arguments. Returns
+// FailedPrecondition if they differ. Every buffer ends at a page that may not be touched, and
+// arguments are read-only, so a stray access crashes.
 absl::Status CheckJit(const Module& module, absl::Span<const std::vector<Literal>> trials,
                       const JitCheck& check);
 
