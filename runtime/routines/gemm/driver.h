@@ -230,7 +230,9 @@ class Driver {
       };
       WithStorage<Element>(p_.b.storage, task.b.data, [&](const auto* data) {
         const auto b = LinesInPlace(task.b, data, k, columns.first);
-        if (b[pass.count - 1] - data + length <= p_.b.element_count) return multiply(b);
+        // The lines of a reversed kernel run backwards.
+        const int64_t furthest = Max(b[0] - data, b[pass.count - 1] - data);
+        if (furthest + length <= p_.b.element_count) return multiply(b);
         multiply(Fetch<Unit>(task.b, pass, columns, pass.count, length,
                              Lines<Element>{reinterpret_cast<Element*>(b_block_), length}));
       });
