@@ -1,5 +1,6 @@
 // The terms are positive, so the bound on a sum's error is relative to the sum itself. They are
-// nearly equal, so that a long chain's roundings all go one way, and do not cancel.
+// chosen so that a long chain's roundings all go one way: either they are nearly equal, or the
+// first is so large that each of the others is lost when it is added to it.
 
 #include <algorithm>
 #include <cmath>
@@ -110,10 +111,18 @@ Generated GenerateLongSum(Random& random) {
   const LongSum sum = ChooseSum(random);
   const ElementType type = random.OneIn(4) ? kF64 : kF32;
   const int digits = FormatOf(type).mantissa_bits + 1;
-  const int64_t base = random.Between(int64_t{1} << (digits - 2), int64_t{1} << (digits - 1));
+  const bool has_spike = random.OneIn(2);
+  // Half a unit in the spike's last place is 64, and twice a small term is below that.
+  const int64_t spike = int64_t{64} << digits;
+  const int64_t base =
+      has_spike ? 22 : random.Between(int64_t{1} << (digits - 2), int64_t{1} << (digits - 1));
   const auto terms = [&](Builder& b) {
-    Instruction* small = b.Parameter(Shape(kS64, sum.dims));
-    return b.Add(small, b.Splat(small->shape(), base));
+    const Shape shape(kS64, sum.dims);
+    Instruction* all = b.Add(b.Parameter(shape), b.Splat(shape, base));
+    if (!has_spike) return all;
+    Instruction* place = b.Or(b.Iota(shape, sum.summed[0]), b.Iota(shape, sum.summed[1]));
+    return b.Select(b.Compare(Direction::kEq, place, b.Splat(shape, 0)), b.Splat(shape, spike),
+                    all);
   };
 
   Generated generated;

@@ -177,7 +177,8 @@ Instruction* AddArgMax(Scope& s) {
   const Ties ties = random.Of({kLowerIndex, kLowerIndexAndFirstNan, kEarlier, kLater});
   Instruction* x = s.AnyReal(1);
   if (random.OneIn(2)) x = s.SmallIntegers(x, 0);
-  if (ties != kLowerIndexAndFirstNan) x = s.WithoutNans(x);
+  // The root of a negative number is NaN, which the inputs have too seldom.
+  x = ties == kLowerIndexAndFirstNan ? b.Sqrt(b.Convert(x, kF32)) : s.WithoutNans(x);
   const int64_t along = random.Below(x->shape().rank());
   const std::vector<Instruction*> operands = {x, b.Iota(x->shape().WithType(kS32), along),
                                               b.Scalar(x->type(), 1), b.Scalar(kS32, -1)};
