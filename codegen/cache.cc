@@ -51,7 +51,7 @@ absl::StatusOr<CacheEntry> CacheEntry::For(const Module& module, const Target& t
 
   Digest key;
   key.Add(BuildName()).Add(*proto).Add(target.cpu).Add(target.features);
-  key.Add(absl::StrCat(options.fast_math, options.flush_subnormals));
+  key.Add(absl::StrCat(options.fast_math, options.flush_subnormals, options.pausable_loops));
   key.Add(absl::StrCat(module.config().replica_count, " x ", module.config().num_partitions));
   for (const std::string& pass : pipeline.disabled_passes) key.Add("without").Add(pass);
   for (const std::string& setting : pipeline.pass_options) key.Add("with").Add(setting);

@@ -35,6 +35,9 @@ struct CompileOptions {
   std::function<void(absl::string_view form, const std::string& text)> dump;
   // If set, gets the time of each stage of the compilation.
   std::function<void(absl::string_view stage, double seconds)> report_time;
+
+  // Lets loops ask RunOptions::should_stop. That can cost a small loop a tenth of its speed.
+  bool pausable_loops = false;
 };
 
 // Keeps no reference to `module`; threads may compile at the same time. Returns InvalidArgument if

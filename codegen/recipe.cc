@@ -93,7 +93,8 @@ absl::StatusOr<Recipe::Ingredients> Recipe::Read(const CompileOptions& host) con
   CompileOptions options{.threads = host.threads,
                          .donations = std::vector<Donation>(),
                          .custom_calls = host.custom_calls,
-                         .cache_dir = host.cache_dir};
+                         .cache_dir = host.cache_dir,
+                         .pausable_loops = host.pausable_loops};
   for (absl::string_view rest = bytes_; !rest.empty();) {
     const absl::string_view line = rest.substr(0, rest.find('\n'));
     const std::pair<absl::string_view, absl::string_view> words = absl::StrSplit(line, ' ');

@@ -25,8 +25,9 @@ class Recipe {
     Module module;
     CompileOptions options;
   };
-  // Of `host`, the options keep the thread count, the cache, the custom calls, and the extra passes
-  // that the recipe names. Returns FailedPrecondition if one of those is missing.
+  // Of `host`, the options keep the thread count, the cache, the custom calls, `pausable_loops`,
+  // and the extra passes that the recipe names. Returns FailedPrecondition if one of those is
+  // missing.
   absl::StatusOr<Ingredients> Read(const CompileOptions& host) const;
 
  private:

@@ -38,7 +38,7 @@ void Fields(Is<WorkspaceTier> auto& x, auto& f) { f(x.threads, x.bytes); }
 void Fields(Is<CompiledProgram> auto& x, auto& f) {
   f(x.argument_shapes, x.argument_names, x.result_shapes, x.donations, x.host_call_sites,
     x.has_dynamic_results, x.device_count, x.arena_bytes, x.workspace, x.uses_threads, x.has_loops,
-    x.flushes_subnormals, x.kernels);
+    x.can_pause, x.flushes_subnormals, x.kernels);
 }
 void Fields(Is<ProgramImage> auto& x, auto& f) {
   f(x.target.triple, x.target.cpu, x.target.needs, x.objects, x.data);
@@ -203,7 +203,8 @@ absl::StatusOr<Executable> LoadExecutable(absl::string_view bytes, const Compile
     CompiledProgram program;
     ProgramImage image;
     HLOJIT_ASSIGN_OR_RETURN(const bool has_code, ReadSaved(bytes, program, image));
-    if (has_code && CheckRunsHere(image.target).ok()) {
+    const bool lacks_pauses = options.pausable_loops && program.has_loops && !program.can_pause;
+    if (has_code && !lacks_pauses && CheckRunsHere(image.target).ok()) {
       return Link(std::move(image), std::move(program), options);
     }
     HLOJIT_ASSIGN_OR_RETURN(Recipe::Ingredients again, image.recipe.Read(options));

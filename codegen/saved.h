@@ -17,8 +17,8 @@ absl::StatusOr<std::string> SaveExecutable(const Executable& executable);
 // Keeps no reference to `bytes`. If another build saved them, or this processor lacks instructions
 // that their code may use, their module is compiled again, and that can fail as Compile does.
 // Returns DataLoss if they are damaged or no saved executable. Of `options`, it reads the thread
-// count and the custom calls; and for compiling again the cache, and the extra passes that were
-// used.
+// count, the custom calls and `pausable_loops`; and for compiling again the cache, and the extra
+// passes that were used.
 absl::StatusOr<Executable> LoadExecutable(absl::string_view bytes,
                                           const CompileOptions& options = {});
 

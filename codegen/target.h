@@ -25,6 +25,7 @@ struct Target {
   bool has_fma = false;
   bool has_f16_conversions = false;
   bool fast_math = false;
+  bool pausable_loops = false;
 };
 
 // `cpu` is LLVM's name for an x86-64 or AArch64 processor, or `aarch64` for any of the latter.

@@ -64,6 +64,7 @@ absl::StatusOr<Translation> PlanTranslation(const Module& module, Target target,
   HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module, options.custom_calls));
   PipelineOptions pipeline = options.pipeline;
   target.fast_math = pipeline.fast_math = options.fast_math;
+  target.pausable_loops = options.pausable_loops;
   Translation t{std::move(target), module.Clone()};
   DescribeSignature(*module.entry(), t.description);
   HLOJIT_ASSIGN_OR_RETURN(t.description.donations, ChooseDonations(module, options.donations));
@@ -83,6 +84,7 @@ absl::StatusOr<Translation> PlanTranslation(const Module& module, Target target,
   t.description.workspace = t.program.workspace;
   t.description.uses_threads = t.tables.uses_threads;
   t.description.has_loops = t.tables.has_loops;
+  t.description.can_pause = options.pausable_loops;
   t.description.flushes_subnormals = options.flush_subnormals;
   t.description.kernels = std::move(t.tables.kernels);
   t.description.host_call_sites = std::move(t.tables.host_call_sites);

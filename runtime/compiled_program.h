@@ -44,6 +44,7 @@ struct CompiledProgram {
   std::vector<WorkspaceTier> workspace;
   bool uses_threads = false;
   bool has_loops = false;
+  bool can_pause = false;
   bool flushes_subnormals = false;
 
   std::vector<KernelDescription> kernels;  // Indexed as RunContext::profile is.

@@ -34,7 +34,8 @@ struct RunOptions {
   const std::atomic<int32_t>* cancel = nullptr;  // Once it is not zero, loops end with Cancelled.
   // For a module with collectives. A run then ends when every device's has, and fails if any has.
   Communicator* communicator = nullptr;
-  // If set, `cancel` only pauses a loop, which then asks this on the calling thread whether to end.
+  // With CompileOptions::pausable_loops, `cancel` only pauses a loop, which then asks this on the
+  // calling thread whether to end.
   bool (*should_stop)() = nullptr;
 };
 

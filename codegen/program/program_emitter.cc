@@ -194,6 +194,7 @@ class EntryEmitter {
     }
     llvm::LoadInst* flag = b_.CreateAlignedLoad(b_.getInt32Ty(), cancel_flag_, llvm::Align(4));
     flag->setAtomic(llvm::AtomicOrdering::Monotonic);
+    if (!target_.pausable_loops) return ReturnIf(b_.CreateIsNotNull(flag), RunStatus::kCancelled);
     llvm::BasicBlock* flagged = NewBlock();
     llvm::BasicBlock* onward = NewBlock();
     b_.CreateCondBr(b_.CreateIsNotNull(flag), flagged, onward,

@@ -190,7 +190,7 @@ class GemmPlanner {
                                 : copies_a ? kCopiedBlockDepthBytes
                                            : kBlockDepthBytes;
     // However wide the elements, a tile must run long enough to repay storing it.
-    const int64_t max_depth = GivesFloatVector() && !is_inner
+    const int64_t max_depth = GivesFloatVector() && UsesPanels()
                                   ? kVectorPassDepth
                                   : depth_bytes / std::min<int64_t>(element_bytes_, sizeof(float));
     p_.block_depth = EvenPiece(p_.depth, max_depth, kPackLines);
@@ -204,7 +204,9 @@ class GemmPlanner {
                                     ? std::min(unit_.block_bytes / column_bytes, kMaxBlockColumns)
                                     : kMaxBlockColumns;
     p_.block_columns = is_inner ? p_.columns : EvenPiece(p_.columns, max_columns, p_.panel_columns);
-    p_.pass_depth = p_.columns * sum_bytes_ <= kNarrowLineBytes ? p_.block_depth : kPassDepth;
+    p_.pass_depth = p_.columns * sum_bytes_ > kNarrowLineBytes ? kPassDepth
+                    : GivesFloatVector() ? std::min(p_.block_depth, kVectorPassDepth)
+                                         : p_.block_depth;
   }
 
   bool GivesFloatVector() const {

@@ -93,6 +93,23 @@ TEST(EmbeddingTest, ACustomCallSeesEachTripUntilTheLoopIsCancelled) {
   EXPECT_THAT(seen, ElementsAre(5, 6, 7));
 }
 
+TEST(EmbeddingTest, APausedLoopGoesOnWhereItWas) {
+  const Executable plain = CompileText(R"(ENTRY e { n = s32[] parameter(0)
+    m = while(n), body={ x = s32[] parameter(0)  y = add(x, x) },
+        condition={ x = s32[] parameter(0)  p = compare(x, s32[] constant(100)), direction=LT } })")
+                               .value();
+  const Executable f =
+      LoadExecutable(SaveExecutable(plain).value(), {.pausable_loops = true}).value();
+  static int pauses = 0;
+  const std::atomic<int32_t> cancel = 1;
+  std::vector<int32_t> n = {1}, m = {0};
+  EXPECT_EQ(f.Run({n}, {m}, {.cancel = &cancel, .should_stop = [] { return ++pauses < 0; }}),
+            absl::OkStatus());
+  EXPECT_EQ(m[0], 128);
+  EXPECT_EQ(pauses, 7);
+  EXPECT_TRUE(absl::IsCancelled(f.Run({n}, {m}, {.cancel = &cancel})));
+}
+
 TEST(EmbeddingTest, ACustomCallsAliasedResultStartsAsItsOperand) {
   CompileOptions options;
   options.custom_calls["bump_first"] = [](const CustomCall& call) {

@@ -72,7 +72,8 @@ CompileOptions TakeOptions(PyObject* options) {
           .fast_math = fast_math != 0,
           .flush_subnormals = flush_subnormals != 0,
           .donations = std::vector<Donation>(),
-          .cache_dir = cache_dir};
+          .cache_dir = cache_dir,
+          .pausable_loops = true};
 }
 
 Ref CompileModule(PyObject* arguments) {
@@ -88,7 +89,8 @@ Ref LoadSaved(PyObject* arguments) {
   int threads = 0;
   Unpack(arguments, "Si", &saved, &threads);
   const absl::string_view bytes = Contents(saved);
-  return NewHandle(WithoutGil([&] { return LoadExecutable(bytes, {.threads = threads}); }));
+  return NewHandle(WithoutGil(
+      [&] { return LoadExecutable(bytes, {.threads = threads, .pausable_loops = true}); }));
 }
 
 Ref Save(PyObject* arguments) { return Bytes(Value(SaveExecutable(OnlyExecutable(arguments)))); }
