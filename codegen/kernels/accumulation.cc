@@ -195,9 +195,9 @@ class Accumulator {
                    absl::FunctionRef<int64_t(int64_t)> second, JoinFunction join) {
     const int64_t lanes = LanesOf(total[0]);
     const Values firsts = EmitShuffle(e_, total, count, first);
-    const Values joined = join(firsts, EmitShuffle(e_, total, count, [&](int64_t i) {
-                                 return std::min(second(i), lanes - 1);
-                               }));
+    Values joined = join(firsts, EmitShuffle(e_, total, count, [&](int64_t i) {
+                           return std::min(second(i), lanes - 1);
+                         }));
     if (lanes == 2 * count) return joined;
     llvm::Value* has_second = e_.indices().Holds({{e_.pool().Lane(count), lanes - count}}).value;
     return EmitSelect(e_, has_second, joined, firsts);

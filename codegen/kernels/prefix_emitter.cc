@@ -56,7 +56,7 @@ class PrefixEmitter {
     const std::vector<Read> reads =
         ReadsOf(e_.pool(), op_, point_, {first + e_.pool().Lane(count)});
     const Values run = ScanLanes(e_.EmitReads(reads, lines_ * count), count);
-    const Values after = totals_.Join(before, run);
+    Values after = totals_.Join(before, run);
     Values results = totals_.Results(OnBase(base, after));
     if (takes_initial_last_) {
       results = EmitCombine(e_, *op_.callee(), totals_.Initial(lines_ * count), results);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <vector>
 
+#include "hlojit/hlo/builder.h"
 #include "hlojit/tools/fuzz/twins.h"
 
 namespace hlojit::fuzz {

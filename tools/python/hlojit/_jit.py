@@ -38,7 +38,7 @@ class _Specialization:
             if spec is not None and getattr(leaf, "dtype", spec.dtype) != spec.dtype
         ]
         outputs, tree = jax.tree.flatten(traced.out_info)
-        self._unflatten = tree.unflatten
+        self._unflatten = functools.partial(jax.tree_util.tree_unflatten, tree)
         self._wrappers: list[tuple[int, Callable[[Any], Any]]] = []
         for i, output in enumerate(outputs):
             if output.dtype == jax.dtypes.float0:
