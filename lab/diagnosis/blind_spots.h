@@ -7,8 +7,7 @@
 
 namespace hlojit {
 
-// Whether it is a bitcast between complex numbers and pairs of their parts, which changes no
-// number.
+// Whether it only bitcasts between complex numbers and pairs of their parts.
 bool PairsComplexParts(const Instruction& op);
 
 // The shadow cannot follow a call to the host, nor a float's bits through integers. It then starts

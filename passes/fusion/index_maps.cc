@@ -270,8 +270,7 @@ std::optional<Prefix> AsPrefix(const Instruction& op) {
   // Up to this length, summing each window afresh is as fast, and fuses with its users.
   constexpr int64_t kShortestPrefix = 5;
   if (!op.is(kReduceWindow)) return std::nullopt;
-  // A running total groups the taps, and select-and-scatter's variadic window needs them one by
-  // one.
+  // A running total groups the taps, but select-and-scatter's window needs them one by one.
   if (op.shape().is_tuple() && !PlainOps(*op.callee()) && !AddsFloats(*op.callee())) {
     return std::nullopt;
   }

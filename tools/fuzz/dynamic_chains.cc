@@ -112,8 +112,7 @@ class DynamicChain {
   Pair Elementwise(Pair x) {
     DimVector sizes = Below(Bounds(x));
     for (int64_t d = 0; d < Rank(x); ++d) {
-      // Only a dynamic size makes the other operand repeat, and one that fills its bound may not
-      // be.
+      // Only beside a dynamic size is a size of 1 repeated, and this one may be static.
       if (sizes[d] == 1 && Sizes(x)[d] == Bounds(x)[d]) sizes[d] = Bounds(x)[d];
     }
     Pair y = Input(sizes, Bounds(x), /*all_dynamic=*/true);
