@@ -1,7 +1,5 @@
 #include "hlojit/hlo/aliases.h"
 
-#include <algorithm>
-
 #include "absl/strings/str_join.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/text/scanner.h"
@@ -10,10 +8,10 @@ namespace hlojit {
 
 absl::StatusOr<std::vector<Alias>> ReadAliases(const OpaqueAttrs& attrs, absl::string_view key) {
   std::vector<Alias> aliases;
-  const auto found = std::ranges::find(attrs, key, &OpaqueAttrs::value_type::first);
-  if (found == attrs.end()) return aliases;
+  const std::string* list = FindOpaqueAttr(attrs, key);
+  if (list == nullptr) return aliases;
   // `{RESULT_PATH}: (OPERAND, {PATH})`, perhaps with `may-alias` or `must-alias`.
-  text::Scanner in(found->second);
+  text::Scanner in(*list);
   in.List('{', '}', [&] {
     Alias& alias = aliases.emplace_back();
     if (key != kDonorsKey) {
@@ -47,9 +45,8 @@ absl::StatusOr<int> LeafNumber(const Shape& shape, DimSpan path) {
   if (path.empty() || path[0] < 0 || path[0] >= std::ssize(shape.elements())) {
     return InvalidArgument("an alias has an index that names no array");
   }
-  HLOJIT_ASSIGN_OR_RETURN(int number, LeafNumber(shape.elements()[path[0]], path.subspan(1)));
-  for (int i = 0; i < path[0]; ++i) number += static_cast<int>(shape.elements()[i].Leaves().size());
-  return number;
+  HLOJIT_ASSIGN_OR_RETURN(const int within, LeafNumber(shape.elements()[path[0]], path.subspan(1)));
+  return shape.LeavesBefore(path[0]) + within;
 }
 
 absl::StatusOr<int> OperandLeafNumber(const Shape& operands, const Alias& alias) {

@@ -5,26 +5,17 @@
 
 namespace hlojit {
 
-std::vector<Shape> TrueShapes(absl::Span<const Shape> bounds, const void* sizes) {
-  const auto* next = static_cast<const int32_t*>(sizes);
-  std::vector<Shape> shapes;
-  for (const Shape& bound : bounds) {
-    shapes.push_back(bound.WithDims(DimVector(next, next + bound.rank())));
-    next += bound.rank();
-  }
-  return shapes;
-}
-
 std::vector<Literal> AtTrueSizes(std::vector<Literal> results) {
   const Literal sizes = results.back();
   results.pop_back();
-  const std::vector<Shape> shapes =
-      TrueShapes(Literal::Tuple(results).shape().elements(), sizes.data());
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (shapes[i] == results[i].shape()) continue;
-    Literal cut(shapes[i]);
-    std::copy_n(results[i].data(), shapes[i].byte_size(), cut.mutable_data());
-    results[i] = std::move(cut);
+  const auto* next = reinterpret_cast<const int32_t*>(sizes.data());
+  for (Literal& result : results) {
+    const Shape shape = result.shape().WithDims(DimVector(next, next + result.shape().rank()));
+    next += shape.rank();
+    if (shape == result.shape()) continue;
+    Literal cut(shape);
+    std::copy_n(result.data(), shape.byte_size(), cut.mutable_data());
+    result = std::move(cut);
   }
   return results;
 }

@@ -7,14 +7,10 @@
 
 #include <vector>
 
-#include "absl/types/span.h"
 #include "hlojit/hlo/literal.h"
 #include "hlojit/hlo/shape.h"
 
 namespace hlojit {
-
-// The true shapes of the results whose room is `bounds`, which do not include the sizes.
-std::vector<Shape> TrueShapes(absl::Span<const Shape> bounds, const void* sizes);
 
 // The results without the last, which is the sizes, and each at its true size.
 std::vector<Literal> AtTrueSizes(std::vector<Literal> results);

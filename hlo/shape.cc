@@ -55,6 +55,12 @@ int64_t Shape::byte_size() const {
   return size;
 }
 
+int Shape::LeavesBefore(int64_t element) const {
+  size_t count = 0;
+  for (int64_t i = 0; i < element; ++i) count += elements()[i].Leaves().size();
+  return static_cast<int>(count);
+}
+
 std::vector<Shape> Shape::Leaves() const {
   if (!is_tuple()) return {*this};
   std::vector<Shape> leaves;

@@ -50,6 +50,8 @@ class Shape {
   const std::vector<Shape>& elements() const { return elements_; }
   // The arrays and tokens in this shape, depth first. An array is its own only leaf.
   std::vector<Shape> Leaves() const;
+  // How many of a tuple's leaves belong to the elements before this one.
+  int LeavesBefore(int64_t element) const;
 
   Shape WithType(ElementType type) const;
   Shape WithDims(DimSpan dims) const { return Shape(type_, dims); }

@@ -54,4 +54,11 @@ absl::Status Locate(const absl::Status& error, const SourceFile& file, SourceRan
 
 bool IsLocated(const absl::Status& error) { return error.GetPayload(kLocatedPayload).has_value(); }
 
+const std::string* FindOpaqueAttr(const OpaqueAttrs& attrs, absl::string_view key) {
+  for (const auto& [name, value] : attrs) {
+    if (name == key) return &value;
+  }
+  return nullptr;
+}
+
 }  // namespace hlojit

@@ -32,8 +32,10 @@ struct Metadata {
   bool operator==(const Metadata&) const = default;
 };
 
-// Attributes that change no value, as pairs of a key and the value's text.
+// Attributes that the IR gives no type, as pairs of a key and the value's text. Most are hints.
 using OpaqueAttrs = std::vector<std::pair<std::string, std::string>>;
+// The value's text, or null.
+const std::string* FindOpaqueAttr(const OpaqueAttrs& attrs, absl::string_view key);
 
 // Shared by an instruction and by whatever passes make of it.
 struct Origin {

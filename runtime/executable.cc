@@ -207,7 +207,8 @@ absl::StatusOr<std::vector<Literal>> Executable::Run(absl::Span<const Literal> a
     }
   }
   HLOJIT_RETURN_IF_ERROR(Run(argument_views, result_views, options));
-  return has_dynamic_results() ? AtTrueSizes(std::move(results)) : results;
+  if (has_dynamic_results()) return AtTrueSizes(std::move(results));
+  return results;
 }
 
 }  // namespace hlojit

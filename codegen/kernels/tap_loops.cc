@@ -1,7 +1,8 @@
 #include "hlojit/codegen/kernels/tap_loops.h"
 
 #include <algorithm>
-#include <utility>
+
+#include "hlojit/hlo/integers.h"
 
 namespace hlojit {
 namespace {
@@ -11,8 +12,6 @@ constexpr int64_t kShortSum = 64;
 // Long enough that starting and joining a block costs a few percent of summing it.
 constexpr int64_t kBlockSteps = 32;
 constexpr int64_t kBlocksPerJoin = 8;
-
-int64_t CeilDiv(int64_t x, int64_t y) { return (x + y - 1) / y; }
 
 }  // namespace
 

@@ -178,8 +178,8 @@ bool UnwrapReducer(Draft& draft, Module& module) {
 }
 
 absl::string_view Hint(const Draft& draft, absl::string_view key) {
-  const auto found = std::ranges::find(draft.opaque_attrs, key, &OpaqueAttrs::value_type::first);
-  return found != draft.opaque_attrs.end() ? absl::string_view(found->second) : "";
+  const std::string* value = FindOpaqueAttr(draft.opaque_attrs, key);
+  return value != nullptr ? absl::string_view(*value) : "";
 }
 
 // Of a reshape that splits a dynamic dimension, this says which part is dynamic.

@@ -59,11 +59,8 @@ BlindSpots::Causes BlindSpots::Of(const Instruction& op) {
     auto next = causes.begin();
     for (const Instruction* x : op.operands()) next = std::ranges::copy(causes_[x], next).out;
   } else if (op.is(kGetTupleElement)) {
-    auto first = causes_[op.operand(0)].begin();
-    for (int64_t i = 0; i < op.attrs<TupleIndexAttrs>().index; ++i) {
-      first += std::ssize(op.operand(0)->shape().elements()[i].Leaves());
-    }
-    std::copy_n(first, causes.size(), causes.begin());
+    const int first = op.operand(0)->shape().LeavesBefore(op.attrs<TupleIndexAttrs>().index);
+    std::copy_n(causes_[op.operand(0)].begin() + first, causes.size(), causes.begin());
   } else if (op.is(kWhile)) {
     Merge(causes, causes_[op.operand(0)]);
     while (Merge(causes, Trace(*op.callee(0), causes))) {

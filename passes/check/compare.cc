@@ -79,10 +79,8 @@ class SlackAnalysis {
     const std::vector<Shape> leaves = instruction.shape().Leaves();
     if (instruction.is(Opcode::kGetTupleElement)) {
       const Instruction& tuple = *instruction.operand(0);
-      auto first = known[tuple.id()].begin();
-      for (int64_t i = 0; i < instruction.attrs<TupleIndexAttrs>().index; ++i) {
-        first += tuple.shape().elements()[i].Leaves().size();
-      }
+      const auto first = known[tuple.id()].begin() +
+                         tuple.shape().LeavesBefore(instruction.attrs<TupleIndexAttrs>().index);
       return Slack(first, first + leaves.size());
     }
     double inherited = 0;

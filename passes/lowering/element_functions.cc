@@ -2,6 +2,7 @@
 // any other computation, such as one with a table or a loop, runs in a while loop.
 #include <vector>
 
+#include "hlojit/hlo/integers.h"
 #include "hlojit/hlo/reducers.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/lowering/values.h"
@@ -94,7 +95,7 @@ Instruction* ReduceRows(const Instruction& op, Builder& b, Values terms, Expr co
   const std::vector<Shape> results = op.shape().Leaves();
   const int64_t rows = counts->dims()[0];
   while (rows > 0 && counts->dims()[1] > 2 * kBlock && AddsFloats(*op.callee())) {
-    const int64_t blocks = (counts->dims()[1] - 1) / kBlock + 1;
+    const int64_t blocks = CeilDiv(counts->dims()[1], kBlock);
     Values totals;
     for (const Shape& result : results) totals.push_back(Zeros(b, result.WithDims({rows, blocks})));
     totals.push_back(Zeros(b, Shape(ElementType::kPred, {rows, blocks})));

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "hlojit/hlo/integers.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/lowering/values.h"
@@ -17,8 +18,6 @@ using Words = std::vector<Expr>;  // Of 32 bits, the lowest first.
 
 // Blocks are numbered in 32-bit lanes.
 constexpr int64_t kMaxBlocks = int64_t{1} << 32;
-
-int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 Words Split(const std::vector<Expr>& numbers) {
   Words words;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "hlojit/hlo/integers.h"
 #include "hlojit/hlo/literal.h"
 #include "hlojit/runtime/plans/matrix_product.h"
 #include "hlojit/runtime/plans/params.h"
@@ -70,7 +71,6 @@ constexpr double kMinTaskNanoseconds = 4000;
 constexpr double kVectorsPerNanosecond = 6;
 constexpr double kBytesPerNanosecond = 40;
 
-int64_t CeilDiv(int64_t x, int64_t y) { return (x + y - 1) / y; }
 int64_t RoundUp(int64_t x, int64_t y) { return CeilDiv(x, y) * y; }
 
 // The size of even pieces of `total`, each a multiple of `grain` and about `limit` at most.

@@ -173,12 +173,10 @@ class Planner {
 
   // XLA hands LAPACK the memory as it lies. Only in columns is that the matrix that is meant here.
   absl::Status CheckLayouts() const {
-    const OpaqueAttrs& attrs = call_.opaque_attrs();
-    const auto found =
-        std::ranges::find(attrs, "operand_layout_constraints", &OpaqueAttrs::value_type::first);
-    if (found == attrs.end()) return absl::OkStatus();
+    const std::string* layouts = FindOpaqueAttr(call_.opaque_attrs(), "operand_layout_constraints");
+    if (layouts == nullptr) return absl::OkStatus();
     bool is_by_columns = true;
-    text::Scanner in(found->second);
+    text::Scanner in(*layouts);
     in.List('{', '}', [&] {
       const Shape shape = text::ReadShape(in);
       const int64_t row = std::ssize(batch_);
