@@ -1,34 +1,14 @@
 include(CMakePackageConfigHelpers)
 
-# What is listed here has to keep working in every later release.
-set(public_headers
-    hlo/attrs.h hlo/builder.h hlo/computation.h hlo/element_type.h hlo/element_types.def
-    hlo/evaluator.h hlo/instruction.h hlo/literal.h hlo/match.h hlo/module.h hlo/opcode.h
-    hlo/opcodes.def hlo/parser.h hlo/printer.h hlo/proto.h hlo/shape.h hlo/source.h hlo/status.h
-    hlo/verifier.h
-    passes/check.h passes/check_rewrite.h passes/pass.h passes/pipeline.h passes/plugin.h
-    passes/rewriter.h passes/testing.h
-    lab/diagnose.h lab/search.h lab/simulate.h
-    runtime/array_view.h runtime/communicator.h runtime/executable.h runtime/host_calls.h
-    runtime/pool.h
-    codegen/ahead_of_time.h codegen/compile.h codegen/saved.h)
 set(public_targets plugin aot c hlo passes routines runtime codegen lab library)
 if(TARGET hlojit_mpi)
-  list(APPEND public_headers runtime/mpi/communicator.h)
   list(APPEND public_targets mpi)
   set_target_properties(hlojit_mpi_rank PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS hlojit_mpi_rank DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()
 
-foreach(header ${public_headers})
-  get_filename_component(folder ${header} DIRECTORY)
-  install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/hlojit/${folder})
-endforeach()
-install(FILES ${HLOJIT_TOP_HEADERS} ${HLOJIT_INCLUDE_DIR}/hlojit/version.h
-        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/hlojit)
-
 add_library(hlojit_plugin INTERFACE)
-target_include_directories(hlojit_plugin INTERFACE $<BUILD_INTERFACE:${HLOJIT_INCLUDE_DIR}>)
+target_include_directories(hlojit_plugin INTERFACE ${HLOJIT_INCLUDE_DIRS})
 target_compile_features(hlojit_plugin INTERFACE cxx_std_20)
 target_link_libraries(hlojit_plugin INTERFACE absl::inlined_vector absl::span absl::status
                       absl::statusor absl::strings)

@@ -1,10 +1,11 @@
 #include "hlojit/codegen/ahead_of_time.h"
 
-#include "hlojit/codegen/model_header.h"
-#include "hlojit/codegen/program/program_emitter.h"
+#include "hlojit/codegen/emit/program_emitter.h"
+#include "hlojit/codegen/link/find_target.h"
+#include "hlojit/codegen/link/model_header.h"
 #include "hlojit/codegen/translate.h"
+#include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/float_environment.h"
-#include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/routines/aot_model.h"
 #include "llvm/IR/IRBuilder.h"
@@ -56,7 +57,7 @@ void EmitModel(llvm::Module& module, const Translation& t, const std::string& sy
 
 absl::StatusOr<ObjectFile> CompileAheadOfTime(const Module& module, absl::string_view name,
                                               const CompileOptions& options) {
-  return Guard([&]() -> absl::StatusOr<ObjectFile> {
+  return ExceptionsToStatus([&]() -> absl::StatusOr<ObjectFile> {
     HLOJIT_RETURN_IF_ERROR(CheckModelName(name));
     HLOJIT_ASSIGN_OR_RETURN(Target target, FindTarget(options.cpu));
     HLOJIT_ASSIGN_OR_RETURN(const Translation t,

@@ -1,14 +1,15 @@
 #include "hlojit/codegen/compile.h"
 
-#include "hlojit/codegen/cache.h"
+#include "hlojit/codegen/link/cache.h"
+#include "hlojit/codegen/link/find_target.h"
 #include "hlojit/codegen/translate.h"
-#include "hlojit/hlo/guard.h"
+#include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
 
 absl::StatusOr<Executable> Compile(const Module& module, const CompileOptions& options) {
-  return Guard([&]() -> absl::StatusOr<Executable> {
+  return ExceptionsToStatus([&]() -> absl::StatusOr<Executable> {
     HLOJIT_ASSIGN_OR_RETURN(Target target, FindTarget(options.cpu));
     HLOJIT_ASSIGN_OR_RETURN(const CacheEntry cache, CacheEntry::For(module, target, options));
     if (std::optional<Executable> cached = cache.Load(options)) return *std::move(cached);

@@ -1,5 +1,5 @@
-// The bytes are kMagic, a Digest of the rest, the name of the build, the Recipe, and then the
-// fields that `Fields` lists. The first four stay as they are from one release to the next.
+// The bytes are kMagic, a Digest of the rest, the name of the build, the CompileInputs, and then
+// the fields that `Fields` lists. The first four stay as they are from one release to the next.
 #include "hlojit/codegen/saved.h"
 
 #include <array>
@@ -8,9 +8,10 @@
 #include <type_traits>
 
 #include "absl/strings/match.h"
-#include "hlojit/codegen/digest.h"
-#include "hlojit/codegen/image.h"
-#include "hlojit/hlo/guard.h"
+#include "hlojit/codegen/link/digest.h"
+#include "hlojit/codegen/link/find_target.h"
+#include "hlojit/codegen/link/image.h"
+#include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
@@ -158,14 +159,14 @@ absl::Status Damaged(absl::string_view how) {
 }  // namespace
 
 absl::StatusOr<std::string> SaveExecutable(const Executable& executable) {
-  return Guard([&]() -> absl::StatusOr<std::string> {
+  return ExceptionsToStatus([&]() -> absl::StatusOr<std::string> {
     const CompiledProgram& program = executable.program();
     if (program.image == nullptr) return InvalidArgument("only what Compile made can be saved");
     constexpr size_t kBody = kMagic.size() + Digest::kLength;
     std::string bytes(kMagic);
     bytes.resize(kBody);
     Writer write(bytes);
-    write(BuildName(), program.image->recipe.Serialize(), program, *program.image);
+    write(BuildName(), program.image->inputs.Serialize(), program, *program.image);
     Digest()
         .Add(absl::string_view(bytes).substr(kBody))
         .Finish()
@@ -189,9 +190,9 @@ absl::StatusOr<bool> ReadSaved(absl::string_view bytes, CompiledProgram& program
   if (checksum != Digest().Add(body).Finish()) return Damaged("its checksum does not match");
 
   Reader read(body);
-  std::string build, recipe;
-  read(build, recipe);
-  image.recipe = Recipe(std::move(recipe));
+  std::string build, inputs;
+  read(build, inputs);
+  image.inputs = CompileInputs(std::move(inputs));
   if (build != BuildName() && !read.is_short()) return false;
   read(program, image);
   if (!read.ended_exactly()) return Damaged("its parts do not add up to its size");
@@ -199,7 +200,7 @@ absl::StatusOr<bool> ReadSaved(absl::string_view bytes, CompiledProgram& program
 }
 
 absl::StatusOr<Executable> LoadExecutable(absl::string_view bytes, const CompileOptions& options) {
-  return Guard([&]() -> absl::StatusOr<Executable> {
+  return ExceptionsToStatus([&]() -> absl::StatusOr<Executable> {
     CompiledProgram program;
     ProgramImage image;
     HLOJIT_ASSIGN_OR_RETURN(const bool has_code, ReadSaved(bytes, program, image));
@@ -207,7 +208,7 @@ absl::StatusOr<Executable> LoadExecutable(absl::string_view bytes, const Compile
     if (has_code && !lacks_pauses && CheckRunsHere(image.target).ok()) {
       return Link(std::move(image), std::move(program), options);
     }
-    HLOJIT_ASSIGN_OR_RETURN(Recipe::Ingredients again, image.recipe.Read(options));
+    HLOJIT_ASSIGN_OR_RETURN(CompileInputs::Contents again, image.inputs.Read(options));
     const absl::StatusOr<Target> named = FindTarget(again.options.cpu);
     if (!named.ok() || !CheckRunsHere(*named).ok()) again.options.cpu.clear();
     return Compile(again.module, again.options);

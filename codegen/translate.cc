@@ -2,15 +2,15 @@
 
 #include <chrono>
 
-#include "hlojit/codegen/donations.h"
-#include "hlojit/codegen/image.h"
-#include "hlojit/codegen/objects.h"
-#include "hlojit/codegen/program/planning.h"
+#include "hlojit/codegen/link/image.h"
+#include "hlojit/codegen/link/objects.h"
+#include "hlojit/codegen/plan/donations.h"
+#include "hlojit/codegen/plan/planning.h"
 #include "hlojit/hlo/float_environment.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/verifier.h"
 #include "hlojit/passes/lowering/devices.h"
-#include "hlojit/runtime/custom_calls.h"
+#include "hlojit/runtime/plans/custom_calls.h"
 
 namespace hlojit {
 namespace {
@@ -68,7 +68,7 @@ absl::StatusOr<Translation> PlanTranslation(const Module& module, Target target,
   Translation t{std::move(target), module.Clone()};
   DescribeSignature(*module.entry(), t.description);
   HLOJIT_ASSIGN_OR_RETURN(t.description.donations, ChooseDonations(module, options.donations));
-  t.recipe = Recipe(module, options, t.description.donations);
+  t.inputs = CompileInputs(module, options, t.description.donations);
   HLOJIT_RETURN_IF_ERROR(RunCpuPipeline(t.fused, pipeline));
   const std::vector<Shape> lowered_results = t.fused.entry()->root()->shape().Leaves();
   t.description.has_dynamic_results = lowered_results.size() > t.description.result_shapes.size();
@@ -109,7 +109,7 @@ absl::StatusOr<Executable> Load(Translation t, const CompileOptions& options) {
   StageTimer timer(options);
   ProgramImage image{.target = std::move(t.target),
                      .data = std::move(t.tables.data),
-                     .recipe = std::move(t.recipe)};
+                     .inputs = std::move(t.inputs)};
   for (MachineCode& part : t.objects) image.objects.push_back(std::move(part.object));
   absl::StatusOr<Executable> executable = Link(std::move(image), std::move(t.description), options);
   timer.Finished("linking");

@@ -5,9 +5,9 @@
 
 #include "absl/status/statusor.h"
 #include "hlojit/codegen/compile.h"
-#include "hlojit/codegen/machine.h"
-#include "hlojit/codegen/program/launch_tables.h"
-#include "hlojit/codegen/recipe.h"
+#include "hlojit/codegen/link/compile_inputs.h"
+#include "hlojit/codegen/link/machine_code.h"
+#include "hlojit/codegen/plan/launch_tables.h"
 
 namespace hlojit {
 
@@ -19,7 +19,7 @@ struct Translation {
   LaunchTables tables;
   std::vector<MachineCode> objects;
   CompiledProgram description;  // All but the code.
-  Recipe recipe;
+  CompileInputs inputs;
 };
 
 // `target` stands for options.cpu. PlanTranslation leaves `objects` empty.

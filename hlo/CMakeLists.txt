@@ -10,9 +10,9 @@ hlojit_precompile(hlojit_hlo)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
-add_custom_command(OUTPUT ${generated}/hlo.pb.cc ${generated}/hlo.pb.h DEPENDS hlo.proto
+add_custom_command(OUTPUT ${generated}/hlo.pb.cc ${generated}/hlo.pb.h DEPENDS proto/hlo.proto
                    COMMAND protobuf::protoc --cpp_out=${generated} hlo.proto
-                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/proto)
 target_sources(hlojit_hlo PRIVATE ${generated}/hlo.pb.cc ${generated}/hlo.pb.h)
 set_source_files_properties(${generated}/hlo.pb.cc PROPERTIES COMPILE_OPTIONS -w)
 target_include_directories(hlojit_hlo SYSTEM PRIVATE ${generated} ${Protobuf_INCLUDE_DIRS})

@@ -1,6 +1,6 @@
 #include "hlojit/hlo/builder.h"
 
-#include "hlojit/hlo/shape_rules.h"
+#include "hlojit/hlo/rules/infer_shape.h"
 
 namespace hlojit {
 namespace {

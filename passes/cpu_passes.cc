@@ -1,8 +1,8 @@
 // The pipeline, as one list with its reasons.
 #include "hlojit/passes/cpu_passes.h"
 
+#include "hlojit/passes/cpu/cpu.h"
 #include "hlojit/passes/fusion/fusion.h"
-#include "hlojit/passes/lowering/dilated_convolutions.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/precision/precision.h"
 #include "hlojit/passes/simplify/simplify.h"

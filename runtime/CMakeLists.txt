@@ -11,12 +11,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(routines/gemm/avx512.cc PROPERTIES COMPILE_OPTIONS "${avx512}")
 endif()
 
-hlojit_library(hlojit_runtime *.cc plans/*.cc)
+hlojit_library(hlojit_runtime *.cc plans/*.cc devices/collective_handshake.cc
+               devices/thread_communicator.cc)
 target_link_libraries(hlojit_runtime PUBLIC hlojit_hlo hlojit_routines)
 hlojit_precompile(hlojit_runtime)
 
 if(MPI_C_FOUND)
-  hlojit_library(hlojit_mpi mpi/*.cc)
+  hlojit_library(hlojit_mpi devices/mpi_communicator.cc)
   add_library(hlojit::mpi ALIAS hlojit_mpi)
   target_link_libraries(hlojit_mpi PUBLIC hlojit_runtime MPI::MPI_C)
   target_compile_definitions(hlojit_mpi PUBLIC OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)

@@ -7,7 +7,7 @@
 #include "absl/types/span.h"
 #include "hlojit/hlo/evaluator.h"
 #include "hlojit/hlo/literal.h"
-#include "hlojit/runtime/routine_plan.h"
+#include "hlojit/runtime/plans/routine_plan.h"
 
 namespace hlojit {
 

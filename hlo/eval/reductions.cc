@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "hlojit/hlo/analysis/reducers.h"
 #include "hlojit/hlo/eval/arrays.h"
 #include "hlojit/hlo/eval/elementwise.h"
 #include "hlojit/hlo/eval/ops.h"
 #include "hlojit/hlo/eval/pairwise_fold.h"
-#include "hlojit/hlo/reducers.h"
 
 namespace hlojit::eval {
 namespace {

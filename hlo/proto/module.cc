@@ -7,13 +7,13 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "hlo.pb.h"
-#include "hlojit/hlo/guard.h"
+#include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/proto.h"
 #include "hlojit/hlo/proto/aliases.h"
 #include "hlojit/hlo/proto/values.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/hlo/text/draft.h"
 #include "hlojit/hlo/text/names.h"
+#include "hlojit/hlo/text/parsed_instruction.h"
 #include "hlojit/hlo/text/shape_syntax.h"
 #include "hlojit/hlo/verifier.h"
 
@@ -79,37 +79,42 @@ class Reader {
   }
 
   absl::Status ReadInstruction(proto::Instruction& message, Computation& computation) {
-    HLOJIT_ASSIGN_OR_RETURN(text::Draft draft, text::DraftNamed(message.opcode()));
-    HLOJIT_ASSIGN_OR_RETURN(draft.shape, proto::ReadShape(message.shape()));
-    HLOJIT_RETURN_IF_ERROR(ReadReferences(message, draft));
-    if (draft.opcode == Opcode::kCustomCall) HLOJIT_RETURN_IF_ERROR(ReadCustomCall(message, draft));
-    if (draft.opcode == Opcode::kDomain) draft.opaque_attrs.emplace_back("domain", kNeutralDomain);
-    if (draft.opcode == Opcode::kReshape && message.dimensions_size() == 1) {
-      draft.opaque_attrs.emplace_back("inferred_dimension", absl::StrCat(message.dimensions(0)));
+    HLOJIT_ASSIGN_OR_RETURN(text::ParsedInstruction parsed,
+                            text::ParsedInstructionNamed(message.opcode()));
+    HLOJIT_ASSIGN_OR_RETURN(parsed.shape, proto::ReadShape(message.shape()));
+    HLOJIT_RETURN_IF_ERROR(ReadReferences(message, parsed));
+    if (parsed.opcode == Opcode::kCustomCall)
+      HLOJIT_RETURN_IF_ERROR(ReadCustomCall(message, parsed));
+    if (parsed.opcode == Opcode::kDomain)
+      parsed.opaque_attrs.emplace_back("domain", kNeutralDomain);
+    if (parsed.opcode == Opcode::kReshape && message.dimensions_size() == 1) {
+      parsed.opaque_attrs.emplace_back("inferred_dimension", absl::StrCat(message.dimensions(0)));
     }
-    if (draft.opcode == Opcode::kConstant && message.has_literal()) {
-      HLOJIT_ASSIGN_OR_RETURN(std::get<ConstantAttrs>(draft.attrs).value,
+    if (parsed.opcode == Opcode::kConstant && message.has_literal()) {
+      HLOJIT_ASSIGN_OR_RETURN(std::get<ConstantAttrs>(parsed.attrs).value,
                               proto::ReadLiteral(*message.mutable_literal()));
     }
-    if (!draft.has_direction) HLOJIT_RETURN_IF_ERROR(proto::ReadAttrs(message, draft.attrs));
+    if (!parsed.has_direction) HLOJIT_RETURN_IF_ERROR(proto::ReadAttrs(message, parsed.attrs));
     const std::string name = text::CleanName(message.name());
-    draft.origin = std::make_shared<Origin>(Origin{name, {}, ReadMetadata(message.metadata())});
-    HLOJIT_ASSIGN_OR_RETURN(Instruction * added, text::AddDraft(std::move(draft), computation));
+    parsed.origin = std::make_shared<Origin>(Origin{name, {}, ReadMetadata(message.metadata())});
+    HLOJIT_ASSIGN_OR_RETURN(Instruction * added,
+                            text::AddParsedInstruction(std::move(parsed), computation));
     added->set_name(name);
     if (instructions_.emplace(message.id(), added).second) return absl::OkStatus();
     return InvalidArgument("another instruction has the id ", message.id());
   }
 
-  absl::Status ReadReferences(const proto::Instruction& message, text::Draft& draft) const {
+  absl::Status ReadReferences(const proto::Instruction& message,
+                              text::ParsedInstruction& parsed) const {
     for (int64_t id : message.operand_ids()) {
       const auto found = instructions_.find(id);
       if (found == instructions_.end()) {
         return InvalidArgument("no earlier instruction has the id ", id);
       }
-      draft.operands.push_back(found->second);
+      parsed.operands.push_back(found->second);
     }
     // Older producers repeat the start's computation on these.
-    if (draft.opcode == Opcode::kAsyncUpdate || draft.opcode == Opcode::kAsyncDone) {
+    if (parsed.opcode == Opcode::kAsyncUpdate || parsed.opcode == Opcode::kAsyncDone) {
       return absl::OkStatus();
     }
     for (int64_t id : message.called_computation_ids()) {
@@ -117,12 +122,12 @@ class Reader {
       if (found == computations_.end()) {
         return InvalidArgument("no earlier computation has the id ", id);
       }
-      draft.callees.push_back(found->second);
+      parsed.callees.push_back(found->second);
     }
     return absl::OkStatus();
   }
 
-  absl::Status ReadCustomCall(proto::Instruction& message, text::Draft& draft) const {
+  absl::Status ReadCustomCall(proto::Instruction& message, text::ParsedInstruction& parsed) const {
     if (message.has_backend_config_payload()) {
       const proto::Payload& payload = message.backend_config_payload();
       if (payload.has_id() && (payload.id() < 0 || payload.id() >= message_.payloads_size())) {
@@ -132,18 +137,18 @@ class Reader {
                                                   : payload.value());
     }
     if (message.backend_config().empty()) message.set_backend_config(message.custom_call_opaque());
-    proto::ReadAliases(message, draft.opaque_attrs);
+    proto::ReadAliases(message, parsed.opaque_attrs);
     if (message.constrain_layout()) {
       std::vector<std::string> shapes;
       for (const proto::Shape& constraint : message.operand_layout_constraints()) {
         HLOJIT_ASSIGN_OR_RETURN(const Shape shape, proto::ReadShape(constraint));
         text::AppendShape(shape, /*layouts=*/true, shapes.emplace_back());
       }
-      draft.opaque_attrs.emplace_back(kOperandLayoutsKey, "{" + absl::StrJoin(shapes, ", ") + "}");
+      parsed.opaque_attrs.emplace_back(kOperandLayoutsKey, "{" + absl::StrJoin(shapes, ", ") + "}");
     }
     const int version = message.custom_call_api_version();
     if (version > kDefaultApiVersion && version < std::ssize(kApiVersions)) {
-      draft.opaque_attrs.emplace_back(kApiVersionKey, kApiVersions[version]);
+      parsed.opaque_attrs.emplace_back(kApiVersionKey, kApiVersions[version]);
     }
     return absl::OkStatus();
   }
@@ -294,7 +299,7 @@ bool DecodeModule(absl::string_view bytes, proto::Module& message) {
 }  // namespace
 
 absl::StatusOr<Module> ParseModuleProto(absl::string_view bytes, std::string file_name) {
-  return Guard([&]() -> absl::StatusOr<Module> {
+  return ExceptionsToStatus([&]() -> absl::StatusOr<Module> {
     Module module;
     module.set_source(std::make_shared<SourceFile>(SourceFile{std::move(file_name)}));
     proto::Module message;
@@ -310,7 +315,7 @@ absl::StatusOr<Module> ParseModuleProto(absl::string_view bytes, std::string fil
 }
 
 absl::StatusOr<std::string> SerializeModuleProto(const Module& module) {
-  return Guard([&]() -> absl::StatusOr<std::string> {
+  return ExceptionsToStatus([&]() -> absl::StatusOr<std::string> {
     HLOJIT_RETURN_IF_ERROR(Verify(module));
     proto::Module message;
     HLOJIT_RETURN_IF_ERROR(Writer().Write(module, message));

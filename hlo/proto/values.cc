@@ -8,7 +8,7 @@
 
 #include "hlo.pb.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/hlo/text/draft.h"
+#include "hlojit/hlo/text/parsed_instruction.h"
 
 namespace hlojit::proto {
 namespace {

@@ -9,14 +9,14 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
+#include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/float_environment.h"
-#include "hlojit/hlo/guard.h"
 #include "hlojit/hlo/suggest.h"
 #include "hlojit/hlo/text/annotations.h"
 #include "hlojit/hlo/text/attr_syntax.h"
-#include "hlojit/hlo/text/draft.h"
 #include "hlojit/hlo/text/literal_syntax.h"
 #include "hlojit/hlo/text/other_formats.h"
+#include "hlojit/hlo/text/parsed_instruction.h"
 #include "hlojit/hlo/text/scanner.h"
 #include "hlojit/hlo/text/shape_syntax.h"
 #include "hlojit/hlo/verifier.h"
@@ -188,33 +188,34 @@ class Parser {
   Instruction* ReadOperation(Body& body, absl::string_view name, std::optional<Shape> shape) {
     const Scanner::Nested nested(in_);
     const absl::string_view opcode = in_.Word("an opcode");
-    absl::StatusOr<Draft> draft = DraftNamed(opcode);
-    in_.Check(opcode, draft.status());
+    absl::StatusOr<ParsedInstruction> parsed = ParsedInstructionNamed(opcode);
+    in_.Check(opcode, parsed.status());
     if (!in_.ok()) return nullptr;
-    draft->shape = std::move(shape);
-    draft->origin = std::make_shared<Origin>(Origin{std::string(name), in_.RangeOf(opcode)});
-    ReadParentheses(body, opcode, *draft);
+    parsed->shape = std::move(shape);
+    parsed->origin = std::make_shared<Origin>(Origin{std::string(name), in_.RangeOf(opcode)});
+    ReadParentheses(body, opcode, *parsed);
     KeySet seen;
-    while (!name.empty() && in_.Accept(',')) ReadAttribute(body, seen, *draft);
-    CheckNothingIsMissing(opcode, seen, *draft);
+    while (!name.empty() && in_.Accept(',')) ReadAttribute(body, seen, *parsed);
+    CheckNothingIsMissing(opcode, seen, *parsed);
     if (!in_.ok()) return nullptr;
-    const absl::StatusOr<Instruction*> added = AddDraft(*std::move(draft), body.computation);
+    const absl::StatusOr<Instruction*> added =
+        AddParsedInstruction(*std::move(parsed), body.computation);
     in_.Check(opcode, added.status());
     return added.value_or(nullptr);
   }
 
-  void ReadParentheses(Body& body, absl::string_view opcode, Draft& draft) {
-    if (auto* parameter = std::get_if<ParameterAttrs>(&draft.attrs)) {
+  void ReadParentheses(Body& body, absl::string_view opcode, ParsedInstruction& parsed) {
+    if (auto* parameter = std::get_if<ParameterAttrs>(&parsed.attrs)) {
       in_.Expect('(');
       parameter->number = in_.Integer();
       in_.Expect(')');
-    } else if (auto* constant = std::get_if<ConstantAttrs>(&draft.attrs)) {
-      if (!draft.shape) return in_.Fail(opcode, "constant needs its shape before it");
+    } else if (auto* constant = std::get_if<ConstantAttrs>(&parsed.attrs)) {
+      if (!parsed.shape) return in_.Fail(opcode, "constant needs its shape before it");
       in_.Expect('(');
-      constant->value = ReadLiteral(in_, *draft.shape);
+      constant->value = ReadLiteral(in_, *parsed.shape);
       in_.Expect(')');
     } else {
-      in_.List('(', ')', [&] { draft.operands.push_back(ReadOperand(body)); });
+      in_.List('(', ')', [&] { parsed.operands.push_back(ReadOperand(body)); });
     }
   }
 
@@ -232,37 +233,37 @@ class Parser {
     return operand;
   }
 
-  void ReadAttribute(Body& body, KeySet& seen, Draft& draft) {
+  void ReadAttribute(Body& body, KeySet& seen, ParsedInstruction& parsed) {
     const absl::string_view written = ReadKey(seen);
-    const absl::string_view key = CurrentKey(draft.opcode, written);
+    const absl::string_view key = CurrentKey(parsed.opcode, written);
     if (key != written && !seen.insert(key).second) in_.Fail(written, key, " is given twice");
     if (key == "metadata") {
-      draft.origin->metadata = ReadMetadata(in_, frames_);
+      parsed.origin->metadata = ReadMetadata(in_, frames_);
     } else if (key == "control-predecessors") {
       in_.List('{', '}', [&] { body.instructions.Read(in_); });
-    } else if (!ReadField(in_, key, draft.attrs) && !ReadCallees(key, seen, draft) &&
-               !ReadOpaqueAttr(in_, draft.opcode, key, draft.opaque_attrs)) {
-      const CalleeKeys callees = CalleeKeysOf(draft.opcode);
+    } else if (!ReadField(in_, key, parsed.attrs) && !ReadCallees(key, seen, parsed) &&
+               !ReadOpaqueAttr(in_, parsed.opcode, key, parsed.opaque_attrs)) {
+      const CalleeKeys callees = CalleeKeysOf(parsed.opcode);
       std::vector<absl::string_view> known = {"metadata", "control-predecessors", callees.list};
       known.insert(known.end(), callees.each.begin(), callees.each.end());
-      std::ranges::copy(HintKeys(draft.opcode), std::back_inserter(known));
-      for (const FieldKey& field : FieldKeys(draft.attrs)) known.push_back(field.key);
-      in_.Fail(written, Name(draft.opcode), " has no attribute ", Quoted(key),
+      std::ranges::copy(HintKeys(parsed.opcode), std::back_inserter(known));
+      for (const FieldKey& field : FieldKeys(parsed.attrs)) known.push_back(field.key);
+      in_.Fail(written, Name(parsed.opcode), " has no attribute ", Quoted(key),
                DidYouMean(key, known));
     }
   }
 
-  bool ReadCallees(absl::string_view key, const KeySet& seen, Draft& draft) {
-    const CalleeKeys keys = CalleeKeysOf(draft.opcode);
+  bool ReadCallees(absl::string_view key, const KeySet& seen, ParsedInstruction& parsed) {
+    const CalleeKeys keys = CalleeKeysOf(parsed.opcode);
     const size_t position = std::ranges::find(keys.each, key) - keys.each.begin();
     if (key != keys.list && position == keys.each.size()) return false;
-    if (seen.contains(keys.list) && !draft.callees.empty()) {
+    if (seen.contains(keys.list) && !parsed.callees.empty()) {
       in_.Fail(key, keys.list, " cannot be combined with other attributes that name computations");
     } else if (key == keys.list) {
-      in_.List('{', '}', [&] { draft.callees.push_back(ReadCallee(key)); });
+      in_.List('{', '}', [&] { parsed.callees.push_back(ReadCallee(key)); });
     } else {
-      draft.callees.resize(keys.each.size());
-      draft.callees[position] = ReadCallee(key);
+      parsed.callees.resize(keys.each.size());
+      parsed.callees[position] = ReadCallee(key);
     }
     return true;
   }
@@ -271,19 +272,20 @@ class Parser {
     return in_.Peek() == '{' ? ReadBody(key) : computations_.Read(in_);
   }
 
-  void CheckNothingIsMissing(absl::string_view opcode, const KeySet& seen, const Draft& draft) {
+  void CheckNothingIsMissing(absl::string_view opcode, const KeySet& seen,
+                             const ParsedInstruction& parsed) {
     const auto require = [&](absl::string_view key) {
       if (seen.contains(key)) return;
       const bool lacks_comma = in_.PeekWord() == key;
       in_.Fail(opcode, opcode, " needs the attribute ", key,
                lacks_comma ? "\nnote: put a comma before each attribute" : "");
     };
-    for (const auto& [key, optional] : FieldKeys(draft.attrs)) {
-      if ((!optional && !draft.has_direction) || OpNeedsField(draft.opcode, key)) require(key);
+    for (const auto& [key, optional] : FieldKeys(parsed.attrs)) {
+      if ((!optional && !parsed.has_direction) || OpNeedsField(parsed.opcode, key)) require(key);
     }
-    const CalleeKeys keys = CalleeKeysOf(draft.opcode);
+    const CalleeKeys keys = CalleeKeysOf(parsed.opcode);
     const bool may_call_nothing =
-        draft.opcode == Opcode::kSort || draft.opcode == Opcode::kCustomCall;
+        parsed.opcode == Opcode::kSort || parsed.opcode == Opcode::kCustomCall;
     if (may_call_nothing || seen.contains(keys.list)) return;
     for (absl::string_view key : keys.each) require(key);
   }
@@ -298,7 +300,7 @@ class Parser {
 }  // namespace text
 
 absl::StatusOr<Module> ParseModule(std::string text, std::string file_name) {
-  return Guard([&]() -> absl::StatusOr<Module> {
+  return ExceptionsToStatus([&]() -> absl::StatusOr<Module> {
     constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
     if (absl::StartsWith(text, kByteOrderMark)) text.erase(0, kByteOrderMark.size());
     const auto source =

@@ -8,7 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "hlojit/hlo/suggest.h"
-#include "hlojit/hlo/text/draft.h"
+#include "hlojit/hlo/text/parsed_instruction.h"
 
 namespace hlojit::text {
 namespace {

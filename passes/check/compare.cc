@@ -8,10 +8,10 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/float_bits.h"
 #include "hlojit/hlo/printer.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/passes/exactness.h"
 
 namespace hlojit {
 namespace {

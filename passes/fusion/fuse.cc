@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "hlojit/hlo/analysis/sweep.h"
 #include "hlojit/hlo/builder.h"
 #include "hlojit/passes/fusion/fusion.h"
 #include "hlojit/passes/fusion/fusion_plan.h"
-#include "hlojit/passes/fusion/sweep.h"
 
 namespace hlojit {
 namespace {
@@ -70,14 +70,6 @@ void FuseComputation(Computation& computation) {
 }
 
 }  // namespace
-
-bool IsAlias(const Instruction& op) {
-  if (op.is(Opcode::kBitcastConvert)) {
-    return op.dims() != op.operand(0)->dims() || IsComplex(op.type()) ||
-           IsComplex(op.operand(0)->type());
-  }
-  return op.is(Opcode::kReshape) || op.is(Opcode::kGetTupleElement) || op.is(Opcode::kOptBarrier);
-}
 
 absl::StatusOr<bool> Fuse(Module& module) {
   std::vector<Computation*> programs = {module.entry()};

@@ -6,10 +6,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "hlojit/passes/fusion/fusion.h"
-#include "hlojit/passes/fusion/library_ops.h"
-#include "hlojit/passes/fusion/sweep.h"
-#include "hlojit/passes/fusion/value_facts.h"
+#include "hlojit/hlo/analysis/library_ops.h"
+#include "hlojit/hlo/analysis/sweep.h"
+#include "hlojit/hlo/analysis/value_facts.h"
 
 // Users are decided before their operands. By the time that an instruction's turn comes, it is
 // known which fusions demand it and at which symbolic points, and so how often inlining would
@@ -75,9 +74,9 @@ bool CanBeReadAtAnyPoint(const Instruction& op) {
 class Planner {
  public:
   explicit Planner(const Computation& computation)
-      : facts_(FindValueFacts(computation)), wants_(computation.id_limit()) {
+      : facts_(FindValueFacts(computation)), requirements_(computation.id_limit()) {
     const std::vector<Instruction*> order = computation.PostOrder();
-    wants(*computation.root()).is_stored = true;
+    requirements(*computation.root()).is_stored = true;
     for (size_t i = order.size(); i-- > 0;) Decide(*order[i]);
   }
 
@@ -102,17 +101,17 @@ class Planner {
   };
 
   // What the users that have been decided ask of a value.
-  struct Wants {
+  struct Requirements {
     bool is_stored = false;
     int reader_depth = 0;  // Of the deepest user that reads it from memory.
     std::vector<Demand> demands;
   };
 
   const ValueFacts& facts(const Instruction& op) const { return facts_[op.id()]; }
-  Wants& wants(const Instruction& op) { return wants_[op.id()]; }
+  Requirements& requirements(const Instruction& op) { return requirements_[op.id()]; }
 
   void Decide(Instruction& op) {
-    Wants& own = wants(op);
+    Requirements& own = requirements(op);
     std::vector<Demand> demands = Distinct(std::move(own.demands));
     if (IsGenerated(op) && ShouldInline(op, demands)) {
       for (const Demand& demand : demands) Inline(op, demand);
@@ -136,7 +135,7 @@ class Planner {
   }
 
   bool ShouldInline(const Instruction& op, const std::vector<Demand>& demands) {
-    if (op.shape().is_tuple()) return !wants(op).is_stored;
+    if (op.shape().is_tuple()) return !requirements(op).is_stored;
     if (op.is(kIota) || IsUniform(op)) return true;
     const auto is_full = [&](const Demand& d) {
       return fusions_[d.fusion].members.size() >= kMaxMembers;
@@ -146,7 +145,7 @@ class Planner {
       return false;
     }
     if (IsView(op)) return true;
-    if (wants(op).is_stored) return false;
+    if (requirements(op).is_stored) return false;
 
     const ValueFacts& own = facts(op);
     double evaluations = 0;
@@ -196,7 +195,7 @@ class Planner {
       deepest.push_back(demand.fusion);
     }
     if (!Merge(deepest)) return false;
-    if (wants(op).is_stored || deepest.size() < demands.size()) {
+    if (requirements(op).is_stored || deepest.size() < demands.size()) {
       fusions_[deepest[0]].outputs.push_back(&op);
     }
     Inline(op, {deepest[0], Identity(op.dims())});
@@ -267,7 +266,7 @@ class Planner {
     if (std::ranges::any_of(targets, [&](auto* target) { return facts(*target).readers > 1; })) {
       for (const Instruction* operand : op.operands().subspan(targets.size())) {
         if (IsUniform(*operand)) {
-          wants(*operand).demands.push_back({id, Identity(operand->dims())});
+          requirements(*operand).demands.push_back({id, Identity(operand->dims())});
         } else {
           Store(*operand, fusions_[id].depth);
         }
@@ -293,18 +292,18 @@ class Planner {
 
   void DemandInitialValues(const Instruction& reduction, int fusion) {
     for (const Instruction* init : reduction.operands().subspan(reduction.operand_count() / 2)) {
-      wants(*init).demands.push_back({fusion});
+      requirements(*init).demands.push_back({fusion});
     }
   }
 
   void AddDemands(int fusion, std::vector<Read> reads, int64_t copies = 1) {
     for (Read& read : reads)
-      wants(*read.array).demands.push_back({fusion, std::move(read.point), copies});
+      requirements(*read.array).demands.push_back({fusion, std::move(read.point), copies});
   }
 
   void Store(const Instruction& op, int reader_depth) {
-    wants(op).is_stored = true;
-    wants(op).reader_depth = std::max(wants(op).reader_depth, reader_depth);
+    requirements(op).is_stored = true;
+    requirements(op).reader_depth = std::max(requirements(op).reader_depth, reader_depth);
   }
 
   std::vector<Demand> Distinct(std::vector<Demand> demands) {
@@ -351,7 +350,7 @@ class Planner {
   IndexPool pool_;
   absl::flat_hash_map<DimVector, Point> identities_;
   const std::vector<ValueFacts> facts_;
-  std::vector<Wants> wants_;
+  std::vector<Requirements> requirements_;
   std::vector<Fusion> fusions_;
   int effect_depth_ = 0;
 };

@@ -2,10 +2,10 @@
 #include <functional>
 
 #include "absl/container/flat_hash_map.h"
+#include "hlojit/hlo/analysis/permutation.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/lowering/values.h"
-#include "hlojit/passes/permutation.h"
 #include "hlojit/passes/rewriter.h"
 
 namespace hlojit::lowering {

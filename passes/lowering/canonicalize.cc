@@ -1,7 +1,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "hlojit/hlo/custom_call_targets.h"
-#include "hlojit/hlo/shape_rules.h"
+#include "hlojit/hlo/rules/infer_shape.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/lowering/values.h"

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "hlojit/hlo/analysis/reducers.h"
 #include "hlojit/hlo/custom_call_targets.h"
-#include "hlojit/hlo/reducers.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/lowering/devices.h"
 #include "hlojit/passes/lowering/lowering.h"

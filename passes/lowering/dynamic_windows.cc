@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "hlojit/hlo/custom_call_targets.h"
-#include "hlojit/hlo/shape_rules.h"
+#include "hlojit/hlo/rules/infer_shape.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/lowering/select_and_scatter.h"
 #include "hlojit/passes/lowering/sized_op.h"

@@ -2,12 +2,12 @@
 // any other computation, such as one with a table or a loop, runs in a while loop.
 #include <vector>
 
+#include "hlojit/hlo/analysis/reducers.h"
 #include "hlojit/hlo/integers.h"
-#include "hlojit/hlo/reducers.h"
 #include "hlojit/passes/lowering/lowering.h"
+#include "hlojit/passes/lowering/scalar_code.h"
 #include "hlojit/passes/lowering/values.h"
 #include "hlojit/passes/rewriter.h"
-#include "hlojit/passes/scalar_code.h"
 
 namespace hlojit::lowering {
 namespace {

@@ -50,20 +50,8 @@ absl::StatusOr<bool> FlattenLoopState(Module& module);
 // Afterwards only constants, custom calls and the ops that pass values on touch an empty array.
 absl::StatusOr<bool> RemoveEmptyArrays(Module& module);
 
-// Folds transposes and reversed kernels into dots and convolutions, swaps the operands of a dot
-// where that saves a transpose or a large intermediate, and puts the features of a convolution
-// last.
-absl::StatusOr<bool> PrepareDots(Module& module);
-
 // Where a comparator orders float keys by a plain LT or GT, which leaves a NaN's place open, makes
 // NaN the greatest key.
 absl::StatusOr<bool> OrderNansInSorts(Module& module);
-
-// Transposes around each sort, so that it runs along the last dimension.
-absl::StatusOr<bool> MoveSortAxesLast(Module& module);
-
-// Where the comparator of such a sort orders by keys, computes those beforehand as unsigned
-// integers, and sorts with a custom call.
-absl::StatusOr<bool> ExtractSortKeys(Module& module);
 
 }  // namespace hlojit

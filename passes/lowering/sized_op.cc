@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "hlojit/hlo/reducers.h"
+#include "hlojit/hlo/analysis/monoids.h"
+#include "hlojit/hlo/analysis/reducers.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/passes/fusion/reducers.h"
 
 namespace hlojit::lowering {
 

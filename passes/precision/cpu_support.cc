@@ -1,6 +1,6 @@
 // The CPU moves and converts every float type, but does no arithmetic below f32.
+#include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/passes/exactness.h"
 #include "hlojit/passes/precision/precision.h"
 
 namespace hlojit {

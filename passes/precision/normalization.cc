@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/match.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/passes/exactness.h"
 #include "hlojit/passes/precision/precision.h"
 #include "hlojit/passes/rewriter.h"
 

@@ -2,7 +2,7 @@
 #include <optional>
 #include <vector>
 
-#include "hlojit/hlo/reducers.h"
+#include "hlojit/hlo/analysis/reducers.h"
 #include "hlojit/passes/precision/precision.h"
 #include "hlojit/passes/rewriter.h"
 

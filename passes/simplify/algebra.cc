@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/match.h"
-#include "hlojit/passes/exactness.h"
 #include "hlojit/passes/simplify/rules.h"
 
 namespace hlojit {

@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "hlojit/hlo/match.h"
-#include "hlojit/passes/scalar_code.h"
+#include "hlojit/passes/lowering/scalar_code.h"
 #include "hlojit/passes/simplify/rules.h"
 
 namespace hlojit {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/evaluator.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/passes/exactness.h"
 #include "hlojit/passes/simplify/rules.h"
 
 namespace hlojit {

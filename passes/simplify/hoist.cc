@@ -4,9 +4,9 @@
 #include "hlojit/hlo/match.h"
 #include "hlojit/passes/lowering/values.h"
 #include "hlojit/passes/rewriter.h"
-#include "hlojit/passes/simplify/loop.h"
 #include "hlojit/passes/simplify/rules.h"
 #include "hlojit/passes/simplify/simplify.h"
+#include "hlojit/passes/simplify/while_view.h"
 
 namespace hlojit {
 namespace {
@@ -36,7 +36,7 @@ bool IsCheap(Instruction& instruction) {
 }
 
 // By id: whether the instruction is the same on every trip, and worth keeping in memory.
-std::vector<bool> FindWorthHoisting(const Loop& loop) {
+std::vector<bool> FindWorthHoisting(const WhileView& loop) {
   std::vector<bool> invariant(loop.body().id_limit());
   std::vector<bool> worth(invariant.size());
   // What reading an invariant costs in bytes of memory, with the choices made so far.
@@ -44,7 +44,7 @@ std::vector<bool> FindWorthHoisting(const Loop& loop) {
   for (Instruction* value : loop.body().PostOrder()) {
     const int id = value->id();
     const auto is_invariant = [&](const Instruction* x) -> bool { return invariant[x->id()]; };
-    const std::optional<int> slot = Loop::SlotReadBy(*value);
+    const std::optional<int> slot = WhileView::SlotReadBy(*value);
     invariant[id] =
         slot ? loop.IsInvariant(*slot)
              : CanRunEarly(*value) && std::ranges::all_of(value->operands(), is_invariant);
@@ -61,7 +61,7 @@ std::vector<bool> FindWorthHoisting(const Loop& loop) {
 }
 
 // The values worth hoisting that the rest of the body reads.
-std::vector<Instruction*> FindHoisted(const Loop& loop) {
+std::vector<Instruction*> FindHoisted(const WhileView& loop) {
   const std::vector<bool> worth = FindWorthHoisting(loop);
   std::vector<bool> read(worth.size());
   read[loop.body().root()->id()] = true;
@@ -81,7 +81,7 @@ std::vector<Instruction*> FindHoisted(const Loop& loop) {
 
 // Each hoisted value gets a new slot after the old ones.
 Instruction* Hoist(Instruction& instruction, Builder& b) {
-  const std::optional<Loop> loop = Loop::Of(instruction);
+  const std::optional<WhileView> loop = WhileView::Of(instruction);
   if (!loop) return nullptr;
   const std::vector<Instruction*> hoisted = FindHoisted(*loop);
   if (hoisted.empty()) return nullptr;

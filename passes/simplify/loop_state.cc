@@ -4,10 +4,10 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "hlojit/passes/rewriter.h"
-#include "hlojit/passes/simplify/loop.h"
 #include "hlojit/passes/simplify/rules.h"
 #include "hlojit/passes/simplify/simplify.h"
 #include "hlojit/passes/simplify/value_numbering.h"
+#include "hlojit/passes/simplify/while_view.h"
 
 namespace hlojit {
 namespace {
@@ -17,7 +17,7 @@ constexpr int kMaxRefinements = 4;
 
 // For each slot, the first one with the same key.
 template <typename KeyOf>
-DimVector GroupSlots(const Loop& loop, KeyOf key_of) {
+DimVector GroupSlots(const WhileView& loop, KeyOf key_of) {
   absl::flat_hash_map<decltype(key_of(0)), int> first;
   DimVector leaders;
   for (int slot = 0; slot < loop.slot_count(); ++slot) {
@@ -28,14 +28,14 @@ DimVector GroupSlots(const Loop& loop, KeyOf key_of) {
 
 // For each slot, the first that equals it on every trip. Supposes that slots which start equal stay
 // so, and parts them until the body bears that out. This is what unites JAX's twin counters.
-DimVector FindEqualSlots(const Loop& loop) {
+DimVector FindEqualSlots(const WhileView& loop) {
   DimVector distinct = Sequence(loop.slot_count());
   DimVector leaders = GroupSlots(loop, [&](int slot) { return loop.initial()[slot]; });
   for (int i = 0; i < kMaxRefinements && leaders != distinct; ++i) {
     std::vector<Instruction*> values(loop.body().id_limit());
     std::vector<Instruction*> first_read(loop.slot_count());
     for (const Use& read : loop.body().parameter(0)->uses()) {
-      Instruction*& first = first_read[leaders[*Loop::SlotReadBy(*read.user)]];
+      Instruction*& first = first_read[leaders[*WhileView::SlotReadBy(*read.user)]];
       if (first == nullptr) first = read.user;
       values[read.user->id()] = first;
     }
@@ -61,7 +61,7 @@ Instruction* CopyFree(const Instruction& value, Builder& b) {
 
 class StateSimplifier {
  public:
-  StateSimplifier(Instruction& instruction, const Loop& loop)
+  StateSimplifier(Instruction& instruction, const WhileView& loop)
       : instruction_(instruction), loop_(loop), leaders_(FindEqualSlots(loop)) {}
 
   Instruction* Rewrite(Builder& b) {
@@ -122,7 +122,7 @@ class StateSimplifier {
     }
     for (const Use& read : loop_.condition().parameter(0)->uses()) {
       if (read.user->uses().empty() && read.user != loop_.condition().root()) continue;
-      need(*Loop::SlotReadBy(*read.user));
+      need(*WhileView::SlotReadBy(*read.user));
     }
     std::vector<bool> seen(loop_.body().id_limit());
     while (!pending.empty()) {
@@ -130,7 +130,7 @@ class StateSimplifier {
       pending.pop_back();
       if (seen[value->id()]) continue;
       seen[value->id()] = true;
-      if (const std::optional<int> slot = Loop::SlotReadBy(*value)) need(*slot);
+      if (const std::optional<int> slot = WhileView::SlotReadBy(*value)) need(*slot);
       pending.insert(pending.end(), value->operands().begin(), value->operands().end());
     }
     for (int slot = 0; slot < loop_.slot_count(); ++slot) {
@@ -160,13 +160,13 @@ class StateSimplifier {
   }
 
   Instruction& instruction_;
-  const Loop& loop_;
+  const WhileView& loop_;
   DimVector leaders_;
   std::vector<int> kept_;
 };
 
 Instruction* SimplifyState(Instruction& instruction, Builder& b) {
-  const std::optional<Loop> loop = Loop::Of(instruction);
+  const std::optional<WhileView> loop = WhileView::Of(instruction);
   return loop ? StateSimplifier(instruction, *loop).Rewrite(b) : nullptr;
 }
 

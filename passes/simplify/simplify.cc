@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/passes/exactness.h"
 #include "hlojit/passes/precision/precision.h"
 #include "hlojit/passes/rewriter.h"
 #include "hlojit/passes/simplify/rules.h"

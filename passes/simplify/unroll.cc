@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <vector>
 
+#include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/evaluator.h"
 #include "hlojit/hlo/match.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/passes/exactness.h"
 #include "hlojit/passes/rewriter.h"
-#include "hlojit/passes/simplify/loop.h"
 #include "hlojit/passes/simplify/rules.h"
 #include "hlojit/passes/simplify/simplify.h"
+#include "hlojit/passes/simplify/while_view.h"
 
 namespace hlojit {
 namespace {
@@ -25,7 +25,8 @@ std::optional<Literal> Step(const Instruction& op, int slot, const Literal& valu
   if (!op.has(kElementwise) || !HasFixedBits(op)) return std::nullopt;
   std::vector<Literal> operands;
   for (const Instruction* operand : op.operands()) {
-    if (operand->literal() == nullptr && Loop::SlotReadBy(*operand) != slot) return std::nullopt;
+    if (operand->literal() == nullptr && WhileView::SlotReadBy(*operand) != slot)
+      return std::nullopt;
     operands.push_back(operand->literal() != nullptr ? *operand->literal() : value);
   }
   absl::StatusOr<Literal> result = Evaluate(op, operands);
@@ -33,12 +34,12 @@ std::optional<Literal> Step(const Instruction& op, int slot, const Literal& valu
 }
 
 // Runs the counter, which gets every direction, step and overflow right at no great cost.
-std::optional<int64_t> CountTrips(const Loop& loop, int64_t max_trips) {
+std::optional<int64_t> CountTrips(const WhileView& loop, int64_t max_trips) {
   Instruction& test = *loop.condition().root();
   if (Match(test, m::Splat(0))) return 0;
   std::optional<int> slot;
   for (const Instruction* operand : test.operands()) {
-    if (!slot) slot = Loop::SlotReadBy(*operand);
+    if (!slot) slot = WhileView::SlotReadBy(*operand);
   }
   if (!slot || loop.initial()[*slot]->literal() == nullptr) return std::nullopt;
   std::optional<Literal> counter = *loop.initial()[*slot]->literal();
@@ -80,7 +81,7 @@ absl::StatusOr<bool> UnrollLoops(Module& module, PassOptions& options) {
   HLOJIT_ASSIGN_OR_RETURN(const int64_t budget, options.TakeInt("budget", kDefaultBudget));
   if (!CanSimplify(module)) return false;
   const auto unroll = [&](Instruction& instruction, Builder& b) -> Instruction* {
-    const std::optional<Loop> loop = Loop::Of(instruction);
+    const std::optional<WhileView> loop = WhileView::Of(instruction);
     if (!loop) return nullptr;
     // One trip or none adds no code, whatever the body.
     const std::optional<int64_t> size = FusibleSize(loop->body());

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "hlojit/passes/permutation.h"
+#include "hlojit/hlo/analysis/permutation.h"
 #include "hlojit/passes/simplify/rules.h"
 
 namespace hlojit {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "hlojit/runtime/routine_plan.h"
+#include "hlojit/runtime/plans/routine_plan.h"
 
 namespace hlojit {
 

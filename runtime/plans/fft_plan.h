@@ -2,7 +2,7 @@
 
 #include "absl/status/statusor.h"
 #include "hlojit/hlo/instruction.h"
-#include "hlojit/runtime/routine_plan.h"
+#include "hlojit/runtime/plans/routine_plan.h"
 
 namespace hlojit {
 

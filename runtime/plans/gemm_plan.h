@@ -1,7 +1,7 @@
 #pragma once
 
 #include "hlojit/hlo/instruction.h"
-#include "hlojit/runtime/routine_plan.h"
+#include "hlojit/runtime/plans/routine_plan.h"
 
 namespace hlojit {
 

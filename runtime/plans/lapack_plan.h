@@ -4,7 +4,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "hlojit/hlo/instruction.h"
-#include "hlojit/runtime/routine_plan.h"
+#include "hlojit/runtime/plans/routine_plan.h"
 
 namespace hlojit {
 

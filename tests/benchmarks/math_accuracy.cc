@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "hlojit/codegen/link/find_target.h"
 #include "hlojit/hlo/builder.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/tests/codegen/element_loop.h"

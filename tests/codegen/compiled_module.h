@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
+#include "hlojit/codegen/link/find_target.h"
 #include "hlojit/codegen/translate.h"
 #include "hlojit/hlo/parser.h"
 #include "hlojit/passes/check.h"

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "hlojit/codegen/elements/element_emitter.h"
-#include "hlojit/codegen/jit.h"
-#include "hlojit/codegen/machine.h"
+#include "hlojit/codegen/emit/elements/element_emitter.h"
+#include "hlojit/codegen/link/jit.h"
+#include "hlojit/codegen/link/machine_code.h"
 #include "hlojit/hlo/computation.h"
 #include "llvm/IR/Module.h"
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "hlojit/codegen/link/find_target.h"
 #include "hlojit/hlo/builder.h"
 #include "hlojit/hlo/evaluator.h"
 #include "hlojit/hlo/float_bits.h"

@@ -4,8 +4,8 @@
 #include <sstream>
 
 #include "gmock/gmock.h"
-#include "hlojit/codegen/digest.h"
-#include "hlojit/codegen/image.h"
+#include "hlojit/codegen/link/digest.h"
+#include "hlojit/codegen/link/image.h"
 #include "hlojit/tests/codegen/compiled_module.h"
 
 namespace hlojit {

@@ -11,6 +11,7 @@
 #include "hlojit/codegen/compile.h"
 #include "hlojit/hlo/parser.h"
 #include "hlojit/passes/check.h"
+#include "hlojit/passes/cpu/cpu.h"
 #include "hlojit/passes/lowering/lowering.h"
 
 namespace hlojit {

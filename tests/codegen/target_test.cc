@@ -1,6 +1,6 @@
-#include "hlojit/codegen/target.h"
-
 #include <gtest/gtest.h>
+
+#include "hlojit/codegen/link/find_target.h"
 
 namespace hlojit {
 namespace {

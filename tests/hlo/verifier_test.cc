@@ -11,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "hlojit/hlo/builder.h"
 #include "hlojit/hlo/parser.h"
-#include "hlojit/hlo/shape_rules.h"
+#include "hlojit/hlo/rules/infer_shape.h"
 
 namespace hlojit {
 namespace {

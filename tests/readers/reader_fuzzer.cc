@@ -6,8 +6,8 @@
 #include <string>
 
 #include "absl/strings/strip.h"
-#include "hlojit/codegen/digest.h"
-#include "hlojit/codegen/image.h"
+#include "hlojit/codegen/link/digest.h"
+#include "hlojit/codegen/link/image.h"
 #include "hlojit/hlojit.h"
 #include "hlojit/tools/files.h"
 #include "hlojit/tools/fuzz/generator.h"
@@ -50,7 +50,7 @@ void ReadSealed(absl::string_view bytes) {
     CompiledProgram program;
     ProgramImage image;
     ExpectNoBug(ReadSaved(attempt, program, image).status());
-    ExpectNoBug(image.recipe.Read({}).status());
+    ExpectNoBug(image.inputs.Read({}).status());
   }
 }
 

@@ -11,7 +11,7 @@
 #include "hlojit/hlo/parser.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/buffer.h"
-#include "hlojit/runtime/routine_plan.h"
+#include "hlojit/runtime/plans/routine_plan.h"
 
 namespace hlojit {
 

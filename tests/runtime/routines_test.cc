@@ -12,8 +12,8 @@
 #include "absl/strings/substitute.h"
 #include "hlojit/hlo/parser.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/runtime/custom_calls.h"
 #include "hlojit/runtime/external_ops.h"
+#include "hlojit/runtime/plans/custom_calls.h"
 
 namespace hlojit {
 namespace {

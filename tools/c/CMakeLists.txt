@@ -9,6 +9,6 @@ target_link_options(hlojit_c PRIVATE LINKER:-z,nodelete)
 # The routines, in an archive, have such names too.
 target_link_options(hlojit_c PRIVATE LINKER:--exclude-libs,ALL)
 
-target_include_directories(hlojit_c INTERFACE $<BUILD_INTERFACE:${HLOJIT_INCLUDE_DIR}>)
+target_include_directories(hlojit_c INTERFACE ${HLOJIT_INCLUDE_DIRS})
 # A host's linker looks for the libraries that the private protobuf needs.
 target_link_options(hlojit_c INTERFACE LINKER:-rpath-link,${protobuf_folder})

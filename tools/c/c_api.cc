@@ -6,7 +6,7 @@
 
 #include "hlojit/codegen/compile.h"
 #include "hlojit/codegen/saved.h"
-#include "hlojit/hlo/guard.h"
+#include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/parser.h"
 #include "hlojit/hlo/proto.h"
 #include "hlojit/hlo/status.h"
@@ -39,7 +39,7 @@ hlojit_error out_of_memory = {HLOJIT_RESOURCE_EXHAUSTED, "out of memory"};
 template <typename Body>
 hlojit_error* ErrorOf(Body body) noexcept {
   try {
-    const absl::Status status = Guard(body);
+    const absl::Status status = ExceptionsToStatus(body);
     if (status.ok()) return nullptr;
     return new hlojit_error{static_cast<int32_t>(status.code()), std::string(status.message())};
   } catch (...) {

@@ -5,7 +5,8 @@
 
 #include "absl/strings/ascii.h"
 #include "hlojit/codegen/ahead_of_time.h"
-#include "hlojit/codegen/model_header.h"
+#include "hlojit/codegen/link/find_target.h"
+#include "hlojit/codegen/link/model_header.h"
 #include "hlojit/codegen/translate.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/pipeline.h"

@@ -1,8 +1,8 @@
 #include "hlojit/tools/mpi/rank.h"
 
 #include "hlojit/hlo/status.h"
+#include "hlojit/runtime/devices/collective_handshake.h"
 #include "hlojit/runtime/mpi/communicator.h"
-#include "hlojit/runtime/roll_call.h"
 
 namespace hlojit {
 namespace {

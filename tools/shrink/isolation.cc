@@ -12,7 +12,7 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
-#include "hlojit/hlo/guard.h"
+#include "hlojit/hlo/exceptions_to_status.h"
 
 namespace hlojit {
 namespace {
@@ -38,7 +38,7 @@ std::string ReadAll(int fd) {
   const rlimit no_core_file = {};
   setrlimit(RLIMIT_CORE, &no_core_file);
   alarm(seconds);
-  const absl::Status status = Guard(check);
+  const absl::Status status = ExceptionsToStatus(check);
   dprintf(fd, "%s", std::string(status.message()).c_str());
   _exit(status.raw_code());
 }

@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "hlojit/hlo/shape_rules.h"
+#include "hlojit/hlo/rules/infer_shape.h"
 #include "hlojit/tools/shrink/edits.h"
 
 namespace hlojit {

@@ -10,7 +10,7 @@ from typing import Any, Literal, Unpack, get_args
 from . import _native, _tracing
 from ._executable import ModuleLike, Options, native_options, native_source
 
-# In the order of lab/simulate.h.
+# In the order of tools/lab/simulate.h.
 Rounding = Literal["nearest", "toward-zero", "stochastic"]
 
 

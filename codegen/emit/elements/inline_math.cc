@@ -1,0 +1,246 @@
+// Each polynomial lists its coefficients from the constant one up. It minimizes the largest
+// relative error of the function that it serves (Lawson's iteration, with the later coefficients
+// fitted again after each is rounded). tests/benchmarks/math_accuracy.cc measures the outcome.
+#include "hlojit/codegen/emit/elements/inline_math.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "absl/types/span.h"
+
+namespace hlojit {
+namespace {
+
+using Polynomial = absl::Span<const double>;
+
+// (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2.
+constexpr double kExpTailF32[] = {0x1.fffffep-2, 0x1.5554b4p-3, 0x1.5556f2p-5, 0x1.122546p-7,
+                                  0x1.6b9c5ep-10};
+constexpr double kExpTailF64[] = {
+    0x1.0000000000005p-1,  0x1.555555555554ep-3,  0x1.555555555225bp-5,  0x1.111111111514dp-7,
+    0x1.6c16c17ecfb1dp-10, 0x1.a01a0185ed460p-13, 0x1.a019a7b4452a3p-16, 0x1.71de68ed662e6p-19,
+    0x1.28a191d8734adp-22, 0x1.ae9566be6ecb7p-26};
+
+// (2 atanh(s) - 2 s) / s^3 as a function of s^2, for |s| <= 1/5.
+constexpr double kAtanhTailF32[] = {0x1.5555b4p-1, 0x1.992ac4p-2, 0x1.36e916p-2};
+constexpr double kAtanhTailF64[] = {
+    0x1.5555555555776p-1, 0x1.99999998f0bc9p-2, 0x1.249249b223ccdp-2, 0x1.c71c0164a821ep-3,
+    0x1.7474e28791e75p-3, 0x1.3852dd8a2890fp-3, 0x1.3abde4ca9f61cp-3};
+
+// -log(erfc(x)) / x - 1 for 0 <= x <= kErfIsOne.
+constexpr double kErfExponentF32[] = {0x1.06eba8p-3,   0x1.45f300p-1,   0x1.a4f8c4p-4,
+                                      -0x1.39b7c8p-6,  -0x1.637df0p-13, 0x1.b7457cp-10,
+                                      -0x1.4e2a7cp-11, 0x1.f28cecp-14,  -0x1.3b0454p-17};
+
+// (sin(r) - r) / r^3 and (cos(r) - 1) / r^2 as functions of r^2, for |r| <= 0.79.
+constexpr double kSineTailF32[] = {-0x1.555546p-3, 0x1.11076ap-7, -0x1.994c30p-13};
+constexpr double kSineTailF64[] = {-0x1.5555555555548p-3,  0x1.111111110f711p-7,
+                                   -0x1.a01a019be2266p-13, 0x1.71de354cdbc63p-19,
+                                   -0x1.ae5e437d7e556p-26, 0x1.5d889f9bd291ep-33};
+constexpr double kCosineTailF32[] = {-0.5, 0x1.55554ap-5, -0x1.6c0c1ap-10, 0x1.99e0e4p-16};
+constexpr double kCosineTailF64[] = {-0.5,
+                                     0x1.555555555554bp-5,
+                                     -0x1.6c16c16c14fc7p-10,
+                                     0x1.a01a019c818bdp-16,
+                                     -0x1.27e4f7e42c27ap-22,
+                                     0x1.1ee9d0a1d8fb8p-29,
+                                     -0x1.8f9fcc27f775cp-37};
+
+// From these arguments on, the result rounds to 1: erf in f32, and tanh in either type.
+constexpr double kErfIsOne = 3.95;
+constexpr double kTanhIsOne = 20;
+
+struct Precision {
+  int mantissa_bits;
+  int64_t bias;
+  double ln2_high;  // ln(2), rounded.
+  double ln2_low;   // What that leaves out.
+  // In f32 ln(2) happens to round by just 0.03 ULP, so only exp, which magnifies it, needs the
+  // rest.
+  bool ln2_high_suffices;
+  double half_pi[3];  // Each part is what the earlier ones leave out, rounded.
+  double huge_angle;  // Up to here three parts are enough.
+  Polynomial exp_tail;
+  Polynomial atanh_tail;
+  Polynomial sine_tail;
+  Polynomial cosine_tail;
+
+  // The bits of 2^exponent.
+  int64_t PowerOfTwo(int exponent) const { return (bias + exponent) << mantissa_bits; }
+  // Floats of this size are one apart, so adding it rounds to an integer.
+  double Shifter() const { return std::ldexp(1.5, mantissa_bits); }
+};
+
+constexpr Precision kF32 = {.mantissa_bits = 23,
+                            .bias = 127,
+                            .ln2_high = 0x1.62e43p-1,
+                            .ln2_low = -0x1.05c61p-29,
+                            .ln2_high_suffices = true,
+                            .half_pi = {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50},
+                            .huge_angle = 0x1p17,
+                            .exp_tail = kExpTailF32,
+                            .atanh_tail = kAtanhTailF32,
+                            .sine_tail = kSineTailF32,
+                            .cosine_tail = kCosineTailF32};
+constexpr Precision kF64 = {
+    .mantissa_bits = 52,
+    .bias = 1023,
+    .ln2_high = std::numbers::ln2,
+    .ln2_low = 0x1.abc9e3b39803fp-56,
+    .ln2_high_suffices = false,
+    .half_pi = {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110},
+    .huge_angle = 0x1p30,
+    .exp_tail = kExpTailF64,
+    .atanh_tail = kAtanhTailF64,
+    .sine_tail = kSineTailF64,
+    .cosine_tail = kCosineTailF64};
+
+const Precision& PrecisionOf(const Lanes& x) { return x.width() == 32 ? kF32 : kF64; }
+
+// Horner's rule on pairs of terms. It costs one product more than the plain rule but halves the
+// chain of dependent instructions, which is what limits these functions.
+Lanes Evaluate(Polynomial polynomial, Lanes x) {
+  const auto pair = [&](size_t i) {
+    return i + 1 < polynomial.size() ? x.Fma(polynomial[i + 1], polynomial[i])
+                                     : x.Splat(polynomial[i]);
+  };
+  const Lanes square = x * x;
+  size_t i = (polynomial.size() - 1) / 2 * 2;
+  Lanes sum = pair(i);
+  for (; i > 0; i -= 2) sum = sum.Fma(square, pair(i - 2));
+  return sum;
+}
+
+// x = n ln(2) + r.
+struct ReducedArgument {
+  Lanes r;
+  Lanes biased_n;  // An integer whose low bits are n + offset.
+};
+
+ReducedArgument ReduceByLn2(Lanes x, int64_t offset, bool is_precise) {
+  const Precision& p = PrecisionOf(x);
+  const double shifter = p.Shifter() + offset;
+  const Lanes shifted = x.Fma(std::numbers::log2e, shifter);
+  const Lanes n = shifted - shifter;
+  const Lanes r = n.Fma(-p.ln2_high, x);
+  return {is_precise ? n.Fma(-p.ln2_low, r) : r, shifted.AsInteger()};
+}
+
+// 2^log2_factor * (exp(x) - 1), for |x| <= 2 kTanhIsOne.
+Lanes ScaledExpm1(Lanes x, int log2_factor) {
+  const Precision& p = PrecisionOf(x);
+  const auto [r, biased_n] = ReduceByLn2(x, p.bias + log2_factor, !p.ln2_high_suffices);
+  const Lanes tail = Evaluate(p.exp_tail, r);
+  const Lanes scale = (biased_n << p.mantissa_bits).AsFloat();
+  const Lanes linear = scale * r;
+  // The large terms cancel first, exactly, which leaves one rounding that matters.
+  return tail.Fma(linear * r, linear + (scale - std::ldexp(1, log2_factor)));
+}
+
+// For the bits of a positive number: k << mantissa_bits, where the number / 2^k is in [3/4, 3/2).
+Lanes ShiftedExponent(Lanes bits) {
+  const Precision& p = PrecisionOf(bits);
+  const int64_t three_quarters = (p.PowerOfTwo(-1) + p.PowerOfTwo(0)) / 2;
+  return (bits - three_quarters) & (int64_t{-1} << p.mantissa_bits);
+}
+
+// log(2^k (1 + f)), for f in [-1/4, 1/2]. With s = f / (2 + f), log(1 + f) is 2 atanh(s), and
+// writing 2 s as f - s f keeps the division's rounding out of the leading term.
+Lanes LogOfParts(Lanes minus_k, Lanes f) {
+  const Precision& p = PrecisionOf(f);
+  const Lanes s = f / (f + 2);
+  const Lanes square = s * s;
+  Lanes sum = s.Fma(square.Fma(Evaluate(p.atanh_tail, square), -f), f);
+  // With k negated, a k of 0 adds -0, which keeps the sign of log1p(-0).
+  const Lanes factor = minus_k.Resize(32, /*is_signed=*/true).ToFloat(f.width());
+  if (!p.ln2_high_suffices) sum = factor.Fma(-p.ln2_low, sum);
+  return factor.Fma(-p.ln2_high, sum);
+}
+
+// Puts right `logarithm`, which holds where `x` is positive and finite.
+Lanes WithLogSpecials(Lanes logarithm, Lanes x) {
+  const Lanes mended = x.Unless(x < HUGE_VAL, logarithm).Unless(x.Equals(0), -HUGE_VAL);
+  return mended.AsInteger()
+      .Unless(x < 0, -1)
+      .AsFloat();  // All ones is a NaN, and takes only an or.
+}
+
+}  // namespace
+
+Lanes InlineExp(Lanes x) {
+  const Precision& p = PrecisionOf(x);
+  // 2^n is applied in two halves, so that results can be subnormal or overflow. At the lower limit
+  // both halves are exactly 0: exp(-10000) makes no subnormal for the processor to be slow on.
+  const double lowest = -2.0 * p.bias * std::numbers::ln2;
+  const double highest = (p.bias + 2.0) * std::numbers::ln2;
+  const auto [r, biased_n] =
+      ReduceByLn2(x.AtLeast(lowest).AtMost(highest), 2 * p.bias, /*is_precise=*/true);
+  // Code runs in the order emitted, and the halves would only occupy registers meanwhile.
+  const Lanes expm1 = Evaluate(p.exp_tail, r).Fma(r * r, r);
+  const Lanes first_half = (biased_n >> 1) << p.mantissa_bits;
+  const Lanes second_half = (biased_n << p.mantissa_bits) - first_half;
+  return expm1.Fma(first_half.AsFloat(), first_half.AsFloat()) * second_half.AsFloat();
+}
+
+Lanes InlineLog(Lanes x) {
+  const Precision& p = PrecisionOf(x);
+  // Scales subnormals up by 2^(bias - 1) with no multiplication, which they would make slow, and
+  // then takes that off an exponent field that is free to go below zero.
+  const Lanes scaled = (x.AsInteger() | p.PowerOfTwo(0)).AsFloat() - 1;
+  const Lanes bits =
+      x.AsInteger().Unless(x < std::ldexp(1, 1 - p.bias), scaled.AsInteger() - p.PowerOfTwo(-1));
+  const Lanes exponent = ShiftedExponent(bits);
+  const Lanes f = (bits - exponent).AsFloat() - 1;
+  return WithLogSpecials(LogOfParts(-exponent.ShiftRightSigned(p.mantissa_bits), f), x);
+}
+
+Lanes InlineLog1p(Lanes x) {
+  const Precision& p = PrecisionOf(x);
+  const Lanes sum = x + 1;
+  const Lanes exponent = ShiftedExponent(sum.AsInteger());
+  // f = (x + 1) / 2^k - 1, without the rounding of `sum`. The limit keeps 1 / 2^k normal.
+  const Lanes limited = exponent.Call(llvm::Intrinsic::smin, p.PowerOfTwo(-1));
+  const Lanes scaled_one = (x.AsInteger().Splat(p.PowerOfTwo(0)) - limited).AsFloat();
+  const Lanes f = (x.AsInteger() - exponent).AsFloat() - (x.Splat(1) - scaled_one);
+  return WithLogSpecials(LogOfParts(-exponent.ShiftRightSigned(p.mantissa_bits), f), sum);
+}
+
+// With h = (exp(2 |x|) - 1) / 2, tanh |x| = h / (1 + h). That equals m - m * m / (1 + h) both for
+// m = h and for m = 1; taking the smaller leaves the division only a small share of the result.
+Lanes InlineTanh(Lanes x) {
+  const Lanes magnitude = x.Abs().AtMost(kTanhIsOne);
+  const Lanes h = ScaledExpm1(magnitude + magnitude, -1);
+  const Lanes m = h.AtMost(1);
+  return (-m).Fma(m / (h + 1), m).WithSignOf(x);
+}
+
+// erf |x| = 1 - exp(-q) for a smooth q, so one formula covers small and large arguments.
+Lanes InlineErf(Lanes x) {
+  const Lanes magnitude = x.Abs().AtMost(kErfIsOne);
+  const Lanes q = magnitude.Fma(Evaluate(kErfExponentF32, magnitude), magnitude);
+  return ScaledExpm1(-q, 0).Abs().WithSignOf(x);
+}
+
+// |x| = n pi / 2 + r, and the low two bits of n choose the function of r and its sign.
+Lanes InlineSineOrCosine(Lanes x, bool is_cosine) {
+  const Precision& p = PrecisionOf(x);
+  const double shifter = p.Shifter() + (is_cosine ? 1 : 0);  // A cosine is one quadrant ahead.
+  const Lanes shifted = x.Abs().Fma(2 * std::numbers::inv_pi, shifter);
+  const Lanes n = shifted - shifter;
+  Lanes r = x.Abs();
+  for (const double part : p.half_pi) r = n.Fma(-part, r);
+  const Lanes square = r * r;
+  const Lanes sine = Evaluate(p.sine_tail, square).Fma(square * r, r);
+  const Lanes cosine = Evaluate(p.cosine_tail, square).Fma(square, 1);
+
+  const int sign_position = x.width() - 1;
+  const Lanes is_odd = (shifted.AsInteger() << sign_position).Compare(llvm::CmpInst::ICMP_SLT, 0);
+  Lanes sign = shifted.AsInteger() << (sign_position - 1);
+  if (!is_cosine) sign = sign ^ x.AsInteger();
+  return (sine.Unless(is_odd, cosine).AsInteger() ^ (sign & (uint64_t{1} << sign_position)))
+      .AsFloat();
+}
+
+Lanes IsHugeAngle(Lanes x) { return x.Abs() > PrecisionOf(x).huge_angle; }
+
+}  // namespace hlojit

@@ -1,0 +1,18 @@
+// The hot transcendental functions, as straight-line code on f32 or f64 lanes. They need FMA.
+#pragma once
+
+#include "hlojit/codegen/emit/elements/lanes.h"
+
+namespace hlojit {
+
+Lanes InlineExp(Lanes x);
+Lanes InlineLog(Lanes x);
+Lanes InlineLog1p(Lanes x);
+Lanes InlineTanh(Lanes x);
+Lanes InlineErf(Lanes x);  // f32 only.
+
+// Wrong in the lanes where IsHugeAngle holds.
+Lanes InlineSineOrCosine(Lanes x, bool is_cosine);
+Lanes IsHugeAngle(Lanes x);
+
+}  // namespace hlojit

@@ -1,0 +1,143 @@
+#include "hlojit/codegen/emit/elements/transcendentals.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "hlojit/codegen/emit/elements/calls.h"
+#include "hlojit/codegen/emit/elements/inline_math.h"
+#include "hlojit/hlo/status.h"
+
+namespace hlojit {
+namespace {
+
+// From here on, adding 1 to x or to x * x cannot show in a logarithm of either type.
+constexpr double kHugeArgument = 0x1p60;
+
+// Just over ln(2), and exact to subtract from an argument for which exp is about to overflow.
+constexpr double kStep = 89.0 / 128;
+
+// exp(x) / 2, from exp(x - kStep).
+Lanes HalfExpFromStep(Lanes stepped) {
+  constexpr double kExcess = 0x1.1c1ec85295575p-9;  // exp(kStep) / 2 - 1.
+  return stepped + stepped * kExcess;
+}
+
+Lanes Exp(Lanes x, const Target& target) {
+  if (target.has_fma) return InlineExp(x);
+  if (x.width() == 32) return Sleef("exp", {x}, target);
+  // SLEEF's overflows a little before 709.7827129, where it should.
+  const Lanes is_near_overflow = x > 709.78;
+  const Lanes result = Sleef("exp", {x.Unless(is_near_overflow, x - kStep)}, target);
+  return result.Unless(is_near_overflow, HalfExpFromStep(result) * 2);
+}
+
+Lanes Log(Lanes x, const Target& target) {
+  return target.has_fma ? InlineLog(x) : Sleef("log", {x}, target);
+}
+
+// For a function that rounds to x near 0. Some of SLEEF's give +0 for the negative subnormal
+// that is nearest to 0.
+Lanes SleefWithSlopeOne(const char* name, Lanes x, const Target& target) {
+  return Sleef(name, {x}, target).Unless(x.Abs() < 1 / kHugeArgument, x);
+}
+
+// SLEEF's log1p, asinh and acosh overflow inside on huge arguments.
+Lanes Log1p(Lanes x, const Target& target) {
+  if (target.has_fma) return InlineLog1p(x);
+  return SleefWithSlopeOne("log1p", x, target).Unless(x > kHugeArgument, Log(x, target));
+}
+
+Lanes InverseHyperbolic(Opcode opcode, Lanes x, const Target& target) {
+  const Lanes far = Log(x.Abs(), target) + std::numbers::ln2;
+  if (opcode == Opcode::kAcosh) return Sleef("acosh", {x}, target).Unless(x > kHugeArgument, far);
+  return SleefWithSlopeOne("asinh", x, target).Unless(x.Abs() > kHugeArgument, far.WithSignOf(x));
+}
+
+// SLEEF's sinh and cosh overflow when exp does, though they are only half as large.
+Lanes Hyperbolic(Opcode opcode, Lanes x, const Target& target) {
+  constexpr double kFar = 64;  // exp(-x) has long stopped counting.
+  const Lanes far = HalfExpFromStep(Exp(x.Abs() - kStep, target));
+  const Lanes is_far = x.Abs() > kFar;
+  if (opcode == Opcode::kCosh) return Sleef("cosh", {x}, target).Unless(is_far, far);
+  return Sleef("sinh", {x}, target).Unless(is_far, far.WithSignOf(x));
+}
+
+// SLEEF's erf is past 2 ULP next to the subnormals.
+Lanes Erf(Lanes x, const Target& target) {
+  if (target.has_fma && x.width() == 32) return InlineErf(x);
+  return Sleef("erf", {x}, target)
+      .Unless(x.Abs() < 1 / kHugeArgument, x * (2 * std::numbers::inv_sqrtpi));
+}
+
+// Huge angles are rare, and take SLEEF's long reduction.
+void EmitSineOrCosine(llvm::Function& function, bool is_cosine, const Target& target) {
+  llvm::LLVMContext& context = function.getContext();
+  llvm::IRBuilder<> b(llvm::BasicBlock::Create(context, "", &function));
+  auto* usual = llvm::BasicBlock::Create(context, "", &function);
+  auto* rare = llvm::BasicBlock::Create(context, "", &function);
+  const Lanes x(b, function.getArg(0));
+  const Lanes result = InlineSineOrCosine(x, is_cosine);
+  const Lanes is_huge = IsHugeAngle(x);
+  b.CreateCondBr(b.CreateOrReduce(is_huge.value()), rare, usual);
+  b.SetInsertPoint(usual);
+  b.CreateRet(result.value());
+  b.SetInsertPoint(rare);
+  b.CreateRet(result.Unless(is_huge, Sleef(is_cosine ? "cos" : "sin", {x}, target)).value());
+}
+
+Lanes SineOrCosine(Lanes x, bool is_cosine, const Target& target) {
+  const char* name = is_cosine ? "cos" : "sin";
+  if (!target.has_fma) return Sleef(name, {x}, target);
+  return CallByRegister({x}, target, [&](llvm::FixedVectorType* type) {
+    return Helper(x.module(), name, type, 1,
+                  [&](llvm::Function& function) { EmitSineOrCosine(function, is_cosine, target); });
+  });
+}
+
+// With e = exp(-|x|) and w = e / (1 + e), the result is 1 - w, or e - e * w for negative x. Unlike
+// 1 / (1 + exp(-x)), this leaves the division's error a small share of the result.
+Lanes Logistic(Lanes x, const Target& target) {
+  const Lanes e = Exp(-x.Abs(), target);
+  const Lanes w = e / (e + 1);
+  const Lanes m = x.Splat(1).Unless(x < 0, e);
+  return target.has_fma ? (-m).Fma(w, m) : m - m * w;
+}
+
+}  // namespace
+
+Lanes Transcendental(Opcode opcode, absl::Span<const Lanes> operands, const Target& target) {
+  using enum Opcode;
+  const Lanes& x = operands[0];
+  const bool is_f32 = x.width() == 32;
+  const auto sleef = [&](const char* name) { return Sleef(name, operands, target); };
+  // clang-format off
+  switch (opcode) {
+    case kExp:      return Exp(x, target);
+    case kLog:      return Log(x, target);
+    case kLog1p:    return Log1p(x, target);
+    case kLogistic: return Logistic(x, target);
+    case kTanh:     return target.has_fma ? InlineTanh(x) : sleef("tanh");
+    case kErf:      return Erf(x, target);
+    case kRsqrt:    return x.Splat(1) / x.Call(llvm::Intrinsic::sqrt);
+    case kCos:
+    case kSin:      return SineOrCosine(x, opcode == kCos, target);
+    case kAcosh:
+    case kAsinh:    return InverseHyperbolic(opcode, x, target);
+    case kCosh:
+    case kSinh:     return Hyperbolic(opcode, x, target);
+    // SLEEF gets some f64 powers wrong, so those go to the C library.
+    case kPower:    return is_f32 ? sleef("pow") : x.Call(llvm::Intrinsic::pow, operands[1]);
+    case kAcos:     return sleef("acos");
+    case kAsin:     return sleef("asin");
+    case kAtan:     return sleef("atan");
+    case kAtan2:    return sleef("atan2");
+    case kAtanh:    return sleef("atanh");
+    case kCbrt:     return sleef("cbrt");
+    case kExpm1:    return sleef("expm1");
+    case kTan:      return SleefWithSlopeOne("tan", x, target);
+    default:        HLOJIT_UNREACHABLE();
+  }
+  // clang-format on
+}
+
+}  // namespace hlojit

@@ -1,0 +1,211 @@
+#include "hlojit/codegen/emit/kernels/memory_emitter.h"
+
+#include <algorithm>
+
+#include "hlojit/codegen/plan/loops/access_summary.h"
+#include "hlojit/codegen/plan/loops/loop_nest.h"
+#include "llvm/Analysis/VectorUtils.h"
+
+namespace hlojit {
+namespace {
+
+// Buffers promise no more than their element's alignment.
+llvm::Align AlignmentOf(const Array& array) {
+  return llvm::Align(array.element->getScalarSizeInBits() / 8);
+}
+
+// Exchanges ever smaller blocks across the diagonal; each step is one shuffle for each row.
+void TransposeSquare(llvm::IRBuilder<>& b, Values& rows) {
+  const int size = static_cast<int>(rows.size());
+  for (int block = size / 2; block >= 1; block /= 2) {
+    std::vector<int> upper(size);
+    std::vector<int> lower(size);
+    for (int i = 0; i < size; ++i) {
+      upper[i] = (i & block) == 0 ? i : size + i - block;
+      lower[i] = upper[i] + block;
+    }
+    for (int i = 0; i < size; ++i) {
+      if ((i & block) != 0) continue;
+      llvm::Value* top = rows[i];
+      rows[i] = b.CreateShuffleVector(top, rows[i + block], upper);
+      rows[i + block] = b.CreateShuffleVector(top, rows[i + block], lower);
+    }
+  }
+}
+
+}  // namespace
+
+Placed MemoryEmitter::Load(const Array& array, Point point) {
+  const bool is_inside = IsInside(point, array.dims);
+  for (size_t d = 0; d < point.size(); ++d) {
+    if (point[d].IsWithin(array.dims[d]) || !indices_.LanesAgree(point[d], array.dims[d])) continue;
+    const int64_t last = array.dims[d] - point[d].dependence().lanes;
+    point[d] = pool_.Clamp(point[d].UniformPart(), 0, last) + point[d].LanePart();
+  }
+  const Index offset = pool_.Offset(point, array.dims);
+  const int depth = DepthOf(offset.dependence());
+  if (tile_ && is_inside && array.source != nullptr) {
+    const auto [variable, factor] = tile_->start.terms()[0];
+    if (IsTransposedRead(offset, variable, factor)) {
+      if (llvm::Value* column = LoadFromTile(array, offset, depth)) return {column, depth};
+    }
+  }
+  return {LoadAt(array, offset, depth), depth};
+}
+
+llvm::Value* MemoryEmitter::LoadCurrent(const Array& array, const Point& point) {
+  return LoadAt(array, pool_.Offset(point, array.dims), scopes_.depth());
+}
+
+llvm::Value* MemoryEmitter::LoadAt(const Array& array, const Index& offset, int depth) {
+  const int64_t size = Product(array.dims);
+  const int64_t lanes = offset.dependence().lanes;
+  if (lanes == 1) return LoadRun(array, pool_.Clamp(offset, 0, size - 1), 1, depth);
+  const std::optional<DimVector> offsets = LaneOffsets(offset);
+  if (offsets && IsDense(*offsets)) {
+    const auto [low, high] = std::ranges::minmax(*offsets);
+    if (high - low < size) return LoadDense(array, offset.UniformPart(), *offsets, depth);
+  }
+  if (offsets && offset.IsWithin(size)) {
+    return LoadEachLane(array, offset.UniformPart(), *offsets, depth);
+  }
+  const Index inside = pool_.Clamp(offset, 0, size - 1);
+  if (inside.is_constant()) return LoadRun(array, inside, 1, depth);
+  llvm::Value* addresses = Addresses(array, inside, depth);
+  return scopes_.At(depth).CreateMaskedGather(WithLanes(array.element, lanes), addresses,
+                                              AlignmentOf(array));
+}
+
+// Loads all that lies between the lanes and shuffles it. The pieces are of a power of two, the last
+// overlapping the one before, since LLVM would load an odd remainder element by element.
+llvm::Value* MemoryEmitter::LoadDense(const Array& array, const Index& origin, DimSpan offsets,
+                                      int depth) {
+  const auto [low, high] = std::ranges::minmax(offsets);
+  const int64_t span = high - low + 1;
+  if (span == 1 || offsets == DimSpan(Sequence(std::ssize(offsets)))) {
+    return LoadRun(array, origin + low, span, depth);
+  }
+  const auto piece =
+      static_cast<int64_t>(std::bit_floor<uint64_t>(std::min(span, std::ssize(offsets))));
+  Values pieces;
+  for (int64_t start = 0; start < span; start += piece) {
+    pieces.push_back(LoadRun(array, origin + low + std::min(start, span - piece), piece, depth));
+  }
+  const int64_t overlap = std::ssize(pieces) * piece - span;
+  std::vector<int> mask;
+  for (int64_t offset : offsets) {
+    mask.push_back(
+        static_cast<int>(offset - low + (offset - low < span / piece * piece ? 0 : overlap)));
+  }
+  llvm::IRBuilder<>& b = scopes_.At(depth);
+  return b.CreateShuffleVector(pieces.size() == 1 ? pieces[0] : llvm::concatenateVectors(b, pieces),
+                               mask);
+}
+
+// With the offsets known, this is faster than a gather instruction on most processors.
+llvm::Value* MemoryEmitter::LoadEachLane(const Array& array, const Index& origin, DimSpan offsets,
+                                         int depth) {
+  llvm::Value* address = indices_.Address(array.base, array.element, origin).value;
+  llvm::IRBuilder<>& b = scopes_.At(depth);
+  llvm::Value* vector = llvm::PoisonValue::get(WithLanes(array.element, std::ssize(offsets)));
+  for (size_t lane = 0; lane < offsets.size(); ++lane) {
+    llvm::Value* place = b.CreateConstGEP1_64(array.element, address, offsets[lane]);
+    vector = b.CreateInsertElement(
+        vector, b.CreateAlignedLoad(array.element, place, AlignmentOf(array)), lane);
+  }
+  return vector;
+}
+
+llvm::Value* MemoryEmitter::Addresses(const Array& array, const Index& offset, int depth) {
+  llvm::Value* base = indices_.Address(array.base, array.element, offset.UniformPart()).value;
+  const Placed lanes = indices_.Emit(offset.LanePart());
+  return scopes_.At(depth).CreateGEP(array.element, base, lanes.value);
+}
+
+// `count` neighbouring elements. Of a run that hangs over an end of the array, which few do, the
+// part inside is slid into place through the stack. A masked load would serve only 32- and 64-bit
+// elements, and only on some processors.
+llvm::Value* MemoryEmitter::LoadRun(const Array& array, const Index& first, int64_t count,
+                                    int depth) {
+  llvm::Type* type = WithLanes(array.element, count);
+  const llvm::Align alignment = AlignmentOf(array);
+  const int64_t last = Product(array.dims) - count;
+  llvm::Value* address = indices_.Address(array.base, array.element, first).value;
+  llvm::IRBuilder<>& b = scopes_.At(depth);
+  if (first.IsWithin(last + 1)) return b.CreateAlignedLoad(type, address, alignment);
+
+  const Index nearest = pool_.Clamp(first, 0, last);
+  llvm::Value* fits = indices_.Holds({{first, last + 1}}).value;
+  llvm::Value* inside = indices_.Address(array.base, array.element, nearest).value;
+  llvm::Value* slide = indices_.Emit(pool_.Clamp(first - nearest, -count, count)).value;
+  llvm::BasicBlock& entry = b.GetInsertBlock()->getParent()->getEntryBlock();
+  llvm::Value* stack = llvm::IRBuilder<>(&entry, entry.begin())
+                           .CreateAlloca(llvm::ArrayType::get(array.element, 3 * count));
+  return scopes_.Either(
+      depth, fits, [&] { return b.CreateAlignedLoad(type, address, alignment); },
+      [&] {
+        llvm::Value* middle = b.CreateConstGEP1_64(array.element, stack, count);
+        b.CreateAlignedStore(b.CreateAlignedLoad(type, inside, alignment), middle, alignment);
+        return b.CreateFreeze(
+            b.CreateAlignedLoad(type, b.CreateGEP(array.element, middle, slide), alignment));
+      });
+}
+
+// The copies that share a square of the tile load it once, along its rows, and each takes a column.
+llvm::Value* MemoryEmitter::LoadFromTile(const Array& array, const Index& offset, int depth) {
+  const DimVector lane_offsets = *LaneOffsets(offset);
+  const int64_t lanes = std::ssize(lane_offsets);
+  if (!std::has_single_bit<uint64_t>(lanes)) return nullptr;
+  const int64_t column = tile_->copy % lanes;
+  const Index corner = offset - column;
+  if (!scopes_[depth].tiles.contains({array.source, corner})) {
+    Values rows;
+    for (int64_t row : lane_offsets) {
+      rows.push_back(LoadRun(array, corner.UniformPart() + row, lanes, depth));
+    }
+    TransposeSquare(scopes_.At(depth), rows);
+    scopes_[depth].tiles[{array.source, corner}] = std::move(rows);
+  }
+  return scopes_[depth].tiles[{array.source, corner}][column];
+}
+
+void MemoryEmitter::Store(const Array& array, absl::Span<const Point> points,
+                          const Values& values) {
+  std::vector<Index> offsets;
+  for (const Point& point : points) offsets.push_back(pool_.Offset(point, array.dims));
+  const bool is_contiguous = LaneOffsets(offsets[0]) == Sequence(LanesOf(values[0]));
+  if (!is_contiguous && StoreAsRun(array, offsets, values)) return;
+  for (size_t i = 0; i < offsets.size(); ++i) {
+    if (StoreAsRun(array, {offsets[i]}, {values[i]})) continue;
+    llvm::Value* addresses = Addresses(array, offsets[i], scopes_.depth());
+    scopes_.Innermost().CreateMaskedScatter(values[i], addresses, AlignmentOf(array));
+  }
+}
+
+// Stores the values as one vector, if their lanes together fill a run of the array.
+bool MemoryEmitter::StoreAsRun(const Array& array, absl::Span<const Index> offsets,
+                               const Values& values) {
+  const Index origin = offsets[0].UniformPart();
+  DimVector places;
+  for (const Index& offset : offsets) {
+    const Index shift = offset.UniformPart() - origin;
+    const std::optional<DimVector> lane_offsets = LaneOffsets(offset);
+    if (!shift.is_constant() || !lane_offsets) return false;
+    for (int64_t lane_offset : *lane_offsets) places.push_back(shift.constant() + lane_offset);
+  }
+  const auto [low, high] = std::ranges::minmax(places);
+  if (high - low + 1 != std::ssize(places)) return false;
+
+  llvm::Value* address = indices_.Address(array.base, array.element, origin + low).value;
+  llvm::IRBuilder<>& b = scopes_.Innermost();
+  llvm::Value* run = values.size() == 1 ? values[0] : llvm::concatenateVectors(b, values);
+  if (!std::ranges::is_sorted(places)) {
+    std::vector<int> mask(places.size());
+    for (size_t i = 0; i < places.size(); ++i) mask[places[i] - low] = static_cast<int>(i);
+    run = b.CreateShuffleVector(run, mask);
+  }
+  b.CreateAlignedStore(run, address, AlignmentOf(array));
+  return true;
+}
+
+}  // namespace hlojit

@@ -1,0 +1,62 @@
+#include "hlojit/codegen/link/image.h"
+
+#include "hlojit/codegen/emit/program_emitter.h"
+#include "hlojit/codegen/link/jit.h"
+#include "hlojit/hlo/status.h"
+#include "hlojit/runtime/plans/exchange_plan.h"
+#include "hlojit/runtime/routines/copy.h"
+#include "hlojit/runtime/routines/fft.h"
+#include "hlojit/runtime/routines/gemm/gemm.h"
+#include "hlojit/runtime/routines/host_call.h"
+#include "hlojit/runtime/routines/lapack.h"
+#include "hlojit/runtime/routines/launch.h"
+#include "hlojit/runtime/routines/seed.h"
+#include "hlojit/runtime/routines/sort.h"
+#include "llvm/Config/llvm-config.h"
+
+extern "C" const char hlojit_sources[];  // From cmake/fingerprint.cmake.
+
+namespace hlojit {
+namespace {
+
+// Every routine that compiled code may call.
+Symbols Routines() {
+  using namespace gemm;  // NOLINT(google-build-using-namespace): a symbol has no namespace.
+#define HLOJIT_ROUTINE(name)                      \
+  {                                               \
+    #name, reinterpret_cast<const void*>(&(name)) \
+  }
+  return {
+      HLOJIT_ROUTINE(hlojit_launch),    HLOJIT_ROUTINE(hlojit_copy),
+      HLOJIT_ROUTINE(hlojit_fft),       HLOJIT_ROUTINE(hlojit_lapack),
+      HLOJIT_ROUTINE(hlojit_seed),      HLOJIT_ROUTINE(hlojit_sort),
+      HLOJIT_ROUTINE(hlojit_top_k),     HLOJIT_ROUTINE(hlojit_gemm_baseline),
+      HLOJIT_ROUTINE(hlojit_host_call), HLOJIT_ROUTINE(hlojit_exchange),
+      HLOJIT_ROUTINE(hlojit_device_id), HLOJIT_ROUTINE(hlojit_stops),
+#ifdef __x86_64__
+      HLOJIT_ROUTINE(hlojit_gemm_avx2), HLOJIT_ROUTINE(hlojit_gemm_avx512),
+#endif
+  };
+#undef HLOJIT_ROUTINE
+}
+
+}  // namespace
+
+absl::StatusOr<Executable> Link(ProgramImage image, CompiledProgram program,
+                                const CompileOptions& options) {
+  HLOJIT_RETURN_IF_ERROR(CheckBound(program.host_call_sites, options.custom_calls));
+  program.custom_calls = options.custom_calls;
+  program.threads = options.threads;
+  program.image = std::make_shared<ProgramImage>(std::move(image));
+  Symbols symbols = Routines();
+  symbols.emplace_back(kDataSymbol, program.image->data.data());
+  HLOJIT_ASSIGN_OR_RETURN(LoadedCode loaded, LoadObjects(program.image->objects, symbols,
+                                                         kEntrySymbol, program.image->target));
+  program.entry = reinterpret_cast<EntryFunction>(loaded.entry);
+  program.code = std::move(loaded.owner);
+  return Executable(std::make_shared<CompiledProgram>(std::move(program)));
+}
+
+std::string BuildName() { return absl::StrCat(hlojit_sources, " with LLVM " LLVM_VERSION_STRING); }
+
+}  // namespace hlojit

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "hlojit/codegen/compile.h"
+#include "hlojit/codegen/link/compile_inputs.h"
+#include "hlojit/codegen/plan/target.h"
+#include "hlojit/runtime/compiled_program.h"
+#include "hlojit/runtime/executable.h"
+
+namespace hlojit {
+
+// A program before it is linked. It holds no address, so it can go from one process to another.
+struct ProgramImage {
+  Target target;
+  std::vector<std::string> objects;
+  Literal data;  // A u8 array.
+  CompileInputs inputs;
+};
+
+// LoadExecutable's first half, which checks the bytes and trusts nothing in them. Returns whether
+// they hold this build's code. If not, it reads only the image's inputs.
+absl::StatusOr<bool> ReadSaved(absl::string_view bytes, CompiledProgram& program,
+                               ProgramImage& image);
+
+// Links `image` into this process, as the code of `program`.
+absl::StatusOr<Executable> Link(ProgramImage image, CompiledProgram program,
+                                const CompileOptions& options);
+
+// Differs between any two builds of the library that may make or read different images.
+std::string BuildName();
+
+}  // namespace hlojit

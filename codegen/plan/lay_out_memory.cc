@@ -1,0 +1,230 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "absl/container/flat_hash_map.h"
+#include "hlojit/codegen/plan/planning.h"
+
+namespace hlojit {
+namespace {
+
+using Location = PlannedBuffer::Location;
+
+constexpr int64_t kAlignment = 64;
+constexpr int64_t kMaxStackBytes = kSmallArray * 8;
+// What the stages of a kernel touch in one block should stay in the first-level cache.
+constexpr int64_t kBlockBytes = 24 << 10;
+// Where there is nothing to keep in cache, blocks serve only to balance the threads.
+constexpr double kBlockNanoseconds = 20000;
+// The least work that is worth waking a thread for.
+constexpr double kThreadNanoseconds = 5000;
+
+int64_t Aligned(int64_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
+
+struct Lifetime {
+  BufferId id;
+  int64_t bytes;
+  int first;
+  int last;
+};
+
+// Best fit, in order of birth. Returns the size of the whole.
+int64_t AssignOffsets(Program& program, std::vector<Lifetime> lifetimes) {
+  std::ranges::sort(lifetimes, {},
+                    [](const Lifetime& l) { return std::tuple(l.first, -l.bytes, l.id); });
+  std::map<int64_t, int64_t> gap_at;           // Offset to size.
+  std::set<std::pair<int64_t, int64_t>> gaps;  // Size and offset.
+  std::multimap<int, const Lifetime*> by_death;
+  int64_t top = 0;
+  int64_t peak = 0;
+  const auto take_gap = [&](auto gap) {
+    const auto [offset, size] = *gap;
+    gaps.erase({size, offset});
+    gap_at.erase(gap);
+    return size;
+  };
+  const auto release = [&](int64_t offset, int64_t size) {
+    if (const auto after = gap_at.find(offset + size); after != gap_at.end()) {
+      size += take_gap(after);
+    }
+    if (auto before = gap_at.lower_bound(offset); before != gap_at.begin()) {
+      if (--before; before->first + before->second == offset) {
+        offset = before->first;
+        size += take_gap(before);
+      }
+    }
+    if (offset + size == top) {
+      top = offset;
+    } else if (size > 0) {
+      gap_at[offset] = size;
+      gaps.emplace(size, offset);
+    }
+  };
+  for (const Lifetime& lifetime : lifetimes) {
+    for (; !by_death.empty() && by_death.begin()->first < lifetime.first;
+         by_death.erase(by_death.begin())) {
+      const Lifetime& dead = *by_death.begin()->second;
+      release(program.buffers[dead.id].offset, Aligned(dead.bytes));
+    }
+    const int64_t size = Aligned(lifetime.bytes);
+    int64_t& offset = program.buffers[lifetime.id].offset;
+    if (size == 0) continue;
+    if (const auto fit = gaps.lower_bound({size, 0}); fit != gaps.end()) {
+      offset = fit->second;
+      const int64_t spare = take_gap(gap_at.find(offset)) - size;
+      release(offset + size, spare);
+    } else {
+      offset = std::exchange(top, top + size);
+      peak = std::max(peak, top);
+    }
+    by_death.emplace(lifetime.last, &lifetime);
+  }
+  return peak;
+}
+
+class MemoryPlanner {
+ public:
+  explicit MemoryPlanner(Program& program) : program_(program), uses_(program.buffers.size()) {}
+
+  void Run() {
+    Visit(program_.main);
+    JoinSwappedLifetimes();
+    for (Kernel* kernel : launched_) LayOutKernel(*kernel);
+    std::vector<Lifetime> lifetimes;
+    for (BufferId id = 0; id < std::ssize(uses_); ++id) {
+      PlannedBuffer& buffer = program_.buffers[id];
+      if (buffer.location != Location::kArena || uses_[id].first < 0) continue;
+      if (buffer.bytes <= kMaxStackBytes && !uses_[id].is_launched) {
+        buffer.location = Location::kStack;
+      } else {
+        lifetimes.push_back({id, buffer.bytes, uses_[id].first, uses_[id].last});
+      }
+    }
+    program_.arena_bytes = AssignOffsets(program_, std::move(lifetimes));
+    FormWorkspaceTiers();
+  }
+
+ private:
+  struct Uses {
+    int first = -1;
+    int last = -1;
+    bool is_launched = false;
+  };
+
+  void Touch(absl::Span<const BufferId> ids, bool is_launched = false) {
+    for (BufferId id : ids) {
+      Uses& uses = uses_[program_.Find(id)];
+      if (uses.first < 0) uses.first = now_;
+      uses.last = now_;
+      uses.is_launched |= is_launched;
+    }
+  }
+
+  // What a loop or a branch reads and writes stays alive throughout it.
+  void Visit(Block& block) {
+    for (Step& step : block.steps) {
+      auto* kernel = std::get_if<Kernel>(&step.action);
+      const bool is_launched = kernel != nullptr && !kernel->is_inline;
+      if (is_launched) launched_.push_back(kernel);
+      if (const auto* swap = std::get_if<Swap>(&step.action)) swaps_.push_back(*swap);
+      const auto touch = [&] {
+        Touch(step.reads, is_launched);
+        Touch(step.writes, is_launched);
+        ++now_;
+      };
+      touch();
+      const std::vector<Block*> inner = BlocksIn(step);
+      for (Block* nested : inner) Visit(*nested);
+      if (!inner.empty()) touch();
+    }
+    Touch(block.results);
+    ++now_;
+  }
+
+  // Buffers that trade memory each need theirs for as long as any of them lives.
+  void JoinSwappedLifetimes() {
+    for (bool changed = true; std::exchange(changed, false);) {
+      for (const Swap& swap : swaps_) {
+        Uses& x = uses_[swap.from];
+        Uses& y = uses_[swap.to];
+        changed |= x.first != y.first || x.last != y.last;
+        x = y = {std::min(x.first, y.first), std::max(x.last, y.last), true};
+      }
+    }
+  }
+
+  void LayOutKernel(Kernel& kernel) {
+    struct KernelUses {
+      Lifetime stages;
+      bool is_local = true;
+    };
+    std::map<BufferId, KernelUses> touched;
+    double nanoseconds = 0;
+    int64_t min_rows = 1;
+    int64_t stage_workspace_bytes = 0;
+    for (int s = 0; s < std::ssize(kernel.stages); ++s) {
+      const Stage& stage = kernel.stages[s];
+      nanoseconds += stage.split.nanoseconds;
+      min_rows = std::max(min_rows, stage.split.min_rows * kernel.rows / stage.split.rows);
+      stage_workspace_bytes = std::max(stage_workspace_bytes, stage.workspace_bytes);
+      for (const StageBuffer& buffer : stage.buffers) {
+        const BufferId id = program_.Find(buffer.id);
+        KernelUses& uses =
+            touched.try_emplace(id, Lifetime{id, program_.at(id).bytes, s, s}).first->second;
+        uses.stages.last = s;
+        uses.is_local &= buffer.local_parts % kernel.rows == 0;
+      }
+    }
+    double local_bytes = 0;
+    std::vector<Lifetime> in_workspace;
+    for (const auto& [id, uses] : touched) {
+      if (!uses.is_local || kernel.rows == 1) continue;
+      local_bytes += static_cast<double>(uses.stages.bytes);
+      if (program_.at(id).location == Location::kArena && uses_[id].first == uses_[id].last) {
+        in_workspace.push_back(uses.stages);
+      }
+    }
+
+    const bool passes_rows = kernel.stages.size() > 1 || !in_workspace.empty();
+    const double share =
+        passes_rows ? kBlockBytes / (local_bytes + 1) : kBlockNanoseconds / (nanoseconds + 1);
+    const auto rows = static_cast<int64_t>(std::min(share, 1.0) * static_cast<double>(kernel.rows));
+    // Balancing can halve a block, and it should still have the rows that its stages want.
+    const int64_t grains = kernel.rows / kernel.grain;
+    kernel.max_grains =
+        std::clamp<int64_t>(std::max(rows, 2 * min_rows - 1) / kernel.grain, 1, grains);
+    kernel.max_threads = std::clamp<int64_t>(
+        static_cast<int64_t>(std::min(nanoseconds / kThreadNanoseconds, 1024.0)), 1, grains);
+
+    const int64_t block_rows = kernel.max_grains * kernel.grain + kernel.rows % kernel.grain;
+    for (Lifetime& lifetime : in_workspace) {
+      program_.buffers[lifetime.id].location = Location::kWorkspace;
+      lifetime.bytes = lifetime.bytes / kernel.rows * block_rows;
+    }
+    kernel.stage_workspace = AssignOffsets(program_, std::move(in_workspace));
+    int64_t& needed = workspace_by_threads_[kernel.max_threads];
+    needed = std::max(needed, kernel.stage_workspace + Aligned(stage_workspace_bytes));
+  }
+
+  void FormWorkspaceTiers() {
+    int64_t granted = 0;
+    for (const auto [threads, bytes] : workspace_by_threads_) {
+      if (bytes > granted) program_.workspace.push_back({threads, bytes - granted});
+      granted = std::max(granted, bytes);
+    }
+  }
+
+  Program& program_;
+  std::vector<Uses> uses_;
+  std::vector<Kernel*> launched_;
+  std::vector<Swap> swaps_;
+  // The largest workspace of the kernels that use so many threads at most.
+  std::map<int64_t, int64_t, std::greater<>> workspace_by_threads_;
+  int now_ = 0;
+};
+
+}  // namespace
+
+void LayOutMemory(Program& program) { MemoryPlanner(program).Run(); }
+
+}  // namespace hlojit

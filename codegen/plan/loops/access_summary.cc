@@ -1,0 +1,192 @@
+#include "hlojit/codegen/plan/loops/access_summary.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "absl/container/flat_hash_set.h"
+
+namespace hlojit {
+namespace {
+
+using enum Opcode;
+
+// Rough cycles for each register, at the throughput of a current core.
+double CyclesOf(const Instruction& op) {
+  if (op.has(kTranscendental)) return op.type() == ElementType::kF64 ? 25 : 8;
+  if (op.is(kDivide) || op.is(kRemainder) || op.is(kSqrt)) return IsFloat(op.type()) ? 4 : 8;
+  if ((op.is(kMaximum) || op.is(kMinimum)) && IsFloat(op.type())) return 2;
+  if (op.is(kConvert) && (IsNarrowFloat(op.type()) || IsNarrowFloat(op.operand(0)->type()))) {
+    return 1;
+  }
+  return op.has(kElementwise) || op.is(kIota) || (op.has(kMovesData) && op.operand_count() > 1)
+             ? 0.4
+             : 0;
+}
+
+int64_t CodeSize(double cycles) { return std::clamp<int64_t>(std::lround(2 * cycles), 1, 20); }
+
+class AccessWalker {
+ public:
+  AccessWalker(IndexPool& pool, int64_t register_lanes)
+      : pool_(pool), register_lanes_(register_lanes) {}
+
+  AccessSummary Run(const Sweep& sweep, const Point& point) {
+    const Point tap = sweep.kind == SweepKind::kPrefix ? EnterTaps(*sweep.root, point) : Point();
+    const SweepStep step = StepAt(pool_, sweep, point, tap);
+    for (const Read& read : step.reads) Visit(*read.array, read.point);
+    summary_.store = pool_.Offset(step.destination, ResultDims(*sweep.root));
+    Count(DependenceOf(step.destination), 0);
+    return std::move(summary_);
+  }
+
+ private:
+  void Visit(const Instruction& op, const Point& point) {
+    if (!visited_.emplace(&op, point).second) return;
+    const Dependence dependence = DependenceOf(point);
+    if (op.is(kParameter) || (op.is(kConstant) && !op.shape().is_scalar())) {
+      summary_.loads.push_back(
+          {&op, pool_.Offset(point, op.dims()), IsInside(point, op.dims()), dependence.executions});
+      const std::optional<DimVector> lanes = LaneOffsets(summary_.loads.back().offset);
+      if (!lanes || !IsDense(*lanes)) {
+        summary_.gathered_lanes += copies_ * register_lanes_;
+        summary_.code_size += copies_ * register_lanes_;
+      }
+      return Count(dependence, 0);
+    }
+    if (CyclesOf(op) > 0) Count(dependence, CyclesOf(op));
+    const int64_t outer_copies = copies_;
+    const Point tap = IsAccumulation(op) ? EnterTaps(op, point) : Point();
+    for (const Read& read : ReadsOf(pool_, op, point, tap)) {
+      for (const Guard& guard : read.guards) CountIndex(guard.index);
+      Visit(*read.array, read.point);
+    }
+    copies_ = outer_copies;
+    if (op.is(kIota)) CountIndex(point[op.attrs<IotaAttrs>().dim]);
+    if (!IsAccumulation(op) || op.callees().empty()) return;
+    for (const Instruction* init : op.operands().subspan(op.operand_count() / 2)) Visit(*init, {});
+  }
+
+  Point EnterTaps(const Instruction& op, const Point& point) {
+    constexpr double kLatency = 3;
+    Dependence loop = DependenceOf(point);
+    const ReductionLoopPlan plan = PlanReductionLoop(op, loop.lanes, register_lanes_);
+    double step_cycles = op.callees().empty() ? 0.5 : 0;
+    for (const Computation* reducer : op.callees()) {
+      for (const Instruction* step : reducer->PostOrder()) step_cycles += CyclesOf(*step);
+    }
+    if (plan.lanes > 1) summary_.compute_cycles += loop.executions * 8 * (step_cycles + 0.5);
+    summary_.has_light_taps &= step_cycles <= 0.5;
+    summary_.has_long_taps |= Product(TapDims(op)) > kMaxUnrolledTaps;
+    summary_.has_tap_loop |= loop.lanes > 1 && !plan.is_unrolled;
+
+    const DimVector taps = TapDims(op);
+    Point tap;
+    for (size_t d = 0; d < taps.size(); ++d) {
+      const int64_t lanes = d + 1 == taps.size() ? plan.lanes : 1;
+      loop.executions *= static_cast<double>(taps[d]) / static_cast<double>(lanes);
+      const Index step = pool_.Variable(taps[d] / lanes, {.executions = loop.executions});
+      tap.push_back(step * lanes + pool_.Lane(lanes));
+    }
+    loop.lanes = std::max(loop.lanes, plan.lanes);
+    if (plan.is_unrolled) copies_ *= Product(taps);
+    summary_.code_size += copies_ * CodeSize(step_cycles);
+    Spend(loop,
+          plan.is_unrolled ? step_cycles : std::max(step_cycles, kLatency / Registers(loop.lanes)));
+    return tap;
+  }
+
+  // An index that is computed as a value, where a division of each lane is slow.
+  void CountIndex(const Index& index) { Count(index.dependence(), LaneOffsets(index) ? 0.5 : 5); }
+
+  double Registers(int64_t lanes) const {
+    const int64_t registers = (lanes + register_lanes_ - 1) / register_lanes_;
+    return static_cast<double>(registers);
+  }
+
+  void Spend(const Dependence& dependence, double cycles) {
+    summary_.compute_cycles += dependence.executions * Registers(dependence.lanes) * cycles;
+    summary_.operations += dependence.executions;
+  }
+
+  void Count(const Dependence& dependence, double cycles) {
+    Spend(dependence, cycles);
+    summary_.code_size += copies_ * CodeSize(cycles);
+  }
+
+  IndexPool& pool_;
+  const int64_t register_lanes_;
+  absl::flat_hash_set<std::pair<const Instruction*, Point>> visited_;
+  AccessSummary summary_;
+  int64_t copies_ = 1;  // Made of what is being visited, by unrolled taps.
+};
+
+}  // namespace
+
+bool IsDense(DimSpan lane_offsets) {
+  const auto [low, high] = std::ranges::minmax(lane_offsets);
+  return high - low < 4 * std::ssize(lane_offsets);
+}
+
+std::optional<DimVector> LaneOffsets(const Index& offset) {
+  const Index part = offset.LanePart();
+  const Dependence dependence = part.dependence();
+  if (dependence.loops != 0 || dependence.on_data || dependence.executions > 1) return std::nullopt;
+  DimVector offsets;
+  for (int64_t lane = 0; lane < dependence.lanes; ++lane) offsets.push_back(part.AtLane(lane));
+  return offsets;
+}
+
+bool IsInside(const Point& point, DimSpan dims) {
+  return std::ranges::equal(point, dims,
+                            [](const Index& i, int64_t size) { return i.IsWithin(size); });
+}
+
+ReductionLoopPlan PlanReductionLoop(const Instruction& op, int64_t result_lanes,
+                                    int64_t register_lanes) {
+  const DimVector taps = TapDims(op);
+  const bool is_prefix = AsPrefix(op).has_value();
+  const ReductionLoopPlan scalar{.is_unrolled = !is_prefix && Product(taps) <= kMaxUnrolledTaps};
+  // A window's taps are taken one by one, which select-and-scatter relies on.
+  const bool is_long_line =
+      (op.is(kDot) || op.is(kReduce)) && !taps.empty() && taps.back() >= kShortAxis;
+  if (result_lanes > 1 || !(is_prefix || is_long_line)) return scalar;
+  const ReductionOrder order = ReductionOrderOf(op);
+  const int64_t length = taps.back();
+  if (order.kind == ReductionOrder::kOneByOne) return scalar;
+  if (is_prefix) return {.lanes = std::min(register_lanes, length), .order = order};
+  // Four registers hide the latency of an add, or the narrow steps of joining a vector's lanes.
+  // Fewer are better than a tail.
+  const int64_t widest = register_lanes * (order.kind == ReductionOrder::kByPosition ? 2 : 4);
+  if (length < widest) {
+    const bool is_one_vector = length < 2 * register_lanes || length % register_lanes == 0;
+    return {.lanes = is_one_vector ? length : length / register_lanes * register_lanes,
+            .order = order};
+  }
+  const bool half_fits = length % widest != 0 && length % (widest / 2) == 0;
+  return {.lanes = half_fits ? widest / 2 : widest, .order = order};
+}
+
+AccessSummary SummarizeAccesses(IndexPool& pool, const Sweep& sweep, const Point& point,
+                                int64_t register_lanes) {
+  return AccessWalker(pool, register_lanes).Run(sweep, point);
+}
+
+int64_t RegisterLanes(const Computation& fused, int vector_bytes) {
+  std::array<int, 9> votes{};
+  for (const Instruction* op : fused.PostOrder()) {
+    if (!op->shape().is_array() || Product(op->dims()) == 1 || op->type() == ElementType::kPred) {
+      continue;
+    }
+    const bool computes = op->has(kElementwise) || IsAccumulation(*op);
+    // Arithmetic on narrow floats happens in f32.
+    votes[computes && IsNarrowFloat(op->type()) ? 4 : ByteWidth(op->type())] += computes ? 16 : 1;
+  }
+  int bytes = 4;
+  for (int candidate : {8, 2, 1}) {
+    if (votes[candidate] > votes[bytes]) bytes = candidate;
+  }
+  return vector_bytes / bytes;
+}
+
+}  // namespace hlojit

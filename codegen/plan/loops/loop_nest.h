@@ -1,0 +1,48 @@
+// Chooses the loops of a sweep: which are vectorized, unrolled, and divided among threads.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "hlojit/hlo/analysis/sweep.h"
+#include "hlojit/hlo/computation.h"
+
+namespace hlojit {
+
+// Runs over the domain's dimensions [first_dim, end_dim) as if they were one.
+struct NestLoop {
+  int64_t first_dim = 0;
+  int64_t end_dim = 0;
+  int64_t extent = 1;
+  int64_t lanes = 1;
+  // The copies run side by side in the innermost loop, so their loads and stores can combine.
+  int64_t unroll = 1;
+  bool is_tile = false;  // The copies are neighbours in an operand that is read transposed.
+
+  int64_t step() const { return lanes * unroll; }
+};
+
+struct LoopNest {
+  std::vector<NestLoop> loops;
+  int parallel = -1;  // The loop that a call runs only a range of, if any.
+  int64_t register_lanes = 1;
+  double cycles = 0;
+  bool is_straight_line = false;
+  int64_t code_size = 0;  // In ops emitted, each as wide as a register.
+};
+
+// The choice depends on the shapes and the target alone, so no result depends on the thread count.
+LoopNest PlanLoops(const Sweep& sweep, int vector_bytes);
+// A nest that is unrolled completely, if the sweep is small enough for one.
+std::optional<LoopNest> PlanStraightLine(const Sweep& sweep, int vector_bytes);
+
+// Sets the dimensions of `point` that `loop` covers, for its iteration `position`.
+void PlaceInLoop(IndexPool& pool, const NestLoop& loop, DimSpan domain, const Index& position,
+                 Point& point);
+
+// Whether `offset` advances by one element with each of a tile's copies, and far with each lane.
+// `tile` is the variable whose `factor`-fold is the tile's first position.
+bool IsTransposedRead(const Index& offset, const Atom* tile, int64_t factor);
+
+}  // namespace hlojit

@@ -1,0 +1,93 @@
+#include "hlojit/codegen/plan/loops/nest_cost.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace hlojit {
+namespace {
+
+constexpr int64_t kCacheLine = 64;
+
+// In cycles.
+constexpr double kDivision = 0.5;
+constexpr double kPlainRegister = 0.5;
+constexpr double kShuffledRegister = 1;
+constexpr double kTransposedRegister = 3;
+constexpr double kNearLane = 0.8;
+constexpr double kFarLane = 1.2;  // In a cache line of its own.
+constexpr double kGatheredLane = 2;
+
+constexpr double kLoadsPerStore = 2;
+// A tile's code is longer, so it has to win clearly.
+constexpr double kTilePenalty = 1.1;
+
+int64_t Registers(int64_t lanes, const LoopNest& nest) {
+  return (lanes - 1) / nest.register_lanes + 1;
+}
+
+double LoadCycles(const Index& offset, int64_t element_bytes, const LoopNest& nest) {
+  const Dependence dependence = offset.dependence();
+  const int64_t lanes = dependence.lanes;
+  const double address =
+      kDivision * std::ranges::count_if(offset.terms(), [&](const Index::Term& term) {
+        return term.atom->divisor != 0 && term.atom->dependence.executions == dependence.executions;
+      });
+  const std::optional<DimVector> offsets = LaneOffsets(offset);
+  if (!offsets) return address + kGatheredLane * lanes;
+  const auto [low, high] = std::ranges::minmax(*offsets);
+  if (!IsDense(*offsets)) {
+    return address +
+           lanes * ((high - low) * element_bytes >= kCacheLine * lanes ? kFarLane : kNearLane);
+  }
+  const double each = *offsets == Sequence(lanes) ? kPlainRegister : kShuffledRegister;
+  return address + each * Registers(std::max(high - low + 1, lanes), nest);
+}
+
+double StoreCycles(const Index& offset, const LoopNest& nest) {
+  const int64_t lanes = offset.dependence().lanes;
+  const bool is_interleaved = lanes > 1 && !nest.loops.empty() && nest.loops.back().unroll > 1;
+  return kLoadsPerStore * (is_interleaved ? kShuffledRegister * Registers(lanes, nest)
+                                          : LoadCycles(offset, sizeof(float), nest));
+}
+
+}  // namespace
+
+AccessSummary EstimateCost(const Sweep& sweep, LoopNest& nest) {
+  IndexPool pool;
+  Point point(sweep.domain.size());
+  Dependence nesting{.loops = 1};
+  const Atom* tile = nullptr;
+  int64_t copies = 1;
+  nest.cycles = 0;
+  // An unrolled loop is surveyed as a loop, which does the same work.
+  for (const NestLoop& loop : nest.loops) {
+    const int64_t trips = (loop.extent - 1) / loop.lanes + 1;
+    nesting.executions *= trips;
+    if (loop.extent > loop.step()) nest.cycles += nesting.executions / loop.unroll;
+    const int64_t alignment = std::gcd(loop.extent, loop.lanes);
+    const Index start =
+        pool.Variable((loop.extent - loop.lanes) / alignment + 1, nesting) * alignment;
+    PlaceInLoop(pool, loop, sweep.domain, start + pool.Lane(loop.lanes), point);
+    if (loop.is_tile) tile = start.terms()[0].atom;
+    copies *= loop.unroll * Registers(loop.lanes, nest);
+    nesting.loops <<= 1;
+  }
+  AccessSummary summary = SummarizeAccesses(pool, sweep, point, nest.register_lanes);
+  nest.cycles += summary.compute_cycles +
+                 summary.store.dependence().executions * StoreCycles(summary.store, nest);
+  for (const Access& load : summary.loads) {
+    const bool is_tiled =
+        tile != nullptr && load.is_inside && IsTransposedRead(load.offset, tile, 1);
+    nest.cycles +=
+        load.executions * (is_tiled ? kTransposedRegister
+                                    : LoadCycles(load.offset, ByteWidth(load.array->type()), nest));
+  }
+  if (tile != nullptr) nest.cycles *= kTilePenalty;
+  nest.code_size = summary.code_size * copies;
+  // These are indices of the pool, which ends here.
+  summary.loads.clear();
+  summary.store = 0;
+  return summary;
+}
+
+}  // namespace hlojit

@@ -1,0 +1,33 @@
+// Passes that prepare a module for this back end, in the order in which they run.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "hlojit/hlo/module.h"
+
+namespace hlojit {
+
+// Folds transposes and reversed kernels into dots and convolutions, swaps the operands of a dot
+// where that saves a transpose or a large intermediate, and puts the features of a convolution
+// last.
+absl::StatusOr<bool> PrepareDots(Module& module);
+
+// A transposed convolution would spend most of its work on the holes of its dilated input. This
+// makes one dense convolution for each phase, that is for each offset between two holes, and
+// interleaves their results.
+absl::StatusOr<bool> SplitDilatedConvolutions(Module& module);
+
+// Transposes around each sort, so that it runs along the last dimension.
+absl::StatusOr<bool> MoveSortAxesLast(Module& module);
+
+// Where the comparator of such a sort orders by keys, computes those beforehand as unsigned
+// integers, and sorts with a custom call.
+absl::StatusOr<bool> ExtractSortKeys(Module& module);
+
+// Splits long reductions in two, so that they divide among threads and read memory in order. The
+// cut depends on the shape alone.
+absl::StatusOr<bool> SplitReductions(Module& module);
+
+// Pads a window's operand in memory, where its taps would otherwise each test every lane.
+absl::StatusOr<bool> PadWindows(Module& module);
+
+}  // namespace hlojit

@@ -1,0 +1,104 @@
+#include "hlojit/runtime/plans/custom_calls.h"
+
+#include <functional>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "hlojit/hlo/custom_call_targets.h"
+#include "hlojit/hlo/status.h"
+#include "hlojit/runtime/host_call_sites.h"
+#include "hlojit/runtime/plans/exchange_plan.h"
+#include "hlojit/runtime/plans/lapack_plan.h"
+#include "hlojit/runtime/plans/sort_plan.h"
+#include "hlojit/runtime/routines/host_call.h"
+#include "hlojit/runtime/routines/seed.h"
+
+namespace hlojit {
+namespace {
+
+using Planner = std::function<absl::StatusOr<RoutinePlan>(const Instruction&, VectorUnit)>;
+
+absl::StatusOr<RoutinePlan> PlanSeed(const Instruction& call, VectorUnit) {
+  if (call.operand_count() != 0 || call.shape() != Shape(ElementType::kU64)) {
+    return InvalidArgument(kSeedTarget, " takes no operands and gives u64[]");
+  }
+  const RoutineBuffer result{RoutineBuffer::Kind::kResult, 0, /*is_written=*/true};
+  return RoutinePlan{
+      .calls = {{.symbol = "hlojit_seed", .function = hlojit_seed, .buffers = {result}}}};
+}
+
+// Null for an unknown target.
+Planner FindPlanner(absl::string_view target) {
+  if (target == kSeedTarget) return PlanSeed;
+  if (target == kSortByKeysTarget) return PlanSortByKeys;
+  if (IsDeviceTarget(target)) return target == kDeviceIdTarget ? PlanDeviceId : PlanExchange;
+  if (IsLapackTarget(target)) return PlanLapack;
+  return nullptr;
+}
+
+bool IsBuiltIn(absl::string_view target) {
+  return target == kTopKTarget || target == kXlaSeedTarget || IsSizeTarget(target) ||
+         absl::c_linear_search(kIdentityTargets, target) || FindPlanner(target);
+}
+
+absl::string_view Advice(absl::string_view target) {
+  if (absl::StrContains(target, "python") && absl::StrContains(target, "callback")) {
+    return "this calls back into Python; export the function without jax.debug.print, "
+           "pure_callback and io_callback";
+  }
+  if (!absl::StartsWith(target, "lapack_")) {
+    return "docs/ops.md lists the targets; a module exported for another platform than the CPU "
+           "calls that platform's libraries";
+  }
+  return absl::EndsWith(target, "_ffi") ? "docs/ops.md lists the LAPACK routines that are supported"
+                                        : "this is how an older JAX calls LAPACK; a current one "
+                                          "emits targets that end in _ffi";
+}
+
+absl::Status UnknownTarget(absl::string_view target) {
+  return Unimplemented("unknown custom-call target \"", absl::Utf8SafeCEscape(target), "\"\n",
+                       "note: ", Advice(target));
+}
+
+}  // namespace
+
+absl::Status CheckCustomCallTargets(const Module& module, const CustomCalls& hosts) {
+  for (const auto& [target, function] : hosts) {
+    if (IsBuiltIn(target)) return InvalidArgument("the custom call \"", target, "\" is built in");
+  }
+  for (const Computation* computation : module.PostOrder()) {
+    for (const Instruction* call : computation->PostOrder()) {
+      if (!IsHostCall(*call)) continue;
+      const std::string& target = call->attrs<CustomCallAttrs>().target;
+      if (!hosts.contains(target)) return call->Locate(UnknownTarget(target));
+      HLOJIT_RETURN_IF_ERROR(call->Locate(SiteOf(*call).status()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+bool IsHostCall(const Instruction& op) {
+  return op.is(Opcode::kCustomCall) && !IsBuiltIn(op.attrs<CustomCallAttrs>().target);
+}
+
+RoutinePlan PlanHostCall(const Instruction& call) {
+  const HostCallSite site = *SiteOf(call);
+  RoutineCall routine{.symbol = "hlojit_host_call", .function = hlojit_host_call};
+  for (int i = 0; i < std::ssize(site.operands); ++i) {
+    routine.buffers.push_back({RoutineBuffer::Kind::kOperand, i});
+  }
+  for (int i = 0; i < std::ssize(site.results); ++i) {
+    routine.buffers.push_back({RoutineBuffer::Kind::kResult, i, /*is_written=*/true});
+  }
+  return {.calls = {std::move(routine)}};
+}
+
+absl::StatusOr<RoutinePlan> PlanCustomCall(const Instruction& call, VectorUnit unit) {
+  const absl::string_view target = call.attrs<CustomCallAttrs>().target;
+  const Planner planner = FindPlanner(target);
+  if (!planner) return UnknownTarget(target);
+  return planner(call, unit);
+}
+
+}  // namespace hlojit

@@ -1,0 +1,36 @@
+#include "hlojit/runtime/plans/routine_plan.h"
+
+#include "hlojit/hlo/status.h"
+#include "hlojit/runtime/plans/custom_calls.h"
+#include "hlojit/runtime/plans/fft_plan.h"
+#include "hlojit/runtime/plans/gemm_plan.h"
+#include "hlojit/runtime/plans/sort_plan.h"
+
+namespace hlojit {
+namespace {
+
+absl::StatusOr<RoutinePlan> Dispatch(const Instruction& instruction, VectorUnit unit) {
+  switch (instruction.opcode()) {
+    case Opcode::kCustomCall:
+      return PlanCustomCall(instruction, unit);
+    case Opcode::kFft:
+      return PlanFft(instruction);
+    case Opcode::kTopK:
+      return PlanTopK(instruction, unit);
+    case Opcode::kDot:
+    case Opcode::kConvolution:
+      return PlanGemm(instruction, unit);
+    default:
+      return Unimplemented("no library routine computes ", Name(instruction.opcode()));
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<RoutinePlan> PlanRoutine(const Instruction& instruction, VectorUnit unit) {
+  absl::StatusOr<RoutinePlan> plan = Dispatch(instruction, unit);
+  if (!plan.ok()) return instruction.Locate(plan.status());
+  return plan;
+}
+
+}  // namespace hlojit
