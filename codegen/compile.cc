@@ -1,8 +1,10 @@
 #include "hlojit/codegen/compile.h"
 
+#include <optional>
+#include <utility>
+
 #include "hlojit/codegen/link/cache.h"
-#include "hlojit/codegen/link/find_target.h"
-#include "hlojit/codegen/translate.h"
+#include "hlojit/codegen/steps.h"
 #include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/status.h"
 
@@ -10,14 +12,25 @@ namespace hlojit {
 
 absl::StatusOr<Executable> Compile(const Module& module, const CompileOptions& options) {
   return ExceptionsToStatus([&]() -> absl::StatusOr<Executable> {
-    HLOJIT_ASSIGN_OR_RETURN(Target target, FindTarget(options.cpu));
-    HLOJIT_ASSIGN_OR_RETURN(const CacheEntry cache, CacheEntry::For(module, target, options));
-    if (std::optional<Executable> cached = cache.Load(options)) return *std::move(cached);
-    HLOJIT_ASSIGN_OR_RETURN(Translation translation, Translate(module, std::move(target), options));
-    HLOJIT_ASSIGN_OR_RETURN(Executable executable, Load(std::move(translation), options));
-    HLOJIT_RETURN_IF_ERROR(cache.Store(executable));
-    return executable;
+    HLOJIT_ASSIGN_OR_RETURN(const CompileJob job, CheckInputs(module, options));
+    return Compile(job);
   });
+}
+
+absl::StatusOr<Executable> Compile(const CompileJob& job) {
+  const CacheEntry cache(job.module, job.options, job.target, job.donations);
+  if (std::optional<Executable> cached = cache.Load(job.options)) return *std::move(cached);
+
+  HLOJIT_ASSIGN_OR_RETURN(const Module fused, RunHloPasses(job));
+  HLOJIT_ASSIGN_OR_RETURN(const Program program, PlanAndVerify(job, fused));
+  const LaunchTables tables = BuildLaunchTables(program);
+  CompiledProgram description = DescribeProgram(job, program, tables);
+  HLOJIT_ASSIGN_OR_RETURN(auto objects, GenerateObjects(job, program, tables));
+  HLOJIT_ASSIGN_OR_RETURN(Executable executable,
+                          LinkObjects(job, std::move(description), tables, std::move(objects)));
+
+  HLOJIT_RETURN_IF_ERROR(cache.Store(executable));
+  return executable;
 }
 
 }  // namespace hlojit

@@ -31,7 +31,7 @@ struct CompileOptions {
   // can write to it can run code in this process. Unused with extra passes, `after_pass` or `dump`.
   std::string cache_dir;
 
-  // If set, gets the text of each form below HLO: "buffers", "llvm" and "asm".
+  // If set, gets the text of each form below HLO: "plan", "buffers", "llvm" and "asm".
   std::function<void(absl::string_view form, const std::string& text)> dump;
   // If set, gets the time of each stage of the compilation.
   std::function<void(absl::string_view stage, double seconds)> report_time;

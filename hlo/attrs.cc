@@ -32,6 +32,15 @@ struct KeyWriter {
     WriteAll(d.input_batch, d.input_feature, d.input_spatial, d.kernel_input, d.kernel_output,
              d.kernel_spatial, d.output_batch, d.output_feature, d.output_spatial);
   }
+  void Write(const Alias& a) { WriteAll(a.result_path, a.operand, a.operand_path); }
+
+  void Write(const Shape& s) { WriteAll(s.type(), s.dims(), s.layout(), s.elements()); }
+
+  void Write(const std::optional<std::vector<Shape>>& shapes) {
+    Write(shapes.has_value());
+    if (shapes) Write(*shapes);
+  }
+
   void Write(const Literal& literal) {
     for (const Literal& leaf : literal.Leaves()) {
       WriteAll(leaf.shape().type(), leaf.shape().dims());
@@ -42,6 +51,15 @@ struct KeyWriter {
 };
 
 }  // namespace
+
+// By the key, since shapes that differ only in their layouts compare equal.
+bool CustomCallAttrs::operator==(const CustomCallAttrs& other) const {
+  std::string own_key, other_key;
+  KeyWriter own_writer{own_key}, other_writer{other_key};
+  Fields(*this, own_writer);
+  Fields(other, other_writer);
+  return own_key == other_key;
+}
 
 void AppendKey(const Attrs& attrs, std::string& key) {
   KeyWriter writer{key};

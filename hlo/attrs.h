@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/strings/string_view.h"
 #include "hlojit/hlo/literal.h"
 #include "hlojit/hlo/shape.h"
 
@@ -300,19 +301,45 @@ struct RngStateAttrs {
 enum class FusionKind : uint8_t { kLoop, kInput, kOutput, kCustom };
 struct FusionAttrs {
   FusionKind kind = FusionKind::kLoop;
-  bool operator==(const FusionAttrs&) const = default;
+  // From the `fuse` pass, for `--emit plan`: why each result goes to memory. No file keeps these.
+  std::vector<absl::string_view> why_stored = {};
+  bool operator==(const FusionAttrs& other) const { return kind == other.kind; }
   static void Fields(auto& self, auto& f) { f("kind", self.kind); }
 };
 
 enum class PaddingType : uint8_t { kExplicit, kValid, kSame };
+// A result that starts out in an operand's memory. A path picks a member of each tuple on the way
+// to an array, and so is empty for a value that is an array itself.
+struct Alias {
+  DimVector result_path;
+  int64_t operand = 0;  // Of a module, a parameter.
+  DimVector operand_path;
+  bool must_alias = false;  // Kept for other compilers, and only by a module.
+  bool operator==(const Alias&) const = default;
+};
+
+// How XLA would call the target. Kept for other compilers.
+enum class ApiVersion : uint8_t {
+  kUnspecified,
+  kOriginal,
+  kStatusReturning,
+  kStatusReturningUnified,
+  kTypedFfi,
+};
+
 struct CustomCallAttrs {
   std::string target;
-  std::string backend_config;  // The target's options, unquoted.
+  // The target's options, unquoted. Instruction::call_options has them as values.
+  std::string backend_config;
   bool has_side_effect = false;
   // For the targets that stand for a convolution, or for another op with a window.
   ConvolutionAttrs windows = {};
   PaddingType padding = PaddingType::kExplicit;
-  bool operator==(const CustomCallAttrs&) const = default;
+  std::vector<Alias> aliases = {};  // These results start as a copy of their operand.
+  // If set, each operand's shape with the layout in which the target expects it.
+  std::optional<std::vector<Shape>> operand_layouts = {};
+  ApiVersion api_version = ApiVersion::kOriginal;
+  bool operator==(const CustomCallAttrs&) const;
   static void Fields(auto& self, auto& f) {
     f("custom_call_target", self.target);
     f("backend_config", self.backend_config, kOptional);
@@ -322,6 +349,9 @@ struct CustomCallAttrs {
     f("feature_group_count", self.windows.feature_groups, kOptional);
     f("batch_group_count", self.windows.batch_groups, kOptional);
     f("padding_type", self.padding, kOptional);
+    f("output_to_operand_aliasing", self.aliases, kOptional);
+    f("operand_layout_constraints", self.operand_layouts, kOptional);
+    f("api_version", self.api_version, kOptional);
   }
 };
 

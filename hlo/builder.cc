@@ -1,6 +1,7 @@
 #include "hlojit/hlo/builder.h"
 
 #include "hlojit/hlo/rules/infer_shape.h"
+#include "hlojit/hlo/text/attr_syntax.h"
 
 namespace hlojit {
 namespace {
@@ -69,9 +70,35 @@ Instruction* Builder::Iota(const Shape& shape, int64_t dim) {
   return OpWithShape(Opcode::kIota, shape, {}, IotaAttrs{dim});
 }
 
-Instruction* Builder::Compare(Direction direction, Instruction* x, Instruction* y,
-                              CompareType type) {
-  return Op(Opcode::kCompare, {x, y}, CompareAttrs{direction, type});
+Instruction* Builder::SplatLike(const Instruction* array, long double value) {
+  return Splat(array->shape(), value);
+}
+
+Instruction* Builder::Elementwise(Opcode opcode, std::initializer_list<Operand> operands,
+                                  Attrs attrs) {
+  DimSpan dims;
+  ElementType type = ElementType::kPred;
+  for (const Operand& operand : operands) {
+    if (operand.instruction == nullptr) continue;
+    if (dims.empty()) dims = operand.instruction->dims();
+    // The last, since a select's first operand is its pred.
+    if (operand.instruction->shape().is_array()) type = operand.instruction->type();
+  }
+  // Such a select has nothing but its pred to take a type from.
+  if (opcode == Opcode::kSelect && operands.begin()[1].instruction == nullptr &&
+      operands.begin()[2].instruction == nullptr) {
+    type = ElementType::kF32;
+  }
+  absl::InlinedVector<Instruction*, 3> arrays;
+  for (const Operand& operand : operands) {
+    Instruction* x = operand.instruction ? operand.instruction : Scalar(type, operand.number);
+    arrays.push_back(x->shape().is_scalar() ? Broadcast(x, dims) : x);
+  }
+  return Op(opcode, arrays, std::move(attrs));
+}
+
+Instruction* Builder::Compare(Direction direction, Instruction* x, Operand y, CompareType type) {
+  return Elementwise(Opcode::kCompare, {x, y}, CompareAttrs{direction, type});
 }
 
 Instruction* Builder::ReducePrecision(Instruction* x, int exponent_bits, int mantissa_bits) {
@@ -159,6 +186,40 @@ Computation* Builder::Reducer(Opcode opcode, ElementType type) const {
   return b.Finish(b.Op(opcode, {x, y}));
 }
 
+Instruction* Builder::Convolution(Instruction* input, Instruction* kernel, ConvolutionAttrs attrs) {
+  return Op(Opcode::kConvolution, {input, kernel}, std::move(attrs));
+}
+
+Instruction* Builder::Gather(Instruction* x, Instruction* indices, GatherAttrs attrs) {
+  return Op(Opcode::kGather, {x, indices}, std::move(attrs));
+}
+
+Instruction* Builder::Scatter(Instruction* x, Instruction* indices, Instruction* updates,
+                              ScatterAttrs attrs, Computation* combiner) {
+  return Op(Opcode::kScatter, {x, indices, updates}, std::move(attrs), {combiner});
+}
+
+Instruction* Builder::Sort(InstructionSpan arrays, int64_t dim, Computation* comparator) {
+  return Op(Opcode::kSort, arrays, SortAttrs{{dim}, /*is_stable=*/true}, {comparator});
+}
+
+Computation* Builder::Comparator(Direction direction, InstructionSpan arrays) const {
+  Builder b = NewComputation("comparator");
+  for (const Instruction* array : arrays) {
+    b.Parameter(Shape(array->type()), "x");
+    b.Parameter(Shape(array->type()), "y");
+  }
+  const InstructionSpan pairs = b.computation().parameters();
+  return b.Finish(pairs.empty() ? b.Scalar(ElementType::kPred, 0)
+                                : b.Compare(direction, pairs[0], pairs[1]));
+}
+
+Instruction* Builder::RngBitGenerator(RngAlgorithm algorithm, Instruction* state,
+                                      const Shape& bits) {
+  return OpWithShape(Opcode::kRngBitGenerator, Shape::Tuple({state->shape(), bits}), {state},
+                     RngBitsAttrs{algorithm});
+}
+
 Instruction* Builder::Tuple(InstructionSpan elements) { return Op(Opcode::kTuple, elements); }
 
 Instruction* Builder::GetTupleElement(Instruction* tuple, int64_t index) {
@@ -178,6 +239,26 @@ Instruction* Builder::Call(Computation* callee, InstructionSpan arguments) {
 
 Instruction* Builder::While(Computation* condition, Computation* body, Instruction* init) {
   return Op(Opcode::kWhile, {init}, {}, {body, condition});
+}
+
+Instruction* Builder::Conditional(Instruction* predicate, Computation* on_true,
+                                  Instruction* true_argument, Computation* on_false,
+                                  Instruction* false_argument) {
+  return Conditional(predicate, {on_true, on_false}, {true_argument, false_argument});
+}
+
+Instruction* Builder::Conditional(Instruction* index, ComputationSpan branches,
+                                  InstructionSpan arguments) {
+  return Op(Opcode::kConditional, Join({index}, arguments), {}, branches);
+}
+
+absl::StatusOr<ConvolutionDims> ConvolutionDimsNamed(absl::string_view labels) {
+  Attrs attrs = ConvolutionAttrs();
+  text::Scanner in(labels);
+  text::ReadField(in, "dim_labels", attrs);
+  if (!in.AtEnd()) in.Expected("the end of the labels");
+  if (!in.ok()) return in.error();
+  return std::get<ConvolutionAttrs>(attrs).dims;
 }
 
 }  // namespace hlojit

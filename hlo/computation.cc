@@ -12,9 +12,8 @@ int64_t NumberOf(const Instruction* parameter) { return parameter->attrs<Paramet
 
 }  // namespace
 
-Instruction* Computation::Add(Opcode opcode, Shape shape, InstructionSpan operands, Attrs attrs,
-                              ComputationSpan callees) {
-  std::unique_ptr<Instruction> owned(new Instruction);
+Instruction* Computation::Adopt(std::unique_ptr<Instruction> owned, Opcode opcode, Shape shape,
+                                InstructionSpan operands, ComputationSpan callees) {
   Instruction* added = owned.get();
   added->opcode_ = opcode;
   added->id_ = id_limit();
@@ -24,7 +23,6 @@ Instruction* Computation::Add(Opcode opcode, Shape shape, InstructionSpan operan
   added->use_positions_.resize(operands.size());
   for (int i = 0; i < added->operand_count(); ++i) added->Link(i);
   added->callees_.assign(callees.begin(), callees.end());
-  added->attrs_ = std::move(attrs);
   instructions_.push_back(std::move(owned));
   if (opcode == Opcode::kParameter && std::holds_alternative<ParameterAttrs>(added->attrs_)) {
     parameters_.insert(std::ranges::upper_bound(parameters_, NumberOf(added), {}, NumberOf), added);
@@ -32,13 +30,21 @@ Instruction* Computation::Add(Opcode opcode, Shape shape, InstructionSpan operan
   return added;
 }
 
+Instruction* Computation::Add(Opcode opcode, Shape shape, InstructionSpan operands, Attrs attrs,
+                              ComputationSpan callees) {
+  std::unique_ptr<Instruction> added(new Instruction);
+  added->set_attrs(std::move(attrs));
+  return Adopt(std::move(added), opcode, std::move(shape), operands, callees);
+}
+
 Instruction* Computation::AddClone(const Instruction& original, InstructionSpan operands) {
-  Instruction* clone =
-      Add(original.opcode(), original.shape(), operands, original.attrs(), original.callees());
+  std::unique_ptr<Instruction> clone(new Instruction);
+  clone->attrs_ = original.attrs_;
+  clone->call_options_ = original.call_options_;
   clone->name_ = original.name_;
   clone->origin_ = original.origin_;
   clone->opaque_attrs_ = original.opaque_attrs_;
-  return clone;
+  return Adopt(std::move(clone), original.opcode(), original.shape(), operands, original.callees());
 }
 
 Instruction* Computation::AddInlined(const Computation& other, InstructionSpan arguments) {

@@ -53,6 +53,9 @@ class Computation {
   friend class Module;
   friend std::vector<Computation*> CalleesFirst(ComputationSpan roots);
 
+  // Completes an instruction that has only its attributes, and takes it over.
+  Instruction* Adopt(std::unique_ptr<Instruction> owned, Opcode opcode, Shape shape,
+                     InstructionSpan operands, ComputationSpan callees);
   // By id: whether the root, a side effect or the signature needs the instruction.
   std::vector<bool> FindLive(InstructionSpan post_order) const;
 

@@ -1,6 +1,7 @@
 // The custom-call targets that both the passes and the runtime have to know.
 #pragma once
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/string_view.h"
 
 namespace hlojit {
@@ -17,7 +18,8 @@ inline constexpr absl::string_view kSortByKeysTarget = "hlojit.sort_by_keys";
 inline constexpr absl::string_view kDeviceIdTarget = "hlojit.device_id";
 
 // (array) -> array: the patterns of runtime/communicator.h. The config lists the groups of devices,
-// as in "0,1;2,3".
+// as in "0,1;2,3", and the call's options have them under this key.
+inline constexpr absl::string_view kGroupsOption = "groups";
 inline constexpr absl::string_view kAllGatherTarget = "hlojit.all_gather";
 inline constexpr absl::string_view kAllToAllTarget = "hlojit.all_to_all";
 inline constexpr absl::string_view kBroadcastTarget = "hlojit.broadcast";
@@ -56,5 +58,11 @@ inline constexpr absl::string_view kIdentityTargets[] = {
     "annotate_device_placement",
     "xla.sdy.FuncResultSharding",
 };
+
+// Whether lowering replaces the call with ordinary ops, or with another call.
+inline bool IsLoweredTarget(absl::string_view target) {
+  return target == kTopKTarget || target == kXlaSeedTarget || IsSizeTarget(target) ||
+         absl::c_linear_search(kIdentityTargets, target);
+}
 
 }  // namespace hlojit

@@ -1,11 +1,48 @@
 #include "hlojit/hlo/instruction.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "hlojit/hlo/module.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/hlo/text/backend_config.h"
 
 namespace hlojit {
+
+namespace {
+
+// The name of the alternative of Attrs that has this index.
+absl::string_view AttrsName(size_t index) {
+#define HLOJIT_OP(name, text, arity, attrs, ...) #attrs,
+  static constexpr absl::string_view kByOpcode[] = {
+#include "hlojit/hlo/opcodes.def"
+  };
+#undef HLOJIT_OP
+  const auto* user = std::ranges::find(kAllOpcodes, index,
+                                       [](Opcode opcode) { return DefaultAttrs(opcode).index(); });
+  return kByOpcode[static_cast<size_t>(*user)];
+}
+
+}  // namespace
+
+void Instruction::FailOnWrongAttrs(size_t asked_for) const {
+  throw std::logic_error(absl::StrCat("attrs<", AttrsName(asked_for), ">() was asked of ",
+                                      name_.empty() ? "" : absl::StrCat(name_, ", "), "the op ",
+                                      Name(opcode_), ", whose attributes are ",
+                                      AttrsName(attrs_.index())));
+}
+
+void Instruction::set_attrs(Attrs attrs) {
+  attrs_ = std::move(attrs);
+  if (const auto* call = std::get_if<CustomCallAttrs>(&attrs_)) {
+    call_options_ = std::make_shared<CustomCallOptions>(text::ReadBackendConfig(*call));
+  }
+}
+
+const CustomCallOptions& Instruction::call_options() const {
+  HLOJIT_CHECK(call_options_ != nullptr);
+  return *call_options_;
+}
 
 void Instruction::Link(int i) {
   use_positions_[i] = static_cast<int>(operands_[i]->uses_.size());

@@ -10,6 +10,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/types/span.h"
 #include "hlojit/hlo/attrs.h"
+#include "hlojit/hlo/custom_call_options.h"
 #include "hlojit/hlo/opcode.h"
 #include "hlojit/hlo/shape.h"
 #include "hlojit/hlo/source.h"
@@ -60,11 +61,17 @@ class Instruction {
   void Discard(int first_replacement = INT_MAX);
 
   const Attrs& attrs() const { return attrs_; }
+  // opcodes.def gives each op's T. Another is a bug in the caller, and throws std::logic_error with
+  // the right one's name. The pipeline turns that into an error of the pass.
   template <typename T>
   const T& attrs() const {
-    return std::get<T>(attrs_);
+    const T* found = std::get_if<T>(&attrs_);
+    if (found == nullptr) FailOnWrongAttrs(Attrs(std::in_place_type<T>).index());
+    return *found;
   }
-  void set_attrs(Attrs attrs) { attrs_ = std::move(attrs); }
+  void set_attrs(Attrs attrs);
+  // Of a custom call: its `backend_config`, read once when the attributes were set.
+  const CustomCallOptions& call_options() const;
   // A constant's value; null for any other op, and if the value was elided.
   const Literal* literal() const;
 
@@ -90,6 +97,7 @@ class Instruction {
  private:
   friend class Computation;
   Instruction() = default;
+  [[noreturn]] void FailOnWrongAttrs(size_t asked_for) const;
   bool IsSideEffect() const;  // Callees aside.
   void Link(int i);
   void Unlink(int i);
@@ -106,6 +114,7 @@ class Instruction {
   absl::InlinedVector<Use, 2> uses_;
   absl::InlinedVector<Computation*, 2> callees_;
   Attrs attrs_;
+  std::shared_ptr<const CustomCallOptions> call_options_;
   std::string name_;
   std::shared_ptr<const Origin> origin_;
   OpaqueAttrs opaque_attrs_;

@@ -12,6 +12,13 @@
 
 namespace hlojit {
 
+// An argument that any result of its shape may overwrite. The path is as an Alias's.
+struct Donor {
+  int64_t parameter = 0;
+  DimVector path;
+  bool operator==(const Donor&) const = default;
+};
+
 // A program: computations, one of which is the entry. It owns them, and moving it keeps pointers
 // to them valid. Threads may read one module at the same time.
 class Module {
@@ -21,6 +28,8 @@ class Module {
     int64_t replica_count = 1;
     int64_t num_partitions = 1;
     OpaqueAttrs opaque_attrs;
+    std::vector<Alias> aliases = {};  // `input_output_alias`: results that may overwrite arguments.
+    std::vector<Donor> donors = {};   // `buffer_donor`.
 
     // Device r * num_partitions + p is partition p of replica r.
     int64_t device_count() const;

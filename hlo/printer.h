@@ -9,7 +9,8 @@
 namespace hlojit {
 
 struct PrintOptions {
-  // Metadata, opaque attributes and layouts. The layouts that a bitcast depends on always print.
+  // Metadata, opaque attributes, the module's aliases, and layouts. The layouts that a bitcast
+  // depends on always print.
   bool annotations = true;
   // Names by position, so that two modules of one structure print alike.
   bool canonical_names = false;

@@ -32,7 +32,7 @@ struct Metadata {
   bool operator==(const Metadata&) const = default;
 };
 
-// Attributes that the IR gives no type, as pairs of a key and the value's text. Most are hints.
+// Hints that the IR gives no type and only hands on, as pairs of a key and the value's text.
 using OpaqueAttrs = std::vector<std::pair<std::string, std::string>>;
 // The value's text, or null.
 const std::string* FindOpaqueAttr(const OpaqueAttrs& attrs, absl::string_view key);

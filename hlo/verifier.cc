@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "hlojit/hlo/rules/rules.h"
+#include "hlojit/hlo/text/alias_syntax.h"
 
 namespace hlojit {
 namespace {
@@ -114,6 +115,12 @@ class Verifier {
   absl::Status Run() {
     if (module_.entry() == nullptr || &module_.entry()->parent() != &module_) {
       return ModuleError("the module has no entry computation of its own");
+    }
+    for (const absl::string_view key : {text::kAliasesKey, text::kDonorsKey}) {
+      if (FindOpaqueAttr(module_.config().opaque_attrs, key) == nullptr) continue;
+      return ModuleError(absl::StrCat(key,
+                                      " is among the opaque attributes, where it does nothing\n",
+                                      "note: put it in the config's aliases or donors"));
     }
     for (const Computation* computation : module_.PostOrder()) {
       // Another module's computation is reported where it is called.

@@ -54,11 +54,15 @@ struct CheckOptions {
   uint64_t seed = 0;
   Tolerance tolerance;
   ExternalOpHandler handler;
+  // Passes that no tolerance binds. A narrow sum means its widened form, however far from that the
+  // sum as written may stray.
+  std::vector<std::string> trusted_passes = {"sum-widening"};
 };
 
 // `options`, extended to evaluate `module` after each pass of one run. That run then stops with
-// FailedPrecondition at the first pass that changes a result without being declared
-// kChangesValues, and shows the inputs and both values.
+// FailedPrecondition at the first pass that changes a result, and shows the inputs and both values.
+// A pass that is kChangesValues may change any element within `check.tolerance`, on the arguments
+// given or on ordinary ones; if neither part of the tolerance is set, by any amount.
 absl::StatusOr<PipelineOptions> WithChecking(const Module& module, PipelineOptions options,
                                              const CheckOptions& check = {});
 

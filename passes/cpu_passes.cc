@@ -124,4 +124,11 @@ static_assert(OrderingHolds());
 
 absl::Span<const Pass> CpuPasses() { return kCpuPasses; }
 
+std::optional<Form> FormAfter(absl::string_view pass) {
+  if (pass == "empty-arrays") return Form::kCore;
+  if (pass == "f8-normalization") return Form::kNormal;
+  if (pass == "fuse") return Form::kFused;
+  return std::nullopt;
+}
+
 }  // namespace hlojit

@@ -64,8 +64,9 @@ constexpr Placement Before(absl::string_view pass, absl::string_view reason) {
 }
 
 enum PassFlag : uint32_t {
-  kChangesValues = 1 << 0,   // Results may differ afterwards, so checking does not compare them.
-  kRequired = 1 << 1,        // Later stages depend on it, so it cannot be disabled.
+  kChangesValues =
+      1 << 0,          // Results may differ afterwards, by the tolerance that a check is given.
+  kRequired = 1 << 1,  // Later stages depend on it, so it cannot be disabled.
   kForInterpreter = 1 << 2,  // Part of the interpreter's pipeline too.
   kFastMathOnly = 1 << 3,
   kRepeats = 1 << 4,  // Neighbours with this flag run in rounds, while they find work.

@@ -7,6 +7,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "hlojit/hlo/analysis/aliases.h"
+#include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/float_environment.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/verifier.h"
@@ -24,6 +26,24 @@ absl::Status WithNote(const absl::Status& error, absl::string_view note) {
   error.ForEachPayload(
       [&](absl::string_view url, const absl::Cord& payload) { noted.SetPayload(url, payload); });
   return noted;
+}
+
+// The parameters, and then the result.
+Shape SignatureOf(const Module& module) {
+  const Computation& entry = *module.entry();
+  return Shape::Tuple({TupleOfShapes(entry.parameters()), entry.root()->shape()});
+}
+
+// Callers size their buffers by the module that they gave.
+absl::Status CheckSignature(const Shape& before, const Module& module) {
+  const Shape after = SignatureOf(module);
+  if (after == before) return absl::OkStatus();
+  const auto text = [](const Shape& s) {
+    return absl::StrCat(s.elements()[0].ToString(), " -> ", s.elements()[1].ToString());
+  };
+  return Locate(absl::FailedPreconditionError(absl::StrCat(
+                    "the entry's signature has changed from ", text(before), " to ", text(after))),
+                module.source(), {});
 }
 
 // A pass, with the options that the user gave it.
@@ -75,15 +95,16 @@ class Runner {
   absl::Status Run(Request request) {
     const absl::string_view name = request.pass.name;
     const auto start = std::chrono::steady_clock::now();
-    const absl::StatusOr<bool> changed = request.pass.run(module_, request.options);
+    const absl::StatusOr<bool> changed =
+        ExceptionsToStatus([&] { return request.pass.run(module_, request.options); });
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     if (const absl::Status status =
             changed.ok() ? request.options.CheckAllTaken() : changed.status();
         !status.ok()) {
       return WithNote(status, absl::StrCat("in pass '", name, "'"));
     }
-    if (*changed) {
-      ++version_;
+    if (*changed) ++version_;
+    if (*changed || IsUsers(request.pass)) {
       if (const absl::Status status = Verify(module_); !status.ok()) {
         return WithNote(status, absl::StrCat("pass '", name, "' left the module ill-formed"));
       }
@@ -99,7 +120,7 @@ class Runner {
           std::ranges::find_if(passes, [](const Pass& pass) { return !pass.has(kRepeats); }) -
           passes.begin();
       HLOJIT_RETURN_IF_ERROR(repeating > 0 ? RunRounds(passes.first(repeating))
-                                           : Run({passes[0], settings_[passes[0].name]}));
+                                           : RunInPipeline(passes[0]));
       passes.remove_prefix(std::max<size_t>(repeating, 1));
     }
     return absl::OkStatus();
@@ -116,12 +137,57 @@ class Runner {
                            absl::StrJoin(known_, ", ", append_name));
   }
 
+  bool IsUsers(const Pass& pass) const {
+    return std::ranges::count(options_.extra_passes, pass.name, &Pass::name) > 0;
+  }
+
+  absl::Status RunInPipeline(const Pass& pass) {
+    if (IsUsers(pass)) return RunUsersPass(pass);
+    HLOJIT_RETURN_IF_ERROR(Run({pass, settings_[pass.name]}));
+    if (pass.has(kRequired) || pass.has(kForInterpreter)) lowerings_.push_back({pass, form_});
+    const std::optional<Form> reached = FormAfter(pass.name);
+    if (!reached) return absl::OkStatus();
+    form_ = *reached;
+    const absl::Status status = VerifyForm(module_, form_);
+    return status.ok() ? status
+                       : WithNote(status, absl::StrCat("this is a bug in hlojit, in pass '",
+                                                       pass.name, "' or one before it"));
+  }
+
+  // Such a pass may make any valid HLO, such as a call after calls were inlined, or a bf16 add
+  // after those were widened. So the lowerings before it run again. Fusion cannot: it would undo
+  // the work of a pass that was placed after it.
+  absl::Status RunUsersPass(const Pass& pass) {
+    const Shape signature = SignatureOf(module_);
+    const int version_before = version_;
+    HLOJIT_RETURN_IF_ERROR(Run({pass, settings_[pass.name]}));
+    absl::Status status;
+    if (version_ != version_before && form_ != Form::kFused) status = LowerAgain();
+    if (status.ok()) status = CheckSignature(signature, module_);
+    if (status.ok()) status = VerifyForm(module_, form_);
+    version_after_[pass.name] = version_;
+    if (status.ok()) return status;
+    return WithNote(
+        status, absl::StrCat(
+                    "pass '", pass.name, "' left the module so",
+                    form_ == Form::kFused ? "; before 'fuse', a pass may make any valid HLO" : ""));
+  }
+
+  absl::Status LowerAgain() {
+    for (const auto& [lowering, form_before] : lowerings_) {
+      // Removing mixed precision once more would widen the operands of 16-bit products for nothing.
+      if (form_before == Form::kCore && VerifyForm(module_, Form::kNormal).ok()) continue;
+      HLOJIT_RETURN_IF_ERROR(Run({lowering, settings_[lowering.name]}));
+    }
+    return absl::OkStatus();
+  }
+
   // A pass runs again only if another has changed the module since it last ran.
   absl::Status RunRounds(absl::Span<const Pass> passes) {
     for (int round = 0; round < kMaxRounds; ++round) {
       for (const Pass& pass : passes) {
         if (version_after_[pass.name] == version_) continue;
-        HLOJIT_RETURN_IF_ERROR(Run({pass, settings_[pass.name]}));
+        HLOJIT_RETURN_IF_ERROR(RunInPipeline(pass));
       }
     }
     return absl::OkStatus();
@@ -131,6 +197,9 @@ class Runner {
   const PipelineOptions& options_;
   std::vector<Pass> known_;
   absl::flat_hash_map<absl::string_view, PassOptions> settings_;
+  Form form_ = Form::kAsWritten;
+  // The passes so far that later ones depend on, each with the form that was reached before it.
+  std::vector<std::pair<Pass, Form>> lowerings_;
   int version_ = 1;  // Counts the passes that changed the module.
   absl::flat_hash_map<absl::string_view, int> version_after_;
 };

@@ -22,7 +22,9 @@ struct PipelineOptions {
       after_pass;
   // Also runs the passes that trade exact results for speed.
   bool fast_math = false;
-  // The host's or a plugin's own passes, each of which goes where its placement says.
+  // The host's or a plugin's own passes, each of which goes where its placement says. It has to
+  // keep the entry's signature. Before `fuse` it may make any valid HLO, which is then lowered
+  // again. After it, what the back end does not take is refused.
   std::vector<Pass> extra_passes;
   // Each is `PASS:KEY=VALUE`, with any number of further `:KEY=VALUE`.
   std::vector<std::string> pass_options;

@@ -28,10 +28,10 @@ absl::StatusOr<std::vector<Pass>> Load(const std::string& path) {
   };
 
   const auto* version = static_cast<const char*>(find("hlojit_plugin_version"));
-  if (version != nullptr && absl::string_view(version) != HLOJIT_VERSION) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the plugin was built for hlojit ", version, ", but this is " HLOJIT_VERSION,
-                     "\nnote: build it again against this version"));
+  if (version != nullptr && absl::string_view(version) != HLOJIT_PLUGIN_VERSION) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the plugin was built for hlojit ", version, ", but this is " HLOJIT_PLUGIN_VERSION,
+        "\nnote: build it again with this version's headers"));
   }
   if (!error.empty()) return InvalidArgument("cannot load the plugin: ", error);
   const auto* passes = static_cast<const PluginPasses*>(find("hlojit_plugin_passes"));

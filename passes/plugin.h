@@ -13,7 +13,8 @@
 
 // The version has a symbol of its own, so that it can be read whatever else has changed.
 #define HLOJIT_PLUGIN(...)                                                                        \
-  extern "C" [[gnu::visibility("default")]] const char hlojit_plugin_version[] = HLOJIT_VERSION;  \
+  extern "C" [[gnu::visibility("default")]] const char hlojit_plugin_version[] =                  \
+      HLOJIT_PLUGIN_VERSION;                                                                      \
   static constexpr ::hlojit::Pass kHlojitPluginPasses[] = {__VA_ARGS__};                          \
   extern "C" [[gnu::visibility("default")]] const ::hlojit::PluginPasses hlojit_plugin_passes = { \
       kHlojitPluginPasses, std::size(kHlojitPluginPasses)}
@@ -26,7 +27,7 @@ struct PluginPasses {
 };
 
 // The passes of the plugin in the file `path`, for PipelineOptions::extra_passes. It stays loaded
-// for good. Returns FailedPrecondition if it was built for another version of hlojit. The program
+// for good. Returns FailedPrecondition if it was built with other headers than the program, which
 // must export hlojit's symbols, as CMake's hlojit_enable_plugins(target) makes it do.
 absl::StatusOr<std::vector<Pass>> LoadPlugin(const std::string& path);
 

@@ -11,11 +11,12 @@
 #include "absl/types/span.h"
 #include "hlojit/hlo/shape.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/runtime/half_floats.h"
 
 namespace hlojit {
 
-// `value` is the element type that T stands for. Specialize it for a class of your own, such as a
-// 16-bit float.
+// `value` is the element type that T stands for. Specialize it for a class of your own, such as
+// another library's 16-bit float.
 template <typename T>
 struct ElementTypeOf;
 
@@ -31,6 +32,8 @@ template <> struct ElementTypeOf<uint8_t> : ElementTypeIs<ElementType::kU8> {};
 template <> struct ElementTypeOf<uint16_t> : ElementTypeIs<ElementType::kU16> {};
 template <> struct ElementTypeOf<uint32_t> : ElementTypeIs<ElementType::kU32> {};
 template <> struct ElementTypeOf<uint64_t> : ElementTypeIs<ElementType::kU64> {};
+template <> struct ElementTypeOf<BFloat16> : ElementTypeIs<ElementType::kBF16> {};
+template <> struct ElementTypeOf<Float16> : ElementTypeIs<ElementType::kF16> {};
 template <> struct ElementTypeOf<float> : ElementTypeIs<ElementType::kF32> {};
 template <> struct ElementTypeOf<double> : ElementTypeIs<ElementType::kF64> {};
 template <> struct ElementTypeOf<std::complex<float>> : ElementTypeIs<ElementType::kC64> {};

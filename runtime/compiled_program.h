@@ -25,7 +25,7 @@ struct KernelDescription {
 
 struct ProgramImage;
 
-// codegen/saved.cc lists the fields too.
+// codegen/link/saved_format.cc lists the fields too.
 struct CompiledProgram {
   EntryFunction entry = nullptr;
   std::shared_ptr<const void> code;           // Keeps the machine code alive.

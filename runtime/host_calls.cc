@@ -4,7 +4,7 @@
 #include <exception>
 
 #include "absl/strings/escaping.h"
-#include "hlojit/hlo/aliases.h"
+#include "hlojit/hlo/analysis/aliases.h"
 #include "hlojit/runtime/external_ops.h"
 #include "hlojit/runtime/host_call_sites.h"
 
@@ -43,19 +43,16 @@ absl::StatusOr<Literal> CallOnLiterals(const Instruction& call, absl::Span<const
 
 absl::StatusOr<HostCallSite> SiteOf(const Instruction& call) {
   const auto& attrs = call.attrs<CustomCallAttrs>();
-  std::vector<Shape> shapes;
-  for (const Instruction* operand : call.operands()) shapes.push_back(operand->shape());
-  const Shape operands = Shape::Tuple(std::move(shapes));
+  const Shape operands = TupleOfShapes(call.operands());
   HostCallSite site{attrs.target, attrs.backend_config, operands.Leaves(), call.shape().Leaves()};
-  HLOJIT_ASSIGN_OR_RETURN(const auto aliases, ReadAliases(call.opaque_attrs(), kCallAliasesKey));
-  for (const Alias& alias : aliases) {
+  for (const Alias& alias : attrs.aliases) {
     // Lowering has turned each token into an empty tuple, and it has no data to copy.
-    const absl::StatusOr<int> operand = OperandLeafNumber(operands, alias);
+    const absl::StatusOr<int> operand = LeafNumber(operands, alias.operand, alias.operand_path);
     const absl::StatusOr<int> result = LeafNumber(call.shape(), alias.result_path);
     if (!operand.ok() && !result.ok()) continue;
     if (!operand.ok() || !result.ok() ||
         site.operands[*operand].byte_size() != site.results[*result].byte_size()) {
-      return InvalidArgument(kCallAliasesKey, " has to pair arrays of one size");
+      return InvalidArgument("output_to_operand_aliasing has to pair arrays of one size");
     }
     site.aliases.push_back({*operand, *result});
   }

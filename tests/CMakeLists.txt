@@ -54,6 +54,16 @@ if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
   target_link_options(reader_fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
+# Each module in files/ is a test of its own; files/run.cmake says how.
+find_program(HLOJIT_FILECHECK FileCheck REQUIRED
+             HINTS ${LLVM_TOOLS_BINARY_DIR} ${LLVM_INSTALL_PREFIX}/libexec/llvm)
+file(GLOB modules RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS files/*/*.hlo)
+foreach(module ${modules})
+  add_test(NAME ${module} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+           COMMAND ${CMAKE_COMMAND} -DFILE=${module} -DHLOJIT=$<TARGET_FILE:hlojit>
+                   -DFILECHECK=${HLOJIT_FILECHECK} -P files/run.cmake)
+endforeach()
+
 add_subdirectory(installed)
 if(HLOJIT_BUILD_PYTHON)
   hlojit_python_test(python python)

@@ -1,13 +1,9 @@
 #include "hlojit/codegen/link/cache.h"
 
 #include "hlojit/codegen/link/digest.h"
-#include "hlojit/codegen/link/image.h"
-#include "hlojit/codegen/plan/donations.h"
-#include "hlojit/codegen/saved.h"
+#include "hlojit/codegen/link/saved_format.h"
 #include "hlojit/hlo/proto.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/hlo/verifier.h"
-#include "hlojit/runtime/plans/custom_calls.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -37,17 +33,14 @@ std::error_code WriteWhole(const std::string& path, const std::string& bytes) {
 
 }  // namespace
 
-absl::StatusOr<CacheEntry> CacheEntry::For(const Module& module, const Target& target,
-                                           const CompileOptions& options) {
-  CacheEntry entry;
+CacheEntry::CacheEntry(const Module& module, const CompileOptions& options, const Target& target,
+                       absl::Span<const Donation> donations) {
   const PipelineOptions& pipeline = options.pipeline;
   const bool runs_hosts_code =
       !pipeline.extra_passes.empty() || pipeline.after_pass || options.dump;
-  if (options.cache_dir.empty() || runs_hosts_code) return entry;
-  HLOJIT_RETURN_IF_ERROR(Verify(module));
-  HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module, options.custom_calls));
+  if (options.cache_dir.empty() || runs_hosts_code) return;
   const absl::StatusOr<std::string> proto = SerializeModuleProto(module);
-  if (!proto.ok()) return entry;
+  if (!proto.ok()) return;
 
   Digest key;
   key.Add(BuildName()).Add(*proto).Add(target.cpu).Add(target.features);
@@ -55,25 +48,25 @@ absl::StatusOr<CacheEntry> CacheEntry::For(const Module& module, const Target& t
   key.Add(absl::StrCat(module.config().replica_count, " x ", module.config().num_partitions));
   for (const std::string& pass : pipeline.disabled_passes) key.Add("without").Add(pass);
   for (const std::string& setting : pipeline.pass_options) key.Add("with").Add(setting);
-  HLOJIT_ASSIGN_OR_RETURN(const auto donations, ChooseDonations(module, options.donations));
   for (const auto [argument, result] : donations) key.Add(absl::StrCat(argument, " to ", result));
-  entry.path_ = absl::StrCat(options.cache_dir, "/", key.Finish());
-  return entry;
+  path_ = absl::StrCat(options.cache_dir, "/", key.Finish());
 }
 
 std::optional<Executable> CacheEntry::Load(const CompileOptions& options) const {
   if (path_.empty()) return std::nullopt;
   const auto file = llvm::MemoryBuffer::getFile(path_);
   if (!file) return std::nullopt;
-  absl::StatusOr<Executable> loaded =
-      LoadExecutable({(*file)->getBufferStart(), (*file)->getBufferSize()}, options);
+  CompiledProgram program;
+  ProgramImage image;
+  const absl::string_view bytes((*file)->getBufferStart(), (*file)->getBufferSize());
+  if (!ReadSaved(bytes, program, image).value_or(false)) return std::nullopt;
+  absl::StatusOr<Executable> loaded = Link(std::move(image), std::move(program), options);
   return loaded.ok() ? std::optional(*std::move(loaded)) : std::nullopt;
 }
 
 absl::Status CacheEntry::Store(const Executable& executable) const {
   if (path_.empty()) return absl::OkStatus();
-  HLOJIT_ASSIGN_OR_RETURN(const std::string bytes, SaveExecutable(executable));
-  const std::error_code error = WriteWhole(path_, bytes);
+  const std::error_code error = WriteWhole(path_, WriteSaved(executable.program()));
   if (!error) return absl::OkStatus();
   return InvalidArgument("cannot write to the cache, at ", path_, ": ", error.message());
 }

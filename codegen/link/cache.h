@@ -13,8 +13,8 @@ namespace hlojit {
 // depends on, so an entry is never stale. Without a cache, it finds nothing and stores nothing.
 class CacheEntry {
  public:
-  static absl::StatusOr<CacheEntry> For(const Module& module, const Target& target,
-                                        const CompileOptions& options);
+  CacheEntry(const Module& module, const CompileOptions& options, const Target& target,
+             absl::Span<const Donation> donations);
 
   // Empty if the file is missing or damaged.
   std::optional<Executable> Load(const CompileOptions& options) const;

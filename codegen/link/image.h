@@ -20,11 +20,6 @@ struct ProgramImage {
   CompileInputs inputs;
 };
 
-// LoadExecutable's first half, which checks the bytes and trusts nothing in them. Returns whether
-// they hold this build's code. If not, it reads only the image's inputs.
-absl::StatusOr<bool> ReadSaved(absl::string_view bytes, CompiledProgram& program,
-                               ProgramImage& image);
-
 // Links `image` into this process, as the code of `program`.
 absl::StatusOr<Executable> Link(ProgramImage image, CompiledProgram program,
                                 const CompileOptions& options);

@@ -12,43 +12,43 @@
 namespace hlojit {
 namespace {
 
-// In ops emitted: what LLVM spends on any function, however short.
-constexpr double kFunctionOverhead = 25;
-
 struct Part {
   std::vector<const LaunchTables::Function*> stages;
   double work = 0;
   absl::StatusOr<MachineCode> code;
 };
 
-double WorkOf(const Stage& stage) {
+double WorkOf(const Stage& stage, const MachineModel& machine) {
   const auto* code = std::get_if<const SweepCode*>(&stage.code);
-  return code != nullptr ? static_cast<double>((*code)->nest.code_size) : 4 * kFunctionOverhead;
+  return code != nullptr ? static_cast<double>((*code)->nest.code_size)
+                         : 4 * machine.function_overhead_ops;
 }
 
-double InlineWork(const Block& block) {
+double InlineWork(const Block& block, const MachineModel& machine) {
   double work = 0;
   for (const Step& step : block.steps) {
     const auto* kernel = std::get_if<Kernel>(&step.action);
-    if (kernel != nullptr && kernel->is_inline) work += WorkOf(kernel->stages[0]);
-    for (const Block* inner : BlocksIn(step)) work += InlineWork(*inner);
+    if (kernel != nullptr && kernel->is_inline) work += WorkOf(kernel->stages[0], machine);
+    for (const Block* inner : BlocksIn(step)) work += InlineWork(*inner, machine);
   }
   return work;
 }
 
 // The first part has the entry function. Largest first, each stage goes to the lightest part.
-std::vector<Part> Partition(const Program& program, const LaunchTables& tables, size_t max_parts) {
+std::vector<Part> Partition(const Program& program, const LaunchTables& tables, size_t max_parts,
+                            const MachineModel& machine) {
   std::vector<const LaunchTables::Function*> stages;
   for (const LaunchTables::Function& function : tables.functions) {
     if (!std::holds_alternative<RoutineCall>(function.stage->code)) stages.push_back(&function);
   }
-  std::ranges::sort(stages, {}, [](const auto* f) { return std::pair(-WorkOf(*f->stage), f); });
+  std::ranges::sort(stages, {},
+                    [&](const auto* f) { return std::pair(-WorkOf(*f->stage, machine), f); });
   std::vector<Part> parts(std::min(max_parts, stages.size() + 1));
-  parts[0].work = kFunctionOverhead + InlineWork(program.main);
+  parts[0].work = machine.function_overhead_ops + InlineWork(program.main, machine);
   for (const LaunchTables::Function* stage : stages) {
     Part& lightest = *std::ranges::min_element(parts, {}, &Part::work);
     lightest.stages.push_back(stage);
-    lightest.work += kFunctionOverhead + WorkOf(*stage->stage);
+    lightest.work += machine.function_overhead_ops + WorkOf(*stage->stage, machine);
   }
   return parts;
 }
@@ -60,7 +60,7 @@ absl::StatusOr<std::vector<MachineCode>> CompileObjects(const Program& program,
                                                         const Target& target, int threads,
                                                         bool with_listings) {
   if (threads <= 0) threads = DefaultThreadCount();
-  std::vector<Part> parts = Partition(program, tables, with_listings ? 1 : threads);
+  std::vector<Part> parts = Partition(program, tables, with_listings ? 1 : threads, target.machine);
   auto compile_part = [&](int i) {
     parts[i].code = ExceptionsToStatus([&] {  // No exception may leave a pool's thread.
       llvm::LLVMContext context;

@@ -1,34 +1,28 @@
 #include "hlojit/codegen/plan/donations.h"
 
-#include "hlojit/hlo/aliases.h"
+#include "hlojit/hlo/analysis/aliases.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
 namespace {
 
-Shape ParametersOf(const Computation& entry) {
-  std::vector<Shape> shapes;
-  for (const Instruction* parameter : entry.parameters()) shapes.push_back(parameter->shape());
-  return Shape::Tuple(std::move(shapes));
-}
-
 // Each alias, and then each donor with the first free result of its shape.
-absl::StatusOr<std::vector<Donation>> Declared(const OpaqueAttrs& attrs, const Shape& parameters,
-                                               const Shape& result) {
-  HLOJIT_ASSIGN_OR_RETURN(const std::vector<Alias> aliases, ReadAliases(attrs, kModuleAliasesKey));
-  HLOJIT_ASSIGN_OR_RETURN(const std::vector<Alias> donors, ReadAliases(attrs, kDonorsKey));
+absl::StatusOr<std::vector<Donation>> Declared(const Module::Config& config,
+                                               const Shape& parameters, const Shape& result) {
   const std::vector<Shape> arguments = parameters.Leaves();
   const std::vector<Shape> results = result.Leaves();
   std::vector<bool> is_taken(results.size());
   std::vector<Donation> donations;
-  for (const Alias& alias : aliases) {
+  for (const Alias& alias : config.aliases) {
     Donation& donation = donations.emplace_back();
-    HLOJIT_ASSIGN_OR_RETURN(donation.argument, OperandLeafNumber(parameters, alias));
+    HLOJIT_ASSIGN_OR_RETURN(donation.argument,
+                            LeafNumber(parameters, alias.operand, alias.operand_path));
     HLOJIT_ASSIGN_OR_RETURN(donation.result, LeafNumber(result, alias.result_path));
     is_taken[donation.result] = true;
   }
-  for (const Alias& donor : donors) {
-    HLOJIT_ASSIGN_OR_RETURN(const int argument, OperandLeafNumber(parameters, donor));
+  for (const Donor& donor : config.donors) {
+    HLOJIT_ASSIGN_OR_RETURN(const int argument,
+                            LeafNumber(parameters, donor.parameter, donor.path));
     for (int r = 0; r < std::ssize(results); ++r) {
       if (is_taken[r] || results[r] != arguments[argument]) continue;
       is_taken[r] = true;
@@ -65,11 +59,10 @@ absl::Status Check(absl::Span<const Donation> donations, const std::vector<Shape
 
 absl::StatusOr<std::vector<Donation>> ChooseDonations(
     const Module& module, const std::optional<std::vector<Donation>>& requested) {
-  const Shape parameters = ParametersOf(*module.entry());
+  const Shape parameters = TupleOfShapes(module.entry()->parameters());
   const Shape& result = module.entry()->root()->shape();
-  HLOJIT_ASSIGN_OR_RETURN(
-      std::vector<Donation> donations,
-      requested ? *requested : Declared(module.config().opaque_attrs, parameters, result));
+  HLOJIT_ASSIGN_OR_RETURN(std::vector<Donation> donations,
+                          requested ? *requested : Declared(module.config(), parameters, result));
   HLOJIT_RETURN_IF_ERROR(Check(donations, parameters.Leaves(), result.Leaves()));
   return donations;
 }

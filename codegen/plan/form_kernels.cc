@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "absl/container/flat_hash_map.h"
@@ -6,15 +7,6 @@
 
 namespace hlojit {
 namespace {
-
-// Joining must leave a kernel this many blocks to share out, or as many as its stages had alone.
-constexpr int64_t kManyBlocks = 16;
-// Less work than this stays on one thread, so its blocks do not matter.
-constexpr double kParallelNanoseconds = 10000;
-// A larger block of one buffer would leave the cache before the next stage reads it.
-constexpr int64_t kMaxBlockBytes = 1 << 20;
-// Bounds the time that weighing each newcomer against a kernel's stages takes.
-constexpr size_t kMaxStages = 64;
 
 int64_t BlocksOf(const RowSplit& split) {
   return split.rows / std::max(split.grain, split.min_rows);
@@ -36,7 +28,8 @@ RowSplit Join(const RowSplit& x, const RowSplit& y, int64_t rows) {
 
 class KernelFormer {
  public:
-  explicit KernelFormer(const Program& program) : program_(program) {}
+  KernelFormer(const Program& program, const MachineModel& machine)
+      : program_(program), machine_(machine) {}
 
   void Add(Step step) {
     auto* kernel = std::get_if<Kernel>(&step.action);
@@ -66,7 +59,14 @@ class KernelFormer {
     int position = 0;
     bool is_open = false;
     bool has_dependents = false;
-    int64_t fewest_blocks = kManyBlocks;  // That any of its stages had alone.
+    int64_t fewest_blocks = INT64_MAX;  // That any of its stages had alone.
+  };
+
+  // What a stage takes from one group.
+  struct Input {
+    BufferId first;
+    int64_t bytes = 0;
+    absl::string_view why_apart;
   };
 
   struct Writer {
@@ -75,11 +75,14 @@ class KernelFormer {
   };
 
   void AddWhole(Step step) {
-    const auto* kernel = std::get_if<Kernel>(&step.action);
+    auto* kernel = std::get_if<Kernel>(&step.action);
     const int id = static_cast<int>(groups_.size());
     for (BufferId read : step.reads) {
       if (const auto writer = writers_.find(read); writer != writers_.end()) {
         groups_[writer->second.group].has_dependents = true;
+        if (kernel != nullptr && !kernel->is_inline) {
+          kernel->stages[0].separations.push_back({read, "an update in place runs by itself"});
+        }
       }
     }
     for (BufferId written : step.writes) writers_[written] = {id, 1};
@@ -88,46 +91,60 @@ class KernelFormer {
     groups_.push_back({std::move(step), split, next_position_++});
   }
 
+  // Joins the stage to the group that passes it the most bytes, of those that it can join.
   void AddStage(Stage stage) {
-    absl::flat_hash_map<int, int64_t> bytes_from;
+    std::map<int, Input> inputs;  // By the group that writes them.
     int latest = -1;
     for (const StageBuffer& buffer : stage.buffers) {
       const auto writer = writers_.find(buffer.id);
       if (writer == writers_.end()) continue;
-      bytes_from[writer->second.group] += program_.at(buffer.id).bytes;
+      inputs.try_emplace(writer->second.group, Input{buffer.id}).first->second.bytes +=
+          program_.at(buffer.id).bytes;
       latest = std::max(latest, groups_[writer->second.group].position);
     }
+
     int chosen = -1;
     RowSplit split = stage.split;
-    for (const auto& [g, bytes] : bytes_from) {
-      // A group that is not the latest has to move down to the stage, which nothing may depend on,
-      // and which must not make an array outlive its update in place.
-      const Group& group = groups_[g];
-      if (group.position < latest && (group.has_dependents || group.position < last_update_)) {
-        continue;
-      }
-      if (chosen >= 0 && std::pair(bytes, g) < std::pair(bytes_from[chosen], chosen)) continue;
-      if (const std::optional<RowSplit> joined = TryJoin(g, stage)) {
-        std::tie(chosen, split) = std::pair(g, *joined);
+    for (auto& [g, input] : inputs) {
+      RowSplit joined;
+      input.why_apart = WhyApart(g, stage, latest, joined);
+      if (input.why_apart.empty() && (chosen < 0 || input.bytes >= inputs[chosen].bytes)) {
+        std::tie(chosen, split) = std::pair(g, joined);
       }
     }
-    const bool has_side_effect = stage.op->HasSideEffect();
-    if (chosen < 0 || has_side_effect) {
+    for (const auto& [g, input] : inputs) {
+      if (g == chosen) continue;
+      groups_[g].has_dependents = true;
+      stage.separations.push_back(
+          {input.first, input.why_apart.empty()
+                            ? "it joined a kernel that passes it at least as much"
+                            : input.why_apart});
+    }
+
+    if (chosen < 0) {
       chosen = static_cast<int>(groups_.size());
-      split = stage.split;
-      groups_.push_back({.position = next_position_++, .is_open = !has_side_effect});
+      groups_.push_back({.position = next_position_++, .is_open = !stage.op->HasSideEffect()});
     } else if (groups_[chosen].position < latest) {
       groups_[chosen].position = next_position_++;
     }
-    for (const auto& [g, bytes] : bytes_from) groups_[g].has_dependents |= g != chosen;
     Append(chosen, std::move(stage), split);
   }
 
-  std::optional<RowSplit> TryJoin(int g, const Stage& stage) {
+  // Empty if the stage can join group `g`, whose rows then divide as `joined` says. `latest` is the
+  // position of the last group that the stage has to follow.
+  absl::string_view WhyApart(int g, const Stage& stage, int latest, RowSplit& joined) {
     const Group& group = groups_[g];
-    if (!group.is_open || std::get<Kernel>(group.step.action).stages.size() >= kMaxStages) {
-      return std::nullopt;
+    if (stage.op->HasSideEffect()) return "a side effect runs by itself";
+    if (!group.is_open) return "that step runs by itself";
+    // Such a group would have to move down to the stage. That must not take it past a step that
+    // needs it, nor make an array outlive its update in place.
+    if (group.position < latest && (group.has_dependents || group.position < last_update_)) {
+      return "another step has to run between them";
     }
+    if (std::ssize(std::get<Kernel>(group.step.action).stages) >= machine_.max_stages_per_kernel) {
+      return "that kernel is full";
+    }
+
     int64_t rows = std::gcd(group.split.rows, stage.split.rows);
     int64_t passed_bytes = 0;
     for (const StageBuffer& buffer : stage.buffers) {
@@ -136,15 +153,18 @@ class KernelFormer {
       rows = std::gcd(rows, std::gcd(buffer.local_parts, writer->second.local_parts));
       passed_bytes = std::max(passed_bytes, program_.at(buffer.id).bytes);
     }
-    const RowSplit joined = Join(group.split, stage.split, rows);
+    joined = Join(group.split, stage.split, rows);
+    if (rows == 1 || joined.grain > rows) return "they do not divide into the same rows";
     const int64_t blocks = BlocksOf(joined);
-    if (rows == 1 || joined.grain > rows ||
-        passed_bytes / std::max<int64_t>(blocks, 1) > kMaxBlockBytes) {
-      return std::nullopt;
+    if (passed_bytes / std::max<int64_t>(blocks, 1) > machine_.max_passed_block_bytes) {
+      return "a block of rows would not stay in the cache";
     }
-    const bool divides_well = blocks >= std::min(group.fewest_blocks, BlocksOf(stage.split));
-    return divides_well || joined.nanoseconds < kParallelNanoseconds ? std::optional(joined)
-                                                                     : std::nullopt;
+    // Joining has to leave many blocks to share out, or as many as the stages had alone.
+    const bool divides_well =
+        blocks >= std::min({machine_.many_blocks, group.fewest_blocks, BlocksOf(stage.split)});
+    return divides_well || joined.nanoseconds < machine_.parallel_nanoseconds
+               ? ""
+               : "together they would have too few blocks for the threads";
   }
 
   void Append(int g, Stage stage, const RowSplit& split) {
@@ -164,6 +184,7 @@ class KernelFormer {
   }
 
   const Program& program_;
+  const MachineModel& machine_;
   std::vector<Group> groups_;
   absl::flat_hash_map<BufferId, Writer> writers_;
   int next_position_ = 0;
@@ -172,8 +193,8 @@ class KernelFormer {
 
 }  // namespace
 
-void FormKernels(const Program& program, Block& block) {
-  KernelFormer former(program);
+void FormKernels(const Program& program, const MachineModel& machine, Block& block) {
+  KernelFormer former(program, machine);
   for (Step& step : block.steps) former.Add(std::move(step));
   block.steps = former.TakeSteps();
 }

@@ -12,12 +12,6 @@ using Location = PlannedBuffer::Location;
 
 constexpr int64_t kAlignment = 64;
 constexpr int64_t kMaxStackBytes = kSmallArray * 8;
-// What the stages of a kernel touch in one block should stay in the first-level cache.
-constexpr int64_t kBlockBytes = 24 << 10;
-// Where there is nothing to keep in cache, blocks serve only to balance the threads.
-constexpr double kBlockNanoseconds = 20000;
-// The least work that is worth waking a thread for.
-constexpr double kThreadNanoseconds = 5000;
 
 int64_t Aligned(int64_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
 
@@ -28,7 +22,7 @@ struct Lifetime {
   int last;
 };
 
-// Best fit, in order of birth. Returns the size of the whole.
+// Best fit, in the order of first use. Returns the size of the whole.
 int64_t AssignOffsets(Program& program, std::vector<Lifetime> lifetimes) {
   std::ranges::sort(lifetimes, {},
                     [](const Lifetime& l) { return std::tuple(l.first, -l.bytes, l.id); });
@@ -84,18 +78,21 @@ int64_t AssignOffsets(Program& program, std::vector<Lifetime> lifetimes) {
 
 class MemoryPlanner {
  public:
-  explicit MemoryPlanner(Program& program) : program_(program), uses_(program.buffers.size()) {}
+  MemoryPlanner(Program& program, const MachineModel& machine)
+      : program_(program), machine_(machine), uses_(program.buffers.size()) {}
 
   void Run() {
     Visit(program_.main);
     JoinSwappedLifetimes();
     for (Kernel* kernel : launched_) LayOutKernel(*kernel);
     std::vector<Lifetime> lifetimes;
+    int stack_buffers = 0;
     for (BufferId id = 0; id < std::ssize(uses_); ++id) {
       PlannedBuffer& buffer = program_.buffers[id];
       if (buffer.location != Location::kArena || uses_[id].first < 0) continue;
       if (buffer.bytes <= kMaxStackBytes && !uses_[id].is_launched) {
         buffer.location = Location::kStack;
+        buffer.index = stack_buffers++;
       } else {
         lifetimes.push_back({id, buffer.bytes, uses_[id].first, uses_[id].last});
       }
@@ -186,20 +183,20 @@ class MemoryPlanner {
     }
 
     const bool passes_rows = kernel.stages.size() > 1 || !in_workspace.empty();
-    const double share =
-        passes_rows ? kBlockBytes / (local_bytes + 1) : kBlockNanoseconds / (nanoseconds + 1);
+    const double share = passes_rows ? machine_.block_bytes / (local_bytes + 1)
+                                     : machine_.block_nanoseconds / (nanoseconds + 1);
     const auto rows = static_cast<int64_t>(std::min(share, 1.0) * static_cast<double>(kernel.rows));
     // Balancing can halve a block, and it should still have the rows that its stages want.
     const int64_t grains = kernel.rows / kernel.grain;
     kernel.max_grains =
         std::clamp<int64_t>(std::max(rows, 2 * min_rows - 1) / kernel.grain, 1, grains);
     kernel.max_threads = std::clamp<int64_t>(
-        static_cast<int64_t>(std::min(nanoseconds / kThreadNanoseconds, 1024.0)), 1, grains);
+        static_cast<int64_t>(std::min(nanoseconds / machine_.thread_nanoseconds, 1024.0)), 1,
+        grains);
 
-    const int64_t block_rows = kernel.max_grains * kernel.grain + kernel.rows % kernel.grain;
     for (Lifetime& lifetime : in_workspace) {
       program_.buffers[lifetime.id].location = Location::kWorkspace;
-      lifetime.bytes = lifetime.bytes / kernel.rows * block_rows;
+      lifetime.bytes = lifetime.bytes / kernel.rows * kernel.max_block_rows();
     }
     kernel.stage_workspace = AssignOffsets(program_, std::move(in_workspace));
     int64_t& needed = workspace_by_threads_[kernel.max_threads];
@@ -215,6 +212,7 @@ class MemoryPlanner {
   }
 
   Program& program_;
+  const MachineModel& machine_;
   std::vector<Uses> uses_;
   std::vector<Kernel*> launched_;
   std::vector<Swap> swaps_;
@@ -225,6 +223,8 @@ class MemoryPlanner {
 
 }  // namespace
 
-void LayOutMemory(Program& program) { MemoryPlanner(program).Run(); }
+void LayOutMemory(Program& program, const MachineModel& machine) {
+  MemoryPlanner(program, machine).Run();
+}
 
 }  // namespace hlojit

@@ -10,11 +10,6 @@ namespace {
 
 using BufferSet = absl::flat_hash_set<BufferId>;
 
-// Smaller buffers are copied in about the time that finding their addresses takes.
-constexpr int64_t kMinSwapBytes = 1024;
-// Larger ones are worth sharing among threads.
-constexpr int64_t kMinKernelCopyBytes = 128 << 10;
-
 // Such code loads everything before it stores anything.
 bool IsStraightLine(const Stage& stage) {
   const auto* code = std::get_if<const SweepCode*>(&stage.code);
@@ -23,7 +18,8 @@ bool IsStraightLine(const Stage& stage) {
 
 class BufferMerger {
  public:
-  explicit BufferMerger(Program& program) : program_(program) {}
+  BufferMerger(Program& program, const MachineModel& machine)
+      : program_(program), machine_(machine) {}
 
   // Updates in place whatever the block may overwrite and reads no more. It may overwrite its own
   // values and those in `given`.
@@ -136,9 +132,12 @@ class BufferMerger {
   Step CopyStep(Copy copy) const {
     Step step{.action = copy, .reads = {copy.from}, .writes = {copy.to}};
     const PlannedBuffer& to = program_.buffers[copy.to];
-    if (to.bytes < kMinKernelCopyBytes || to.source == nullptr) return step;
+    if (to.bytes < machine_.min_parallel_copy_bytes || to.source == nullptr) return step;
+    constexpr int64_t kCacheLineBytes = 64;
     const RowSplit split{
-        .rows = to.bytes, .grain = 64, .nanoseconds = static_cast<double>(to.bytes) / 25};
+        .rows = to.bytes,
+        .grain = std::min(to.bytes, kCacheLineBytes),
+        .nanoseconds = 2 * static_cast<double>(to.bytes) / machine_.bytes_per_nanosecond};
     const Stage stage{
         to.source, RoutineCall{"hlojit_copy", hlojit_copy}, {{copy.from}, {copy.to, true}}, split};
     step.action = Kernel{{stage}, split.rows, split.grain};
@@ -154,8 +153,8 @@ class BufferMerger {
     for (const Copy& copy : copies) replacing[copy.to] = copy;
     const auto is_movable = [&](const Copy& copy) {
       const PlannedBuffer& from = program_.buffers[copy.from];
-      return from.bytes >= kMinSwapBytes && from.location == PlannedBuffer::Location::kArena &&
-             readers[copy.from] == 1;
+      return from.bytes >= machine_.min_swap_bytes &&
+             from.location == PlannedBuffer::Location::kArena && readers[copy.from] == 1;
     };
     // Each chain runs from a buffer that nothing reads, back to one of the body's own.
     for (const Copy& last : copies) {
@@ -220,14 +219,15 @@ class BufferMerger {
   }
 
   Program& program_;
+  const MachineModel& machine_;
 };
 
 }  // namespace
 
-void MergeBuffers(Program& program, const std::vector<BufferId>& destinations) {
-  BufferMerger merger(program);
-  merger.PlaceUpdates(program.main, BufferSet(destinations.begin(), destinations.end()));
-  merger.AppendCopies(program.main, merger.Deliver(program.main, destinations));
+void MergeBuffers(Program& program, const MachineModel& machine) {
+  BufferMerger merger(program, machine);
+  merger.PlaceUpdates(program.main, BufferSet(program.results.begin(), program.results.end()));
+  merger.AppendCopies(program.main, merger.Deliver(program.main, program.results));
 }
 
 }  // namespace hlojit

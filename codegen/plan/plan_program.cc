@@ -42,23 +42,27 @@ bool IsPassedThrough(const Computation& body, int64_t index) {
 class BlockBuilder {
  public:
   BlockBuilder(Program& program, const Target& target)
-      : program_(program), stages_(program, target) {}
+      : program_(program), machine_(target.machine), stages_(program, target) {}
 
-  // Numbers the leaves from `*count`, if it is given.
+  // Buffers for `shape`, which is that of `source` or, from its array `leaf` on, a part of it.
   Value NewValue(const Shape& shape, const Instruction& source,
-                 Location location = Location::kArena, int* count = nullptr) {
+                 Location location = Location::kArena, int leaf = 0) {
+    const BufferId first = static_cast<BufferId>(program_.buffers.size());
     Value value;
     for (const Shape& element : shape.elements()) {
-      value.elements.push_back(NewValue(element, source, location, count));
+      const int leaves_so_far = static_cast<BufferId>(program_.buffers.size()) - first;
+      value.elements.push_back(NewValue(element, source, location, leaf + leaves_so_far));
     }
     if (!shape.is_tuple()) {
-      value.id = program_.Add({location, shape.byte_size(), &source, count ? (*count)++ : 0});
+      value.id = program_.Add(
+          {.location = location, .bytes = shape.byte_size(), .source = &source, .leaf = leaf});
     }
     return value;
   }
 
   absl::StatusOr<Block> Build(const Computation& computation, absl::Span<const Value> arguments) {
-    Block block{.first_own = static_cast<BufferId>(program_.buffers.size())};
+    Block block{.computation = &computation,
+                .first_own = static_cast<BufferId>(program_.buffers.size())};
     std::vector<Value> values(computation.id_limit());
     std::vector<bool> has_side_effect;
     for (const Instruction* op : computation.PostOrder()) {
@@ -86,7 +90,7 @@ class BlockBuilder {
     }
     block.results = values[computation.root()->id()].Leaves();
     Schedule(program_, block, has_side_effect);
-    FormKernels(program_, block);
+    FormKernels(program_, machine_, block);
     return block;
   }
 
@@ -102,7 +106,7 @@ class BlockBuilder {
     result = NewValue(op.shape(), op);
     step.writes = result.Leaves();
     if (op.is(kConditional)) {
-      Branches branches{operands[0]->id, op.operand(0)->type() == ElementType::kPred};
+      Branches branches{&op, operands[0]->id, op.operand(0)->type() == ElementType::kPred};
       for (int i = 0; i < std::ssize(op.callees()); ++i) {
         HLOJIT_ASSIGN_OR_RETURN(branches.blocks.emplace_back(),
                                 Build(*op.callee(i), {operands[i + 1], 1}));
@@ -125,11 +129,13 @@ class BlockBuilder {
         state.elements.push_back(init.elements[i]);
         continue;
       }
-      const BufferId id = state.elements.emplace_back(NewValue(op.shape().elements()[i], op)).id;
+      const BufferId id =
+          state.elements.emplace_back(NewValue(op.shape().elements()[i], op, Location::kArena, i))
+              .id;
       step.updates.push_back({init.elements[i].id, id});
       step.writes.push_back(id);
     }
-    WhileLoop loop{state.Leaves()};
+    WhileLoop loop{&op, state.Leaves()};
     ++loop_depth_;
     HLOJIT_ASSIGN_OR_RETURN(loop.body, Build(*op.callee(0), {&state, 1}));
     HLOJIT_ASSIGN_OR_RETURN(loop.condition, Build(*op.callee(1), {&state, 1}));
@@ -138,6 +144,7 @@ class BlockBuilder {
   }
 
   Program& program_;
+  const MachineModel& machine_;
   StageMaker stages_;
   int loop_depth_ = 0;
 };
@@ -150,31 +157,31 @@ absl::StatusOr<Program> PlanProgram(const Module& module, const Target& target,
   Program program;
   BlockBuilder builder(program, target);
   std::vector<Value> arguments;
-  int argument_count = 0;
-  int result_count = 0;
   for (const Instruction* parameter : entry.parameters()) {
-    arguments.push_back(
-        builder.NewValue(parameter->shape(), *parameter, Location::kArgument, &argument_count));
+    arguments.push_back(builder.NewValue(parameter->shape(), *parameter, Location::kArgument));
   }
-  const Value results =
-      builder.NewValue(entry.root()->shape(), *entry.root(), Location::kResult, &result_count);
   const std::vector<BufferId> sources = Value{.elements = arguments}.Leaves();
-  const std::vector<BufferId> destinations = results.Leaves();
+  program.results =
+      builder.NewValue(entry.root()->shape(), *entry.root(), Location::kResult).Leaves();
+  for (const std::vector<BufferId>& ids : {sources, program.results}) {
+    for (int index = 0; BufferId id : ids) program.buffers[id].index = index++;
+  }
 
   // A donated argument starts out in its result, as a loop's state does in the loop's.
   std::vector<Step> moves;
   absl::flat_hash_map<BufferId, BufferId> moved;
   for (const auto [argument, result] : donations) {
-    const Copy move{sources[argument], destinations[result]};
+    const Copy move{sources[argument], program.results[result]};
+    program.donations.push_back(move);
     moves.push_back({.action = move, .reads = {move.from}, .writes = {move.to}});
     moved[move.from] = move.to;
   }
   for (Value& argument : arguments) argument.Rename(moved);
 
   HLOJIT_ASSIGN_OR_RETURN(program.main, builder.Build(entry, arguments));
-  MergeBuffers(program, destinations);
+  MergeBuffers(program, target.machine);
   program.main.steps.insert(program.main.steps.begin(), moves.begin(), moves.end());
-  LayOutMemory(program);
+  LayOutMemory(program, target.machine);
   return program;
 }
 

@@ -20,14 +20,14 @@ absl::StatusOr<Program> PlanProgram(const Module& module, const Target& target,
 void Schedule(const Program& program, Block& block, const std::vector<bool>& ordered);
 
 // Turns steps of several stages into kernels, joining the stages that can pass each other rows.
-void FormKernels(const Program& program, Block& block);
+void FormKernels(const Program& program, const MachineModel& machine, Block& block);
 
 // Lets values share a buffer wherever that saves a copy, and adds the copies that remain, so that
-// the main block leaves its results in `destinations`. It may overwrite those of them that it
+// the main block leaves its results in the caller's buffers. It may overwrite those of them that it
 // reads.
-void MergeBuffers(Program& program, const std::vector<BufferId>& destinations);
+void MergeBuffers(Program& program, const MachineModel& machine);
 
 // Gives each temporary buffer its location and offset, and each kernel its block size.
-void LayOutMemory(Program& program);
+void LayOutMemory(Program& program, const MachineModel& machine);
 
 }  // namespace hlojit

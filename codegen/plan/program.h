@@ -1,4 +1,12 @@
 // The form between HLO and LLVM IR: steps in a fixed order, on buffers.
+//
+// A step is a kernel, a copy, a loop or a choice of branches. A kernel is a list of stages, each of
+// which is a fusion's loop nest or a library routine. `compile --emit plan` prints a Program, and
+// verify_program.h lists what it promises.
+//
+// Each array value has a BufferId of its own, which steps use to name it. Values come to share
+// memory by being merged: after `y = dynamic-update-slice(x, ...)` has been placed over x, Find(y)
+// is x, and x's entry says where both live.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +22,6 @@
 
 namespace hlojit {
 
-// Each array value starts with a buffer of its own; planning then merges some into others.
 using BufferId = int;
 
 struct PlannedBuffer {
@@ -29,7 +36,8 @@ struct PlannedBuffer {
   Location location = Location::kArena;
   int64_t bytes = 0;
   const Instruction* source = nullptr;
-  int index = 0;  // Of the argument or result.
+  int index = 0;  // Among the arguments, the results or the buffers on the stack.
+  int leaf = 0;   // Among the arrays of `source`; -1 for one that only its routine sees.
   Literal constant;
   int64_t offset = 0;  // In the arena or workspace.
   BufferId merged_into = -1;
@@ -60,6 +68,12 @@ struct StageBuffer {
   int64_t byte_offset = 0;
 };
 
+// Why a stage is not in the kernel that writes one of its inputs.
+struct Separation {
+  BufferId input;
+  absl::string_view reason;
+};
+
 // A function over a range of rows.
 struct Stage {
   const Instruction* op;
@@ -69,17 +83,22 @@ struct Stage {
   int64_t workspace_bytes = 0;
   int64_t flops = 0;         // Of dots and convolutions, for profiles.
   bool is_in_place = false;  // One of its results is stored over an operand.
+  std::vector<Separation> separations;
 };
 
 // Stages that run one block of rows at a time; see runtime/routines/launch.h.
 struct Kernel {
   std::vector<Stage> stages;
   int64_t rows = 1;
-  int64_t grain = 1;
-  int64_t max_grains = 1;
+  int64_t grain = 1;       // Blocks begin at multiples of so many rows.
+  int64_t max_grains = 1;  // In one block.
   int64_t max_threads = 1;
-  int64_t stage_workspace = 0;
+  int64_t stage_workspace =
+      0;                   // Where in the workspace the buffers end, and routines' scratch begins.
   bool is_inline = false;  // One short stage, emitted in the entry function.
+
+  // The last block also takes the rows that are left over.
+  int64_t max_block_rows() const { return max_grains * grain + rows % grain; }
 };
 
 struct Copy {
@@ -96,18 +115,21 @@ struct Swap {
 struct Step;
 
 struct Block {
+  const Computation* computation = nullptr;
   std::vector<Step> steps;
   std::vector<BufferId> results;
   BufferId first_own = 0;  // Lower ids were made outside the block.
 };
 
 struct WhileLoop {
+  const Instruction* op;
   std::vector<BufferId> state;
   Block condition;
   Block body;
 };
 
 struct Branches {
+  const Instruction* op;
   BufferId selector;
   bool on_pred;  // Then the blocks are for true and for false; otherwise the selector is an s32.
   std::vector<Block> blocks;
@@ -126,7 +148,10 @@ struct Program {
   std::vector<PlannedBuffer> buffers;
   std::vector<std::unique_ptr<SweepCode>> sweeps;
   Block main;
-  std::vector<BufferId> slots;
+  std::vector<BufferId> results;  // The caller's, in which `main` has to leave its own.
+  // A donated argument is moved to its result first, and steps then read it under that id.
+  std::vector<Copy> donations;
+  std::vector<BufferId> slots;  // The buffers that swap memory.
   int64_t arena_bytes = 0;
   std::vector<WorkspaceTier> workspace;
 
@@ -134,13 +159,18 @@ struct Program {
   // The buffer that `id` has been merged into, or itself.
   BufferId Find(BufferId id) const;
   const PlannedBuffer& at(BufferId id) const { return buffers[Find(id)]; }
+  // Of the value, for messages and dumps.
+  std::string NameOf(BufferId id) const;
 };
+
+// A large copy is a kernel, so that threads can share it. Nothing for any other stage.
+std::optional<Copy> AsCopy(const Stage& stage);
+
+// The name that the user gave the instruction or the one that it was made from, or else its op's.
+std::string DisplayName(const Instruction& op);
 
 // The blocks directly inside a step.
 std::vector<Block*> BlocksIn(Step& step);
 std::vector<const Block*> BlocksIn(const Step& step);
-
-// The steps, and where each buffer lives.
-std::string ToString(const Program& program);
 
 }  // namespace hlojit

@@ -11,18 +11,6 @@
 namespace hlojit {
 namespace {
 
-constexpr double kCyclesPerNanosecond = 3;
-// What a core reads and writes beyond its first-level cache.
-constexpr double kBytesPerNanosecond = 50;
-// Threads that take fewer columns of each row than this would prefetch each other's.
-constexpr int64_t kMinColumns = 128;
-// LLVM's time grows faster than a function does, so beyond these totals, outside and inside loops,
-// small stages become functions of their own.
-constexpr int64_t kInlineBudget[2] = {3000, 20000};
-
-// Inside a loop, a launch would add noticeably to a stage that is shorter than this.
-constexpr double kMaxInlineNanoseconds = 100;
-
 // Serializes what a sweep computes. Sweeps with the same key can run the same code.
 class SweepKey {
  public:
@@ -148,9 +136,13 @@ int64_t FlopsOf(const Instruction& op) {
   return flops;
 }
 
-RowSplit SplitOf(const LoopNest& nest, double bytes) {
-  RowSplit split{.nanoseconds =
-                     std::max(nest.cycles / kCyclesPerNanosecond, bytes / kBytesPerNanosecond)};
+int64_t CodeSizeOf(const Stage& sweep) {
+  return std::get<const SweepCode*>(sweep.code)->nest.code_size;
+}
+
+RowSplit SplitOf(const LoopNest& nest, double bytes, const MachineModel& machine) {
+  RowSplit split{.nanoseconds = std::max(nest.cycles / machine.cycles_per_nanosecond,
+                                         bytes / machine.bytes_per_nanosecond)};
   if (nest.parallel < 0) return split;
   split.rows = nest.loops[nest.parallel].extent;
   split.grain = nest.loops[nest.parallel].step();
@@ -159,19 +151,20 @@ RowSplit SplitOf(const LoopNest& nest, double bytes) {
   // Each call runs the outer loops again, so there should be no more calls than threads.
   split.min_rows = split.rows;
   if (nest.loops[nest.parallel].lanes > 1) {
-    split.grain *= (kMinColumns + split.grain - 1) / split.grain;
+    split.grain *= (machine.min_columns_per_thread + split.grain - 1) / split.grain;
   }
   return split;
 }
 
 Stage SortStage(const Instruction& sort, absl::Span<const BufferId> operands,
-                absl::Span<const BufferId> results) {
+                absl::Span<const BufferId> results, const MachineModel& machine) {
   const DimVector& dims = ResultDims(sort);
   const int64_t rows = Product(DimSpan(dims).first(dims.size() - 1));
   Stage stage{.op = &sort, .code = SortCode{&sort}};
   for (int i = 0; i < sort.operand_count(); ++i) stage.workspace_bytes += SpareRowBytes(sort, i);
   stage.split = {.rows = rows,
-                 .nanoseconds = 3 * static_cast<double>(Product(dims)) * std::log2(dims.back())};
+                 .nanoseconds = machine.merge_sort_nanoseconds *
+                                static_cast<double>(Product(dims)) * std::log2(dims.back())};
   for (BufferId id : operands) stage.buffers.push_back({id, false, rows});
   for (BufferId id : results) stage.buffers.push_back({id, true, rows});
   return stage;
@@ -181,7 +174,7 @@ Stage SortStage(const Instruction& sort, absl::Span<const BufferId> operands,
 
 absl::StatusOr<Kernel> StageMaker::Make(const Instruction& op, absl::Span<const BufferId> operands,
                                         absl::Span<const BufferId> results, bool is_in_loop) {
-  if (op.is(Opcode::kSort)) return Kernel{{SortStage(op, operands, results)}};
+  if (op.is(Opcode::kSort)) return Kernel{{SortStage(op, operands, results, target_.machine)}};
   HLOJIT_ASSIGN_OR_RETURN(Kernel kernel, op.is(Opcode::kFusion)
                                              ? MakeFusion(op, operands, results, is_in_loop)
                                              : MakeCalls(op, operands, results));
@@ -194,11 +187,12 @@ absl::StatusOr<Kernel> StageMaker::Make(const Instruction& op, absl::Span<const 
 absl::StatusOr<Kernel> StageMaker::MakeCalls(const Instruction& op,
                                              absl::Span<const BufferId> operands,
                                              absl::Span<const BufferId> results) {
-  HLOJIT_ASSIGN_OR_RETURN(RoutinePlan plan,
-                          IsHostCall(op) ? PlanHostCall(op) : PlanRoutine(op, target_.unit));
+  HLOJIT_ASSIGN_OR_RETURN(RoutinePlan plan, IsHostCall(op)
+                                                ? PlanHostCall(op)
+                                                : PlanRoutine(op, target_.unit, target_.machine));
   std::vector<BufferId> temporaries;
   for (int64_t bytes : plan.temporary_bytes) {
-    temporaries.push_back(program_.Add({.bytes = bytes, .source = &op}));
+    temporaries.push_back(program_.Add({.bytes = bytes, .source = &op, .leaf = -1}));
   }
   Kernel kernel;
   for (RoutineCall& call : plan.calls) {
@@ -224,16 +218,23 @@ Kernel StageMaker::MakeFusion(const Instruction& op, absl::Span<const BufferId> 
   Kernel kernel;
   for (const Sweep& sweep : sweeps) {
     const SweepKey key(sweep);
-    int64_t& inlined = inlined_operations_[is_in_loop ? 1 : 0];
-    const bool may_inline = sweeps.size() == 1 && inlined < kInlineBudget[is_in_loop ? 1 : 0];
+    // Straight-line code has a budget of its own, since it may add in another order than loops do.
+    int64_t& straight_line_ops = straight_line_ops_[is_in_loop ? 1 : 0];
+    const bool may_inline =
+        sweeps.size() == 1 &&
+        straight_line_ops < kLoopLimits.straight_line_budget[is_in_loop ? 1 : 0];
     const Stage* prototype = may_inline ? Analyze(sweep, key.key, key.parameters, true) : nullptr;
     kernel.is_inline = prototype != nullptr;
-    if (prototype == nullptr) {
+    if (kernel.is_inline) {
+      straight_line_ops += CodeSizeOf(*prototype);
+    } else {
+      const MachineModel& machine = target_.machine;
       prototype = Analyze(sweep, key.key, key.parameters, false);
-      kernel.is_inline =
-          may_inline && is_in_loop && prototype->split.nanoseconds < kMaxInlineNanoseconds;
+      kernel.is_inline = may_inline && is_in_loop &&
+                         straight_line_ops + inline_loop_ops_ < machine.max_inline_ops &&
+                         prototype->split.nanoseconds < machine.max_inline_nanoseconds;
+      if (kernel.is_inline) inline_loop_ops_ += CodeSizeOf(*prototype);
     }
-    if (kernel.is_inline) inlined += std::get<const SweepCode*>(prototype->code)->nest.code_size;
     Stage& stage = kernel.stages.emplace_back(*prototype);
     stage.op = &op;
     auto buffer = stage.buffers.begin();
@@ -250,13 +251,14 @@ const Stage* StageMaker::Analyze(const Sweep& sweep, const std::string& key,
                                  const std::vector<int64_t>& parameters, bool straight_line) {
   const auto [entry, is_new] = prototypes_.try_emplace({key, straight_line});
   if (!is_new) return entry->second.get();
-  const std::optional<LoopNest> nest = straight_line ? PlanStraightLine(sweep, target_.vector_bytes)
-                                                     : PlanLoops(sweep, target_.vector_bytes);
+  const std::optional<LoopNest> nest =
+      straight_line ? PlanStraightLine(sweep, target_.vector_bytes)
+                    : PlanLoops(sweep, target_.vector_bytes, target_.machine);
   if (!nest) return nullptr;
   const SweepCode* code =
       program_.sweeps.emplace_back(new SweepCode{sweep, *nest, parameters}).get();
   Footprint footprint(sweep, *nest);
-  Stage stage{.code = code, .split = SplitOf(*nest, footprint.BytesMoved())};
+  Stage stage{.code = code, .split = SplitOf(*nest, footprint.BytesMoved(), target_.machine)};
   for (int64_t parameter : parameters) {
     stage.buffers.push_back(footprint.OfParameter(*sweep.root->parent().parameter(parameter)));
   }

@@ -32,8 +32,10 @@ class StageMaker {
   Program& program_;
   const Target& target_;
   absl::flat_hash_map<std::pair<std::string, bool>, std::unique_ptr<Stage>> prototypes_;
-  // The straight-line code so far, outside and inside loops.
-  int64_t inlined_operations_[2] = {};
+  // What has gone into the entry function so far: straight-line code, outside the module's loops
+  // and inside them, and short loop nests.
+  int64_t straight_line_ops_[2] = {};
+  int64_t inline_loop_ops_ = 0;
 };
 
 }  // namespace hlojit

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "hlojit/hlo/analysis/machine_model.h"
 #include "hlojit/runtime/plans/routine_plan.h"
 #include "hlojit/runtime/routines/cpu_features.h"
 
@@ -19,6 +20,7 @@ struct Target {
   bool is_x86 = false;
   bool has_fma = false;
   bool has_f16_conversions = false;
+  MachineModel machine;
   bool fast_math = false;
   bool pausable_loops = false;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hlojit/hlo/analysis/reducers.h"
+#include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
@@ -267,8 +268,6 @@ DimVector TapDims(const Instruction& op) {
 }
 
 std::optional<Prefix> AsPrefix(const Instruction& op) {
-  // Up to this length, summing each window afresh is as fast, and fuses with its users.
-  constexpr int64_t kShortestPrefix = 5;
   if (!op.is(kReduceWindow)) return std::nullopt;
   // A running total groups the taps, but select-and-scatter's window needs them one by one.
   if (op.shape().is_tuple() && !PlainOps(*op.callee()) && !AddsFloats(*op.callee())) {
@@ -282,7 +281,7 @@ std::optional<Prefix> AsPrefix(const Instruction& op) {
     const bool reversed = window[d] == WindowDim{.size = size, .pad_high = size - 1};
     const bool forward = window[d] == WindowDim{.size = size, .pad_low = size - 1};
     const int64_t length = op.operand(0)->shape().dim(d);
-    if (prefix || !(forward || reversed) || size < length || length < kShortestPrefix) {
+    if (prefix || !(forward || reversed) || size < length || length < kSumBlocks.shortest_prefix) {
       return std::nullopt;
     }
     prefix = {d, reversed};

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "absl/algorithm/container.h"
+#include "hlojit/hlo/analysis/sum_order.h"
 
 namespace hlojit {
 namespace {
@@ -11,17 +12,6 @@ namespace {
 // What the routines' parameters have room for.
 constexpr int64_t kMaxOperandRank = 8;
 constexpr size_t kMaxSpatialRank = 3;
-
-// Below so many multiplications in one matrix product, setting it up takes longer than it does.
-constexpr int64_t kMinProducts = 256;
-// A matrix-vector product with shorter sums is better fused with its operands.
-constexpr int64_t kMinVectorDepth = 16;
-// So is one whose matrix fits the first-level cache, as in a small recurrent network.
-constexpr int64_t kMaxFusedMatrix = 8192;
-// With fewer output features in a group most lanes of a tile are idle...
-constexpr int64_t kMinOutputFeatures = 4;
-// ...unless there are enough input features to run the vectors along those.
-constexpr int64_t kMinInputFeatures = 8;
 
 bool WidensTo(ElementType operand, ElementType result) {
   using enum ElementType;
@@ -55,9 +45,10 @@ bool IsLibraryDot(const Instruction& dot) {
   const int64_t rows = Product(lhs) / batch / depth;
   const int64_t columns = Product(dot.dims()) / batch / rows;
   if (depth == 1 || rows * columns == 1) return false;  // An elementwise op, or a plain sum.
-  const bool is_small = Product(lhs) * columns <= kMaxFusedMatrix;
-  if (std::min(rows, columns) == 1 && (depth < kMinVectorDepth || is_small)) return false;
-  return static_cast<double>(rows * columns) * depth >= kMinProducts;
+  const bool is_small = Product(lhs) * columns <= kProducts.max_fused_matrix;
+  if (std::min(rows, columns) == 1 && (depth < kProducts.min_vector_depth || is_small))
+    return false;
+  return static_cast<double>(rows * columns) * depth >= kProducts.min_multiplications;
 }
 
 }  // namespace
@@ -70,10 +61,12 @@ bool SuitsLibrary(const Instruction& convolution) {
   const int64_t inputs = kernel.dim(attrs.dims.kernel_input);
   const int64_t outputs = kernel.dim(attrs.dims.kernel_output) / groups;
   if (attrs.feature_groups > 1 && inputs == 1) return false;  // Depthwise.
-  if (outputs < kMinOutputFeatures && (groups > 1 || inputs < kMinInputFeatures)) return false;
+  if (outputs < kProducts.min_output_features &&
+      (groups > 1 || inputs < kProducts.min_input_features))
+    return false;
   const int64_t depth = kernel.element_count() / groups / outputs;
   const int64_t sums = convolution.shape().element_count() / groups;
-  return depth > 1 && static_cast<double>(sums) * depth >= kMinProducts;
+  return depth > 1 && static_cast<double>(sums) * depth >= kProducts.min_multiplications;
 }
 
 bool IsLibraryCall(const Instruction& instruction) {

@@ -23,8 +23,8 @@ int InPlaceOperands(const Instruction& root) {
 }
 
 std::optional<int64_t> StackDim(const Instruction& root) {
-  constexpr int kMaxStacked = 4;
-  if (!root.is(Opcode::kConcatenate) || root.operand_count() > kMaxStacked) return std::nullopt;
+  if (!root.is(Opcode::kConcatenate) || root.operand_count() > kFusionLimits.max_stacked)
+    return std::nullopt;
   const int64_t d = root.attrs<DimsAttrs>().dims[0];
   const bool is_new =
       std::ranges::all_of(root.operands(), [&](auto* x) { return x->shape().dim(d) == 1; });

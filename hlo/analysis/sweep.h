@@ -6,16 +6,9 @@
 #include <vector>
 
 #include "hlojit/hlo/analysis/index_maps.h"
+#include "hlojit/hlo/analysis/sum_order.h"
 
 namespace hlojit {
-
-// Arrays of up to this many elements are computed by straight-line code, and can live in registers.
-inline constexpr int64_t kSmallArray = 32;
-// Dimensions of up to this size are unrolled, and the vectors run along another.
-inline constexpr int64_t kShortAxis = 8;
-
-// An accumulation of up to so many taps is unrolled, and is then much like an elementwise op.
-inline constexpr int64_t kMaxUnrolledTaps = 16;
 
 enum class SweepKind : uint8_t {
   kMap,      // Over the result; a root tuple lists several results of the same dimensions.

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
+#include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/analysis/sweep.h"
 
 namespace hlojit {
 namespace {
 
 using enum Opcode;
-
-constexpr int kMaxCheapOps = 4;
 
 bool IsControlFlow(const Use& use) { return use.user->is(kWhile) || use.user->is(kConditional); }
 
@@ -41,7 +40,7 @@ ValueFacts CostOf(const Instruction& op, const std::vector<ValueFacts>& facts) {
     cost.ops += facts[op.operand(i)->id()].ops;
     cost.full_inputs += facts[op.operand(i)->id()].full_inputs;
   }
-  return cost.ops <= kMaxCheapOps ? cost : ValueFacts();
+  return cost.ops <= kFusionLimits.max_cheap_ops ? cost : ValueFacts();
 }
 
 }  // namespace

@@ -52,6 +52,23 @@ absl::Status UnknownField() {
                        "note: try the module as text, where the error names the attribute");
 }
 
+constexpr int kMayAlias = 1;
+constexpr int kMustAlias = 2;
+
+hlojit::Alias ReadAlias(const Alias& m) {
+  return {{m.result_path().begin(), m.result_path().end()},
+          m.operand(),
+          {m.operand_path().begin(), m.operand_path().end()},
+          m.kind() == kMustAlias};
+}
+
+// All but the kind, which only a module's aliases have.
+void WriteAlias(const hlojit::Alias& alias, Alias& m) {
+  m.mutable_result_path()->Assign(alias.result_path.begin(), alias.result_path.end());
+  m.set_operand(alias.operand);
+  m.mutable_operand_path()->Assign(alias.operand_path.begin(), alias.operand_path.end());
+}
+
 // Pairs each attribute with its field once, for both directions.
 class Copier {
  public:
@@ -159,6 +176,15 @@ class Copier {
     if (writing_ ? a.windows.dims != hlojit::ConvolutionDims() : m_.has_convolution()) {
       Labels(a.windows);
     }
+    Messages(a.aliases, m_.mutable_aliases());
+    if (writing_ ? a.operand_layouts.has_value() : m_.constrain_layout()) {
+      m_.set_constrain_layout(true);
+      if (!writing_) a.operand_layouts.emplace();
+      Messages(*a.operand_layouts, m_.mutable_operand_layout_constraints());
+    }
+    if (writing_ || m_.custom_call_api_version() != 0) {
+      HLOJIT_COPY(m_, custom_call_api_version, a.api_version);
+    }
   }
 
   void operator()(CollectiveAttrs& a) {
@@ -237,6 +263,18 @@ class Copier {
     HLOJIT_COPY(m, index_vector_dim, w.index_vector_dim);
   }
 
+  void Message(hlojit::Alias& a, Alias& m) {
+    if (writing_) return WriteAlias(a, m);
+    a = ReadAlias(m);
+  }
+
+  void Message(hlojit::Shape& shape, Shape& m) {
+    if (writing_) return WriteShape(shape, m);
+    const absl::StatusOr<hlojit::Shape> read = ReadShape(m);
+    status_.Update(read.status());
+    if (read.ok()) shape = *read;
+  }
+
   void Message(DimVector& group, DeviceGroup& m) { List(group, m.mutable_devices()); }
 
   void Message(DimVector& pair, DevicePair& m) {
@@ -303,6 +341,29 @@ size_t NestedBytes(const Instruction& m) {
 }
 
 }  // namespace
+
+void WriteDonations(const hlojit::Module::Config& config, Module& message) {
+  for (const hlojit::Alias& alias : config.aliases) {
+    Alias& entry = *message.mutable_input_output_alias()->add_entries();
+    WriteAlias(alias, entry);
+    entry.set_kind(alias.must_alias ? kMustAlias : kMayAlias);
+  }
+  for (const Donor& donor : config.donors) {
+    Donors::Entry& entry = *message.mutable_buffer_donor()->add_entries();
+    entry.set_operand(donor.parameter);
+    entry.mutable_operand_path()->Assign(donor.path.begin(), donor.path.end());
+  }
+}
+
+void ReadDonations(const Module& message, hlojit::Module::Config& config) {
+  for (const Alias& entry : message.input_output_alias().entries()) {
+    config.aliases.push_back(ReadAlias(entry));
+  }
+  for (const Donors::Entry& entry : message.buffer_donor().entries()) {
+    config.donors.push_back(
+        {entry.operand(), {entry.operand_path().begin(), entry.operand_path().end()}});
+  }
+}
 
 void WriteAttrs(Attrs attrs, Instruction& message) {
   std::visit(Copier(Copier::kWrite, message), attrs);

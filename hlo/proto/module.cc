@@ -5,29 +5,17 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_join.h"
 #include "hlo.pb.h"
 #include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/proto.h"
-#include "hlojit/hlo/proto/aliases.h"
 #include "hlojit/hlo/proto/values.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/text/names.h"
 #include "hlojit/hlo/text/parsed_instruction.h"
-#include "hlojit/hlo/text/shape_syntax.h"
 #include "hlojit/hlo/verifier.h"
 
 namespace hlojit {
 namespace {
-
-// XLA needs these two of a custom call's opaque attributes in order to run it.
-constexpr absl::string_view kApiVersionKey = "api_version";
-constexpr absl::string_view kOperandLayoutsKey = "operand_layout_constraints";
-// By number.
-constexpr absl::string_view kApiVersions[] = {
-    "API_VERSION_UNSPECIFIED", "API_VERSION_ORIGINAL", "API_VERSION_STATUS_RETURNING",
-    "API_VERSION_STATUS_RETURNING_UNIFIED", "API_VERSION_TYPED_FFI"};
-constexpr int kDefaultApiVersion = 1;
 
 // XLA's parser wants this on a domain. Shardings change no value, and are not read.
 constexpr absl::string_view kNeutralDomain =
@@ -47,7 +35,7 @@ class Reader {
     module_.config() = {.name = message_.name(),
                         .replica_count = std::max(message_.replica_count(), 1),
                         .num_partitions = std::max(message_.num_partitions(), 1)};
-    proto::ReadAliases(message_, module_.config().opaque_attrs);
+    proto::ReadDonations(message_, module_.config());
     if (!message_.dynamic_parameter_binding().entries().empty()) {
       return Unimplemented("parameters that hold the dynamic sizes of others are not supported\n",
                            "note: a current XLA writes set-dimension-size instead");
@@ -83,8 +71,7 @@ class Reader {
                             text::ParsedInstructionNamed(message.opcode()));
     HLOJIT_ASSIGN_OR_RETURN(parsed.shape, proto::ReadShape(message.shape()));
     HLOJIT_RETURN_IF_ERROR(ReadReferences(message, parsed));
-    if (parsed.opcode == Opcode::kCustomCall)
-      HLOJIT_RETURN_IF_ERROR(ReadCustomCall(message, parsed));
+    if (parsed.opcode == Opcode::kCustomCall) HLOJIT_RETURN_IF_ERROR(FindBackendConfig(message));
     if (parsed.opcode == Opcode::kDomain)
       parsed.opaque_attrs.emplace_back("domain", kNeutralDomain);
     if (parsed.opcode == Opcode::kReshape && message.dimensions_size() == 1) {
@@ -127,7 +114,8 @@ class Reader {
     return absl::OkStatus();
   }
 
-  absl::Status ReadCustomCall(proto::Instruction& message, text::ParsedInstruction& parsed) const {
+  // Producers of different ages keep it in three places. This puts it in the usual one.
+  absl::Status FindBackendConfig(proto::Instruction& message) const {
     if (message.has_backend_config_payload()) {
       const proto::Payload& payload = message.backend_config_payload();
       if (payload.has_id() && (payload.id() < 0 || payload.id() >= message_.payloads_size())) {
@@ -137,19 +125,6 @@ class Reader {
                                                   : payload.value());
     }
     if (message.backend_config().empty()) message.set_backend_config(message.custom_call_opaque());
-    proto::ReadAliases(message, parsed.opaque_attrs);
-    if (message.constrain_layout()) {
-      std::vector<std::string> shapes;
-      for (const proto::Shape& constraint : message.operand_layout_constraints()) {
-        HLOJIT_ASSIGN_OR_RETURN(const Shape shape, proto::ReadShape(constraint));
-        text::AppendShape(shape, /*layouts=*/true, shapes.emplace_back());
-      }
-      parsed.opaque_attrs.emplace_back(kOperandLayoutsKey, "{" + absl::StrJoin(shapes, ", ") + "}");
-    }
-    const int version = message.custom_call_api_version();
-    if (version > kDefaultApiVersion && version < std::ssize(kApiVersions)) {
-      parsed.opaque_attrs.emplace_back(kApiVersionKey, kApiVersions[version]);
-    }
     return absl::OkStatus();
   }
 
@@ -170,27 +145,6 @@ class Reader {
   absl::flat_hash_map<int64_t, Computation*> computations_;
   absl::flat_hash_map<uint32_t, Instruction*> instructions_;  // By the low bits of the id.
 };
-
-absl::Status WriteCustomCall(const Instruction& call, proto::Instruction& message) {
-  message.set_custom_call_api_version(kDefaultApiVersion);
-  for (const auto& [key, value] : call.opaque_attrs()) {
-    if (key == kApiVersionKey) {
-      const int version = std::ranges::find(kApiVersions, value) - std::begin(kApiVersions);
-      if (version == std::ssize(kApiVersions)) {
-        return InvalidArgument("unknown ", key, " ", text::Quoted(value));
-      }
-      message.set_custom_call_api_version(version);
-    } else if (key == kOperandLayoutsKey) {
-      message.set_constrain_layout(true);
-      text::Scanner in(value);
-      in.List('{', '}', [&] {
-        proto::WriteShape(text::ReadShape(in), *message.add_operand_layout_constraints());
-      });
-      HLOJIT_RETURN_IF_ERROR(in.error());
-    }
-  }
-  return proto::WriteAliases(call.opaque_attrs(), message);
-}
 
 absl::Status WriteConstant(const Instruction& constant, proto::Instruction& message) {
   if (constant.literal() == nullptr) {
@@ -229,7 +183,8 @@ class Writer {
     message.set_name(text::CleanName(config.name));
     if (config.replica_count > 1) message.set_replica_count(config.replica_count);
     if (config.num_partitions > 1) message.set_num_partitions(config.num_partitions);
-    return proto::WriteAliases(config.opaque_attrs, message);
+    proto::WriteDonations(config, message);
+    return absl::OkStatus();
   }
 
  private:
@@ -276,7 +231,6 @@ class Writer {
       written.set_source_line(metadata.source_line);
     }
     if (instruction.is(Opcode::kConstant)) return WriteConstant(instruction, message);
-    if (instruction.is(Opcode::kCustomCall)) return WriteCustomCall(instruction, message);
     return absl::OkStatus();
   }
 

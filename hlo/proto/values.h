@@ -4,11 +4,13 @@
 #include "absl/status/statusor.h"
 #include "hlojit/hlo/attrs.h"
 #include "hlojit/hlo/literal.h"
+#include "hlojit/hlo/module.h"
 
 namespace hlojit::proto {
 
 class Instruction;
 class Literal;
+class Module;
 class Shape;
 
 void WriteShape(const hlojit::Shape& shape, Shape& message);
@@ -17,6 +19,10 @@ absl::StatusOr<hlojit::Shape> ReadShape(const Shape& message);
 // The data goes in the order of the layouts in `shape`, the shape of the constant.
 void WriteLiteral(const hlojit::Literal& literal, const hlojit::Shape& shape, Literal& message);
 absl::StatusOr<hlojit::Literal> ReadLiteral(Literal& message);
+
+// The module's aliases and donors.
+void WriteDonations(const hlojit::Module::Config& config, Module& message);
+void ReadDonations(const Module& message, hlojit::Module::Config& config);
 
 // All but a constant's value. `attrs` has the type that the opcode wants.
 void WriteAttrs(Attrs attrs, Instruction& message);

@@ -32,8 +32,7 @@ constexpr absl::string_view kHints[] = {"algorithm",
                                         "statistics",
                                         "unique_indices"};
 
-constexpr absl::string_view kCustomCallHints[] = {"api_version", "literal",
-                                                  "operand_layout_constraints", "schedule"};
+constexpr absl::string_view kCustomCallHints[] = {"literal", "schedule"};
 constexpr absl::string_view kCollectiveHints[] = {"constrain_layout", "mode"};
 
 // Keys that XLA no longer reads, or that lose their sense here: there is one execution thread, and
@@ -46,10 +45,7 @@ constexpr absl::string_view kDropped[] = {
 constexpr absl::string_view kModuleHints[] = {"alias_passthrough_params",
                                               "allow_spmd_sharding_propagation_to_output",
                                               "allow_spmd_sharding_propagation_to_parameters",
-                                              "buffer_donor",
-                                              "entry_computation_layout",
-                                              "frontend_attributes",
-                                              "input_output_alias"};
+                                              "entry_computation_layout", "frontend_attributes"};
 
 // Calls `read_value` with each key of `{key=value key=value}`; values that it leaves are skipped.
 template <typename F>

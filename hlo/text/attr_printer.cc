@@ -2,8 +2,10 @@
 #include <type_traits>
 
 #include "absl/strings/str_join.h"
+#include "hlojit/hlo/text/alias_syntax.h"
 #include "hlojit/hlo/text/attr_syntax.h"
 #include "hlojit/hlo/text/literal_syntax.h"
+#include "hlojit/hlo/text/shape_syntax.h"
 
 namespace hlojit::text {
 namespace {
@@ -38,6 +40,18 @@ std::string Text(const DimVector& values) {
 
 std::string Text(const std::vector<DimVector>& groups) {
   return absl::StrCat("{", Join(groups, ",", [](const DimVector& g) { return Text(g); }), "}");
+}
+
+std::string Text(const std::vector<Alias>& aliases) {
+  return AliasesText(aliases, /*of_module=*/false);
+}
+
+std::string Text(const std::optional<std::vector<Shape>>& shapes) {
+  if (!shapes) return "";
+  const auto append = [](std::string* out, const Shape& shape) {
+    AppendShape(shape, /*layouts=*/true, *out);
+  };
+  return absl::StrCat("{", absl::StrJoin(*shapes, ", ", append), "}");
 }
 
 std::string Text(const std::vector<SliceDim>& dims) {

@@ -6,8 +6,10 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "hlojit/hlo/suggest.h"
+#include "hlojit/hlo/text/alias_syntax.h"
 #include "hlojit/hlo/text/attr_syntax.h"
 #include "hlojit/hlo/text/literal_syntax.h"
+#include "hlojit/hlo/text/shape_syntax.h"
 
 namespace hlojit::text {
 namespace {
@@ -15,6 +17,13 @@ namespace {
 void Read(Scanner& in, int64_t& value) { value = in.Integer(); }
 void Read(Scanner& in, DimVector& values) { values = in.Integers(); }
 void Read(Scanner& in, std::vector<DimVector>& groups) { groups = ReadDeviceGroups(in); }
+
+void Read(Scanner& in, std::vector<Alias>& aliases) { aliases = ReadAliases(in); }
+
+void Read(Scanner& in, std::optional<std::vector<Shape>>& shapes) {
+  shapes.emplace();
+  in.List('{', '}', [&] { shapes->push_back(ReadShape(in)); });
+}
 
 void Read(Scanner& in, int32_t& value) {
   value = std::clamp<int64_t>(in.Integer(), INT32_MIN, INT32_MAX);

@@ -13,6 +13,9 @@ constexpr absl::string_view kRngAlgorithms[] = {"rng_default", "rng_three_fry", 
 constexpr absl::string_view kDistributions[] = {"", "rng_uniform", "rng_normal"};
 constexpr absl::string_view kFusionKinds[] = {"kLoop", "kInput", "kOutput", "kCustom"};
 constexpr absl::string_view kPaddings[] = {"PADDING_INVALID", "PADDING_VALID", "PADDING_SAME"};
+constexpr absl::string_view kApiVersions[] = {
+    "API_VERSION_UNSPECIFIED", "API_VERSION_ORIGINAL", "API_VERSION_STATUS_RETURNING",
+    "API_VERSION_STATUS_RETURNING_UNIFIED", "API_VERSION_TYPED_FFI"};
 
 }  // namespace
 
@@ -24,6 +27,7 @@ absl::Span<const absl::string_view> NamesOf(RngAlgorithm) { return kRngAlgorithm
 absl::Span<const absl::string_view> NamesOf(Distribution) { return kDistributions; }
 absl::Span<const absl::string_view> NamesOf(FusionKind) { return kFusionKinds; }
 absl::Span<const absl::string_view> NamesOf(PaddingType) { return kPaddings; }
+absl::Span<const absl::string_view> NamesOf(ApiVersion) { return kApiVersions; }
 
 CalleeKeys CalleeKeysOf(Opcode opcode) {
   using enum Opcode;

@@ -20,6 +20,7 @@ absl::Span<const absl::string_view> NamesOf(RngAlgorithm);
 absl::Span<const absl::string_view> NamesOf(Distribution);
 absl::Span<const absl::string_view> NamesOf(FusionKind);
 absl::Span<const absl::string_view> NamesOf(PaddingType);
+absl::Span<const absl::string_view> NamesOf(ApiVersion);
 
 // The parts of `window={...}` that give one number for each dimension.
 struct WindowPart {

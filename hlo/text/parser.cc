@@ -12,6 +12,7 @@
 #include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/float_environment.h"
 #include "hlojit/hlo/suggest.h"
+#include "hlojit/hlo/text/alias_syntax.h"
 #include "hlojit/hlo/text/annotations.h"
 #include "hlojit/hlo/text/attr_syntax.h"
 #include "hlojit/hlo/text/literal_syntax.h"
@@ -104,6 +105,10 @@ class Parser {
         int64_t& count = key == "replica_count" ? config.replica_count : config.num_partitions;
         count = in_.Integer();
         if (count < 1 || count > INT32_MAX) in_.Fail(key, key, " has to be 1 to ", INT32_MAX);
+      } else if (key == kAliasesKey) {
+        config.aliases = ReadAliases(in_);
+      } else if (key == kDonorsKey) {
+        config.donors = ReadDonors(in_);
       } else {
         ReadOpaqueModuleAttr(in_, key, config.opaque_attrs);
       }

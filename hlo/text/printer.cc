@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
 #include "hlojit/hlo/float_environment.h"
+#include "hlojit/hlo/text/alias_syntax.h"
 #include "hlojit/hlo/text/annotations.h"
 #include "hlojit/hlo/text/attr_syntax.h"
 #include "hlojit/hlo/text/literal_syntax.h"
@@ -93,6 +94,13 @@ class Printer {
     if (config.replica_count != 1) absl::StrAppend(&out_, ", replica_count=", config.replica_count);
     if (config.num_partitions != 1) {
       absl::StrAppend(&out_, ", num_partitions=", config.num_partitions);
+    }
+    if (options_.annotations && !config.aliases.empty()) {
+      absl::StrAppend(&out_, ", ", kAliasesKey, "=",
+                      AliasesText(config.aliases, /*of_module=*/true));
+    }
+    if (options_.annotations && !config.donors.empty()) {
+      absl::StrAppend(&out_, ", ", kDonorsKey, "=", DonorsText(config.donors));
     }
     AppendOpaque(config.opaque_attrs);
     out_ += '\n';

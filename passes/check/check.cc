@@ -74,13 +74,14 @@ class PassChecker {
                                 ? std::vector<std::vector<Literal>>{*options_.arguments}
                                 : MakeTrials(lowered, options_.seed);
     for (const std::vector<Literal>& arguments : candidates) {
-      int64_t max_trips = &arguments == &candidates.front() ? kOrdinaryTrips : kSpecialTrips;
+      const bool is_ordinary = &arguments == &candidates.front();
+      int64_t max_trips = is_ordinary ? kOrdinaryTrips : kSpecialTrips;
       if (options_.arguments) max_trips = INT64_MAX / kTripGrowth;
       const absl::StatusOr<Literal> result =
           Evaluate(*lowered.entry(), arguments, options_.handler, max_trips);
       if (absl::IsDeadlineExceeded(result.status())) continue;
       HLOJIT_RETURN_IF_ERROR(result.status());
-      trials_.push_back({arguments, *result, max_trips * kTripGrowth});
+      trials_.push_back({arguments, *result, max_trips * kTripGrowth, is_ordinary});
     }
     if (!trials_.empty()) return absl::OkStatus();
     return InvalidArgument(
@@ -96,7 +97,11 @@ class PassChecker {
                                        : blame("changed the module, but returned false");
     }
     const bool may_differ = std::ranges::find(passes_, name, &Pass::name)->has(kChangesValues);
-    const Comparer comparer = *std::move(comparer_);
+    const Tolerance& tolerance = options_.tolerance;
+    const bool is_bounded = may_differ && (tolerance.rtol || tolerance.atol) &&
+                            std::ranges::count(options_.trusted_passes, name) == 0;
+    Comparer comparer = *std::move(comparer_);
+    if (is_bounded) comparer.TolerateEverywhere();
     HLOJIT_ASSIGN_OR_RETURN(const Module lowered, Remember(module));
     for (Trial& trial : trials_) {
       const absl::StatusOr<Literal> result =
@@ -104,10 +109,13 @@ class PassChecker {
       if (!result.ok()) {
         return blame("leaves a module that does not run\n", result.status().message());
       }
-      const std::optional<Mismatch> mismatch = comparer.Compare(trial.result, *result);
-      if (mismatch && !may_differ) {
-        return blame("changes a result: ", mismatch->message,
-                     DescribeInputs(module, trial.arguments, *mismatch));
+      // Special inputs overflow and underflow, which no tolerance of a change in precision covers.
+      const bool is_compared = !may_differ || (is_bounded && trial.is_ordinary);
+      if (const auto mismatch =
+              is_compared ? comparer.Compare(trial.result, *result) : std::nullopt) {
+        return blame(
+            may_differ ? "changes a result by more than the tolerance: " : "changes a result: ",
+            mismatch->message, DescribeInputs(module, trial.arguments, *mismatch));
       }
       trial.result = *result;
     }
@@ -119,6 +127,7 @@ class PassChecker {
     std::vector<Literal> arguments;
     Literal result;
     int64_t max_trips;
+    bool is_ordinary;  // Or given by the user.
   };
 
   // Returns the module in a form to evaluate.

@@ -70,7 +70,7 @@ class Canonicalizer {
 }  // namespace
 
 absl::Status CheckRewrite(const Pass& pass, absl::string_view before, absl::string_view after,
-                          absl::string_view options) {
+                          absl::string_view options, const Tolerance& tolerance) {
   HLOJIT_ASSIGN_OR_RETURN(Module module, ParseModule(std::string(before), "<before>"));
   HLOJIT_ASSIGN_OR_RETURN(const Module expected, ParseModule(std::string(after), "<after>"));
   const std::string wanted = Canonicalizer().Print(expected);
@@ -90,7 +90,7 @@ absl::Status CheckRewrite(const Pass& pass, absl::string_view before, absl::stri
     previous = found;
     return absl::OkStatus();
   };
-  HLOJIT_ASSIGN_OR_RETURN(pipeline, WithChecking(module, pipeline));
+  HLOJIT_ASSIGN_OR_RETURN(pipeline, WithChecking(module, pipeline, {.tolerance = tolerance}));
   return RunPasses(module, {request, request}, pipeline);
 }
 

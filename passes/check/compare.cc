@@ -127,12 +127,14 @@ double DefaultAtol(const Literal& expected, double rtol) {
   return std::max(rtol * MedianMagnitude(expected), two_ulp);
 }
 
-// The elements that differ by more than is allowed. With no slack, only NaNs may differ.
-std::vector<int64_t> FindDifferences(const Literal& expected, const Literal& actual, double slack,
-                                     const Tolerance& tolerance) {
-  if (expected == actual) return {};
-  const double rtol = tolerance.rtol.value_or(slack);
-  const double atol = slack == 0 ? 0 : tolerance.atol.value_or(DefaultAtol(expected, rtol));
+struct Allowance {
+  double rtol;
+  double atol;
+};
+
+// The elements that differ by more than is allowed. With no allowance, only NaNs may differ.
+std::vector<int64_t> FindDifferences(const Literal& expected, const Literal& actual,
+                                     const std::optional<Allowance>& allowed) {
   const int components = ComponentsPerElement(expected.shape());
   std::vector<int64_t> differing;
   for (int64_t i = 0; i < expected.shape().element_count() * components; ++i) {
@@ -141,8 +143,8 @@ std::vector<int64_t> FindDifferences(const Literal& expected, const Literal& act
     const long double got = actual.Number(i);
     if (std::isnan(want) && std::isnan(got)) continue;
     const int64_t element = i / components;
-    if (slack > 0 && std::isfinite(want) &&
-        std::abs(got - want) <= atol + rtol * Magnitude(expected, element)) {
+    if (allowed && std::isfinite(want) &&
+        std::abs(got - want) <= allowed->atol + allowed->rtol * Magnitude(expected, element)) {
       continue;
     }
     if (differing.empty() || differing.back() != element) differing.push_back(element);
@@ -177,13 +179,19 @@ std::optional<Mismatch> Comparer::Compare(const Literal& expected, const Literal
   const std::vector<Literal> got = actual.Leaves();
   HLOJIT_CHECK(want.size() <= slack_.size());  // The lowered module may also return sizes.
   for (size_t leaf = 0; leaf < want.size(); ++leaf) {
-    const auto differing = FindDifferences(want[leaf], got[leaf], slack_[leaf], tolerance_);
+    if (want[leaf] == got[leaf]) continue;
+    std::optional<Allowance> allowed;
+    if (slack_[leaf] > 0 || tolerates_everywhere_) {
+      const double rtol = tolerance_.rtol.value_or(slack_[leaf]);
+      allowed = {rtol, tolerance_.atol.value_or(DefaultAtol(want[leaf], rtol))};
+    }
+    const auto differing = FindDifferences(want[leaf], got[leaf], allowed);
     if (differing.empty()) continue;
     const Shape& shape = want[leaf].shape();
     const int64_t first = differing.front();
-    const std::string rule =
-        slack_[leaf] == 0 ? "the bits are fixed"
-                          : absl::StrFormat("rtol %g", tolerance_.rtol.value_or(slack_[leaf]));
+    const std::string rule = allowed
+                                 ? absl::StrFormat("rtol %g, atol %g", allowed->rtol, allowed->atol)
+                                 : "the bits are fixed";
     return Mismatch{absl::StrFormat("result %d, %s, is %s%s, expected %s (%d of %d differ; %s)",
                                     leaf, shape.ToString(), ElementText(got[leaf], first),
                                     IndexText(shape.dims(), first), ElementText(want[leaf], first),

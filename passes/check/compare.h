@@ -22,12 +22,16 @@ class Comparer {
   // `lowered` holds only core ops. No reference to it is kept.
   Comparer(const Module& lowered, const Tolerance& tolerance);
 
+  // From now on, arrays whose bits are fixed may differ within the tolerance too.
+  void TolerateEverywhere() { tolerates_everywhere_ = true; }
+
   std::optional<Mismatch> Compare(const Literal& expected, const Literal& actual) const;
 
  private:
-  std::vector<double>
-      slack_;  // For each array of the result, its rtol; zero if its bits are fixed.
+  // For each array of the result, its default rtol; zero if its bits are fixed.
+  std::vector<double> slack_;
   Tolerance tolerance_;
+  bool tolerates_everywhere_ = false;
 };
 
 // One element, as in a constant.

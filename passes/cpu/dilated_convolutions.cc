@@ -1,14 +1,11 @@
 #include <algorithm>
 
+#include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/passes/cpu/cpu.h"
 #include "hlojit/passes/rewriter.h"
 
 namespace hlojit {
 namespace {
-
-// Each phase is a convolution of its own, so many phases, or little work, do not pay.
-constexpr int64_t kMaxPhases = 16;
-constexpr int64_t kMinResults = 1024;
 
 // The results at positions phase, phase + dilation, ... of spatial dimension `i`. They meet the
 // input's elements only under every dilation-th tap.
@@ -37,7 +34,8 @@ Instruction* ConvolvePhase(const Instruction& op, Builder& b, size_t i, int64_t 
 }
 
 Instruction* SplitIntoPhases(Instruction& op, Builder& b) {
-  if (!op.is(Opcode::kConvolution) || op.shape().element_count() < kMinResults) return nullptr;
+  if (!op.is(Opcode::kConvolution) || op.shape().element_count() < kProducts.min_phased_results)
+    return nullptr;
   const auto& attrs = op.attrs<ConvolutionAttrs>();
   double all_phases = 1;
   for (const WindowDim& w : attrs.window) all_phases *= static_cast<double>(w.base_dilation);
@@ -45,7 +43,7 @@ Instruction* SplitIntoPhases(Instruction& op, Builder& b) {
     return w.base_dilation > 1 && w.stride == 1 && w.window_dilation == 1 &&
            w.size >= w.base_dilation;
   });
-  if (dilated == attrs.window.end() || all_phases > kMaxPhases) return nullptr;
+  if (dilated == attrs.window.end() || all_phases > kProducts.max_phases) return nullptr;
 
   const size_t i = dilated - attrs.window.begin();
   const int64_t d = attrs.dims.output_spatial[i];

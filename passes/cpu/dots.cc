@@ -7,17 +7,13 @@
 #include "absl/algorithm/container.h"
 #include "hlojit/hlo/analysis/library_ops.h"
 #include "hlojit/hlo/analysis/permutation.h"
+#include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/cpu/cpu.h"
 #include "hlojit/passes/rewriter.h"
 
 namespace hlojit {
 namespace {
-
-// Fewer columns than this leave lanes idle on any processor.
-constexpr int64_t kNarrowColumns = 8;
-// An operand so many times the size of the other and of the result decides the orientation.
-constexpr int64_t kDominance = 4;
 
 const Instruction* SoleUser(const Instruction& value) {
   return value.uses().size() == 1 && value.parent().root() != &value ? value.uses()[0].user
@@ -131,11 +127,11 @@ bool IsBetterSwapped(const Instruction& dot, const DotSide& lhs, const DotSide& 
   if (lhs.free_size == 1 || rhs.free_size == 1) return false;  // The plan swaps these for free.
   const auto dominates = [&](const DotSide& side, const DotSide& other) {
     return side.is_computed_by_rows &&
-           side.size / kDominance >= std::max(other.size, dot.shape().element_count());
+           side.size / kProducts.dominance >= std::max(other.size, dot.shape().element_count());
   };
   if (dominates(lhs, rhs) || dominates(rhs, lhs)) return lhs.size < rhs.size;
-  if (lhs.free_size < kNarrowColumns) return false;
-  if (rhs.free_size < kNarrowColumns && lhs.ends_in_free) return true;
+  if (lhs.free_size < kProducts.narrow_columns) return false;
+  if (rhs.free_size < kProducts.narrow_columns && lhs.ends_in_free) return true;
   // A transpose that keeps the last dimension is a plain copy, if it is anything.
   const Instruction* transpose = FindTransposeOf(dot);
   return transpose != nullptr &&

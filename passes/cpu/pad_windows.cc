@@ -2,15 +2,13 @@
 
 #include "hlojit/hlo/analysis/library_ops.h"
 #include "hlojit/hlo/analysis/monoids.h"
+#include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/analysis/sweep.h"
 #include "hlojit/passes/cpu/cpu.h"
 #include "hlojit/passes/rewriter.h"
 
 namespace hlojit {
 namespace {
-
-// On fewer elements, the tests cost less than another stage does.
-constexpr int64_t kMinElements = 256;
 
 bool IsPadded(const WindowDim& w) { return w.pad_low > 0 || w.pad_high > 0; }
 
@@ -33,7 +31,8 @@ std::optional<std::vector<PadDim>> TakePadding(const Shape& input, DimSpan dims,
     w.pad_low -= edges.low;
     w.pad_high -= edges.high;
   }
-  const bool pays = pads_minor && growth <= 2 && input.element_count() >= kMinElements;
+  const bool pays =
+      pads_minor && growth <= 2 && input.element_count() >= kProducts.min_padded_elements;
   return pays ? std::optional(padding) : std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "hlojit/hlo/analysis/monoids.h"
+#include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/analysis/sweep.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/cpu/cpu.h"
@@ -13,17 +14,6 @@ namespace {
 
 using lowering::Elements;
 using lowering::Values;
-
-// Below this many elements, a reduction stays on one thread and in cache however it is read.
-constexpr int64_t kLargeReduction = 1 << 15;
-// Enough independent results to occupy many cores.
-constexpr int64_t kManyResults = 128;
-// A part of a row: long enough to hide the step across lanes at its end.
-constexpr int64_t kRowPart = 4096;
-// The rows that a column reduction reads side by side: few enough for the prefetchers to follow.
-constexpr int64_t kRowsPerPart = 32;
-// Rows narrower than a few vectors are read in order anyway.
-constexpr int64_t kNarrowRow = 64;
 
 // Reducing neighbouring dimensions as one gives the vectors more room, and the next rule one axis.
 Instruction* MergeReducedDims(Instruction& reduce, Builder& b) {
@@ -55,10 +45,12 @@ int64_t PartLength(const Instruction& reduce, int64_t outermost) {
   const DimVector& dims = reduce.operand(0)->dims();
   const int64_t step = Product(DimSpan(dims).subspan(outermost + 1));
   const bool of_rows = std::ranges::count(reduce.attrs<DimsAttrs>().dims, dims.size() - 1) > 0;
-  const bool is_strided = !of_rows && step > kNarrowRow;
-  const bool has_many_results = Product(DimSpan(dims).first(outermost)) >= kManyResults;
-  if (Product(dims) < kLargeReduction || (has_many_results && !is_strided)) return 0;
-  const int64_t length = is_strided ? kRowsPerPart : std::max<int64_t>(kRowPart / step, 1);
+  const bool is_strided = !of_rows && step > kReductionSplit.narrow_row;
+  const bool has_many_results =
+      Product(DimSpan(dims).first(outermost)) >= kReductionSplit.many_results;
+  if (Product(dims) < kReductionSplit.large || (has_many_results && !is_strided)) return 0;
+  const int64_t length = is_strided ? kReductionSplit.rows_per_part
+                                    : std::max<int64_t>(kReductionSplit.row_part / step, 1);
   return dims[outermost] >= 4 * length ? length : 0;
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 // Copies the members into a computation of their own, and returns the fusion that calls it. The
 // arrays that it updates in place are its first operands.
-Instruction* Outline(PlannedFusion& planned) {
+Instruction* Outline(PlannedFusion& planned, absl::Span<const absl::string_view> why_stored) {
   std::ranges::sort(planned.members, {}, &Instruction::id);
   planned.members.erase(std::ranges::unique(planned.members).begin(), planned.members.end());
   std::ranges::sort(planned.outputs, {}, &Instruction::id);
@@ -43,10 +43,14 @@ Instruction* Outline(PlannedFusion& planned) {
     copies[member] = inner.computation().AddClone(*member, operands);
   }
   std::vector<Instruction*> roots;
-  for (const Instruction* output : planned.outputs) roots.push_back(copies[output]);
+  FusionAttrs attrs;
+  for (const Instruction* output : planned.outputs) {
+    roots.push_back(copies[output]);
+    attrs.why_stored.push_back(why_stored[output->id()]);
+  }
   Computation* fused = inner.Finish(roots.size() == 1 ? roots[0] : inner.Tuple(roots));
-  Instruction* fusion =
-      outer.OpWithShape(Opcode::kFusion, fused->root()->shape(), arguments, {}, {fused});
+  Instruction* fusion = outer.OpWithShape(Opcode::kFusion, fused->root()->shape(), arguments,
+                                          std::move(attrs), {fused});
   fusion->set_name(last.name());
   return fusion;
 }
@@ -56,9 +60,9 @@ void FuseComputation(Computation& computation) {
   // A fusion with several results can bring a late value's operands ahead of an early one's users.
   std::vector<Instruction*> effects = computation.PostOrder();
   std::erase_if(effects, [](const Instruction* op) { return !op->HasSideEffect(); });
-  std::vector<PlannedFusion> plan = PlanFusions(computation);
+  auto [plan, why_stored] = PlanFusions(computation);
   std::vector<Instruction*> fusions;
-  for (PlannedFusion& planned : plan) fusions.push_back(Outline(planned));
+  for (PlannedFusion& planned : plan) fusions.push_back(Outline(planned, why_stored));
   for (size_t f = 0; f < plan.size(); ++f) {
     const std::vector<Instruction*>& outputs = plan[f].outputs;
     for (size_t i = 0; i < outputs.size(); ++i) {

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "hlojit/hlo/analysis/library_ops.h"
+#include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/analysis/sweep.h"
 #include "hlojit/hlo/analysis/value_facts.h"
 
@@ -22,14 +23,6 @@ namespace {
 
 using enum Opcode;
 
-// Bounds the emitter's recursion, and LLVM's more than linear time on a long block.
-constexpr size_t kMaxMembers = 600;
-// How often a cheap expression may be written out.
-constexpr size_t kMaxCheapCopies = 6;
-// Unrolled accumulations multiply the code of those inside them.
-constexpr int64_t kMaxUnrolledCopies = 32;
-// In shorter rows, computing a row's statistics one at a time outweighs the row itself.
-constexpr int64_t kLongRow = 128;
 // Tap loops have this bit in Dependence::loops; a domain's dimensions have the low ones.
 constexpr uint64_t kTapLoop = uint64_t{1} << 63;
 
@@ -71,18 +64,29 @@ bool CanBeReadAtAnyPoint(const Instruction& op) {
   return !is_map && op.operand_count() <= 2;
 }
 
+// `user` is no fusion's member, and is itself in memory for `own_reason`.
+absl::string_view WhyOperandsAreStored(const Instruction& user, absl::string_view own_reason) {
+  if (user.is(kOptBarrier)) return "an opt-barrier takes it";
+  if (user.is(kWhile) || user.is(kConditional)) return "a loop or a branch takes it";
+  if (user.is(kTuple) || IsAlias(user)) return own_reason;
+  return "a library routine or a sort reads it";
+}
+
 class Planner {
  public:
   explicit Planner(const Computation& computation)
       : facts_(FindValueFacts(computation)), requirements_(computation.id_limit()) {
     const std::vector<Instruction*> order = computation.PostOrder();
-    requirements(*computation.root()).is_stored = true;
+    Store(*computation.root(), 0, "it is a result");
     for (size_t i = order.size(); i-- > 0;) Decide(*order[i]);
   }
 
-  std::vector<PlannedFusion> TakeFusions() {
+  FusionPlan TakePlan() {
     std::erase_if(fusions_, [](const Fusion& fusion) { return fusion.outputs.empty(); });
-    return {std::make_move_iterator(fusions_.begin()), std::make_move_iterator(fusions_.end())};
+    FusionPlan plan{
+        {std::make_move_iterator(fusions_.begin()), std::make_move_iterator(fusions_.end())}};
+    for (const Requirements& own : requirements_) plan.why_stored.push_back(own.why_stored);
+    return plan;
   }
 
  private:
@@ -102,7 +106,8 @@ class Planner {
 
   // What the users that have been decided ask of a value.
   struct Requirements {
-    bool is_stored = false;
+    bool is_stored = false;  // One of them cannot compute it, and reads it from memory.
+    absl::string_view why_stored;
     int reader_depth = 0;  // Of the deepest user that reads it from memory.
     std::vector<Demand> demands;
   };
@@ -113,7 +118,11 @@ class Planner {
   void Decide(Instruction& op) {
     Requirements& own = requirements(op);
     std::vector<Demand> demands = Distinct(std::move(own.demands));
-    if (IsGenerated(op) && ShouldInline(op, demands)) {
+    const absl::string_view obstacle = IsGenerated(op)
+                                           ? WhyNotInline(op, demands)
+                                           : "its users take it from a tuple, or as another type";
+    if (!own.is_stored) own.why_stored = obstacle;
+    if (obstacle.empty()) {
       for (const Demand& demand : demands) Inline(op, demand);
       demands.clear();
       if (!own.is_stored) return;
@@ -124,7 +133,7 @@ class Planner {
     if (op.HasSideEffect()) effect_depth_ = depth = std::max(depth, effect_depth_ + 1);
     if (!IsGenerated(op) || op.is(kReshape) || op.is(kConstant)) {
       for (const Instruction* operand : op.operands()) {
-        Store(*operand, depth + (IsAlias(op) ? 0 : 1));
+        Store(*operand, depth + (IsAlias(op) ? 0 : 1), WhyOperandsAreStored(op, own.why_stored));
       }
     } else if (depth > own.reader_depth && JoinAsOutput(op, demands, depth)) {
       return;
@@ -134,30 +143,34 @@ class Planner {
     MergeSiblings(op, demands);
   }
 
-  bool ShouldInline(const Instruction& op, const std::vector<Demand>& demands) {
-    if (op.shape().is_tuple()) return !requirements(op).is_stored;
-    if (op.is(kIota) || IsUniform(op)) return true;
+  // Empty if each fusion that demands `op` should compute it for itself.
+  absl::string_view WhyNotInline(const Instruction& op, const std::vector<Demand>& demands) {
+    const Requirements& required = requirements(op);
+    if (op.shape().is_tuple()) return required.is_stored ? required.why_stored : "";
+    if (op.is(kIota) || IsUniform(op)) return "";
     const auto is_full = [&](const Demand& d) {
-      return fusions_[d.fusion].members.size() >= kMaxMembers;
+      return fusions_[d.fusion].members.size() >= kFusionLimits.max_members;
     };
-    if (!CanBeReadAtAnyPoint(op) || ReadsLittleOfOverwritten(op) ||
-        std::ranges::any_of(demands, is_full)) {
-      return false;
-    }
-    if (IsView(op)) return true;
-    if (requirements(op).is_stored) return false;
+    if (!CanBeReadAtAnyPoint(op)) return "it has to be written in an order of its own";
+    if (ReadsLittleOfOverwritten(op))
+      return "it is read from an array that is then updated in place";
+    if (std::ranges::any_of(demands, is_full)) return "its user's fusion is full";
+    if (IsView(op)) return "";
+    if (required.is_stored) return required.why_stored;
 
     const ValueFacts& own = facts(op);
     double evaluations = 0;
     for (const Demand& demand : demands) evaluations += DependenceOf(demand.point).executions;
-    const bool repeats = evaluations > 1.25 * static_cast<double>(Product(op.dims()));
-    if (own.is_cheap && demands.size() <= kMaxCheapCopies) {
+    const bool repeats =
+        evaluations > kFusionLimits.max_recomputation * static_cast<double>(Product(op.dims()));
+    if (own.is_cheap && demands.size() <= kFusionLimits.max_cheap_copies) {
       const bool under_broadcast =
           evaluations > static_cast<double>(demands.size() * Product(op.dims()));
-      if (!repeats || (under_broadcast ? own.ops <= 1 : own.full_inputs <= 1)) return true;
+      if (!repeats || (under_broadcast ? own.ops <= 1 : own.full_inputs <= 1)) return "";
     }
-    return demands.size() == 1 && !repeats &&
-           SuitsLoops(IsSolePick(op) ? *op.operand(0) : op, demands[0]);
+    if (demands.size() != 1) return "each of its uses would compute it again";
+    if (repeats) return "its user would compute each element many times";
+    return WhyLoopsDoNotSuit(IsSolePick(op) ? *op.operand(0) : op, demands[0]);
   }
 
   // Taking such a slice at once lets the array be overwritten without a copy of all of it.
@@ -168,21 +181,38 @@ class Planner {
            facts(*op.operand(0)).is_overwritten;
   }
 
-  // Whether the loops around a demand, which repeats no element, are good ones for `op` as well.
-  bool SuitsLoops(const Instruction& op, const Demand& demand) {
+  // Empty if the loops around a demand, which repeats no element, are good ones for `op` as well.
+  absl::string_view WhyLoopsDoNotSuit(const Instruction& op, const Demand& demand) {
     const bool is_long = IsAccumulation(op) && Product(TapDims(op)) > kMaxUnrolledTaps;
     const Dependence dependence = DependenceOf(demand.point);
-    if (demand.copies * UnrolledTaps(op) > kMaxUnrolledCopies) return false;
-    if (fusions_[demand.fusion].is_scalar && Product(ResultDims(op)) > kSmallArray) return false;
-    if ((dependence.loops & kTapLoop) != 0) return !is_long;
+    if (demand.copies * UnrolledTaps(op) > kFusionLimits.max_unrolled_copies) {
+      return "unrolling its user would multiply its code";
+    }
+    if (fusions_[demand.fusion].is_scalar && Product(ResultDims(op)) > kSmallArray) {
+      return "its user's loops cannot be vectorized";
+    }
+    if ((dependence.loops & kTapLoop) != 0) {
+      return is_long ? "it would be a long reduction inside another" : "";
+    }
     DimVector domain = fusions_[demand.fusion].domain;
     domain.erase(std::remove(domain.begin(), domain.end(), 1), domain.end());
-    if (std::bit_width(dependence.loops) == domain.size()) return !(is_long && dependence.on_data);
-    if (Product(domain) <= kSmallArray) return !is_long;
+    if (std::bit_width(dependence.loops) == domain.size()) {
+      return is_long && dependence.on_data ? "it would be a long reduction at gathered places" : "";
+    }
+    if (Product(domain) <= kSmallArray) {
+      return is_long ? "it would be a long reduction in straight-line code" : "";
+    }
+
     // It would be computed ahead of a loop. That is done once only if the loop is the innermost.
-    if (dependence.loops == 0 || std::bit_width(dependence.loops) + 1 < domain.size()) return false;
-    if (domain.back() <= kShortAxis) return !is_long;
-    return domain.back() >= kLongRow && (!IsAccumulation(op) || IsRowReduction(op));
+    if (dependence.loops == 0 || std::bit_width(dependence.loops) + 1 < domain.size()) {
+      return "it is the same for many of its user's rows";
+    }
+    const bool suits_rows =
+        domain.back() <= kShortAxis ? !is_long : domain.back() >= kFusionLimits.long_row;
+    if (!suits_rows) return "its user's rows are too short";
+    const bool crosses_rows =
+        domain.back() > kShortAxis && IsAccumulation(op) && !IsRowReduction(op);
+    return crosses_rows ? "it does not reduce along its user's rows" : "";
   }
 
   // Makes `op` one more output of its deepest users, if they all want it at their own point.
@@ -227,7 +257,7 @@ class Planner {
   bool Merge(absl::Span<const int> ids) {
     size_t members = 0;
     for (int id : ids) members += fusions_[id].members.size();
-    if (members >= kMaxMembers) return false;
+    if (members >= kFusionLimits.max_members) return false;
     Fusion& merged = fusions_[ids[0]];
     for (int other : ids.subspan(1)) {
       const Fusion absorbed = std::exchange(fusions_[other], {.merged_into = ids[0]});
@@ -261,14 +291,15 @@ class Planner {
 
   void DemandSweepInputs(const Instruction& op, const std::vector<Sweep>& sweeps, int id) {
     const InstructionSpan targets = op.operands().first(InPlaceOperands(op));
-    for (const Instruction* target : targets) Store(*target, fusions_[id].depth);
+    for (const Instruction* target : targets)
+      Store(*target, fusions_[id].depth, "it is updated in place");
     // If anything else reads a target, the update may: it is then finished before the first write.
     if (std::ranges::any_of(targets, [&](auto* target) { return facts(*target).readers > 1; })) {
       for (const Instruction* operand : op.operands().subspan(targets.size())) {
         if (IsUniform(*operand)) {
           requirements(*operand).demands.push_back({id, Identity(operand->dims())});
         } else {
-          Store(*operand, fusions_[id].depth);
+          Store(*operand, fusions_[id].depth, "it may read the array that it updates");
         }
       }
       return;
@@ -301,7 +332,8 @@ class Planner {
       requirements(*read.array).demands.push_back({fusion, std::move(read.point), copies});
   }
 
-  void Store(const Instruction& op, int reader_depth) {
+  void Store(const Instruction& op, int reader_depth, absl::string_view why) {
+    if (!requirements(op).is_stored) requirements(op).why_stored = why;
     requirements(op).is_stored = true;
     requirements(op).reader_depth = std::max(requirements(op).reader_depth, reader_depth);
   }
@@ -357,8 +389,6 @@ class Planner {
 
 }  // namespace
 
-std::vector<PlannedFusion> PlanFusions(const Computation& computation) {
-  return Planner(computation).TakeFusions();
-}
+FusionPlan PlanFusions(const Computation& computation) { return Planner(computation).TakePlan(); }
 
 }  // namespace hlojit

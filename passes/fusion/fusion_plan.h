@@ -12,6 +12,12 @@ struct PlannedFusion {
   std::vector<Instruction*> members;  // The outputs too. A cheap op may be in several fusions.
 };
 
-std::vector<PlannedFusion> PlanFusions(const Computation& computation);
+struct FusionPlan {
+  std::vector<PlannedFusion> fusions;
+  // By the id of each output: why it is not computed inside its users instead.
+  std::vector<absl::string_view> why_stored;
+};
+
+FusionPlan PlanFusions(const Computation& computation);
 
 }  // namespace hlojit

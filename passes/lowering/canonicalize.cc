@@ -89,7 +89,10 @@ Instruction* ApplyTrsmFactor(Instruction& call, Builder& b) {
   if (!rhs->shape().is_array() || factor->shape() != Shape(rhs->type())) return nullptr;
   const bool is_one = factor->literal() && *factor->literal() == Literal::Scalar(rhs->type(), 1);
   const Expr scaled = is_one ? rhs : rhs * factor.Broadcast(rhs->dims());
-  return b.OpWithShape(kCustomCall, call.shape(), {call.operand(0), scaled.get()}, call.attrs());
+  CustomCallAttrs attrs = call.attrs<CustomCallAttrs>();
+  if (attrs.operand_layouts && attrs.operand_layouts->size() == 3)
+    attrs.operand_layouts->pop_back();
+  return b.OpWithShape(kCustomCall, call.shape(), {call.operand(0), scaled.get()}, attrs);
 }
 
 absl::StatusOr<Instruction*> LowerCustomCall(Instruction& op, Builder& b) {

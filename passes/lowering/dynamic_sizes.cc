@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
-#include "hlojit/hlo/aliases.h"
 #include "hlojit/hlo/custom_call_targets.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/lowering/batch_norm.h"
@@ -227,12 +226,15 @@ absl::Status ReturnSizes(Module& module, SizeTracker& tracker) {
   Values members = Elements(b, FromLeaves(b, shape, leaves));
   members.push_back(b.Concatenate(all_sizes, 0));
   b.Finish(b.Tuple(members));
-  // These describe the old result. A lone array's alias has an empty path, which now misses it.
-  std::erase_if(module.config().opaque_attrs, [&](const auto& attr) {
+  // These describe the old result.
+  std::erase_if(module.config().opaque_attrs, [](const auto& attr) {
     return attr.first == "entry_computation_layout" ||
-           attr.first == "allow_spmd_sharding_propagation_to_output" ||
-           (attr.first == kModuleAliasesKey && shape.is_array());
+           attr.first == "allow_spmd_sharding_propagation_to_output";
   });
+  // A lone array has become the first member of a tuple.
+  if (shape.is_array()) {
+    for (Alias& alias : module.config().aliases) alias.result_path = {0};
+  }
   return tracker.Track(entry, first_new);
 }
 

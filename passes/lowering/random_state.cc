@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <string>
@@ -18,6 +19,21 @@ using enum Opcode;
 
 // Philox's key, which is the seed, and its counter.
 Shape StateShape() { return Shape(ElementType::kU64, {2}); }
+
+// A user's pass may add an `rng` after this pass has run, which then runs again. The new draws must
+// not repeat the old, so each run is a stream of its own, whose counter starts 2^56 blocks further
+// on. The call that fetches a stream's seed has its number.
+constexpr int kStreamBits = 56;
+
+int64_t NextStream(const Computation& entry) {
+  int64_t next = 0;
+  for (const Instruction* op : entry.PostOrder()) {
+    if (!op->is(kCustomCall) || op->attrs<CustomCallAttrs>().target != kSeedTarget) continue;
+    const int64_t* stream = op->call_options().Find<int64_t>("stream");
+    if (stream != nullptr) next = std::max(next, *stream % 256 + 1);
+  }
+  return next;
+}
 
 // Draws from a state, and moves it on.
 class Stream {
@@ -185,9 +201,12 @@ absl::StatusOr<bool> hlojit::ThreadRandomState(Module& module) {
   lowering::Threader threader(module);
   if (!threader.Draws(module.entry())) return false;
   Builder b(*module.entry());
-  Instruction* seed = b.OpWithShape(Opcode::kCustomCall, Shape(ElementType::kU64), {},
-                                    CustomCallAttrs{std::string(kSeedTarget)});
-  Instruction* state = b.Pad(b.Reshape(seed, {1}), b.Scalar(seed->type(), 0), {{.high = 1}});
+  const int64_t stream = lowering::NextStream(*module.entry());
+  Instruction* seed = b.OpWithShape(
+      Opcode::kCustomCall, Shape(ElementType::kU64), {},
+      CustomCallAttrs{std::string(kSeedTarget), absl::StrCat("{stream = ", stream, "}")});
+  Instruction* counter = b.Scalar(seed->type(), std::ldexp(stream, lowering::kStreamBits));
+  Instruction* state = b.Pad(b.Reshape(seed, {1}), counter, {{.high = 1}});
   HLOJIT_RETURN_IF_ERROR(threader.Thread(*module.entry(), state).status());
   HLOJIT_RETURN_IF_ERROR(RemoveDeadCode(module).status());
   return true;

@@ -1,10 +1,30 @@
 // The CPU moves and converts every float type, but does no arithmetic below f32.
+#include <algorithm>
+
 #include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/precision/precision.h"
 
 namespace hlojit {
 namespace {
+
+// The computation of a sort or a scatter is normalized like any other.
+bool CanStayNarrow(const Instruction& instruction) {
+  switch (instruction.opcode()) {
+    case Opcode::kIota:
+    case Opcode::kReducePrecision:
+    case Opcode::kScatter:
+    case Opcode::kSelect:
+    case Opcode::kSort:
+    case Opcode::kStochasticConvert:
+    case Opcode::kTopK:
+      return true;
+    case Opcode::kCompare:  // A total order tells NaNs apart, and widening may change them.
+      return instruction.attrs<CompareAttrs>().type == CompareType::kTotalOrder;
+    default:
+      return instruction.has(kMovesData);
+  }
+}
 
 class CpuSupport : public FloatSupport {
  public:
@@ -15,22 +35,8 @@ class CpuSupport : public FloatSupport {
     return IsProduct(instruction) ? BitWidth(low_) == 16 : MayResultBeLow(instruction);
   }
 
-  // The computation of a sort or a scatter is normalized like any other.
   bool MayResultBeLow(const Instruction& instruction) const override {
-    switch (instruction.opcode()) {
-      case Opcode::kIota:
-      case Opcode::kReducePrecision:
-      case Opcode::kScatter:
-      case Opcode::kSelect:
-      case Opcode::kSort:
-      case Opcode::kStochasticConvert:
-      case Opcode::kTopK:
-        return true;
-      case Opcode::kCompare:  // A total order tells NaNs apart, and widening may change them.
-        return instruction.attrs<CompareAttrs>().type == CompareType::kTotalOrder;
-      default:
-        return instruction.has(kMovesData);
-    }
+    return CanStayNarrow(instruction);
   }
 
   bool MayMix(const Instruction& instruction) const override { return IsProduct(instruction); }
@@ -44,6 +50,21 @@ absl::StatusOr<bool> NormalizeForCpu(Module& module, ElementType low) {
 }
 
 }  // namespace
+
+bool IsNormalForCpu(const Instruction& instruction) {
+  const ElementType result = instruction.type();
+  if (IsProduct(instruction)) {
+    const auto widens = [&](const Instruction* x) {
+      return !IsFloat(x->type()) || !IsFloat(result) || HoldsExactly(x->type(), result);
+    };
+    return !IsNarrowFloat(result) && std::ranges::all_of(instruction.operands(), widens);
+  }
+  if (IsLeftAlone(instruction)) return true;
+  const auto is_narrow = [](const Instruction* x) { return IsNarrowFloat(x->type()); };
+  const bool has_narrow =
+      is_narrow(&instruction) || std::ranges::any_of(instruction.operands(), is_narrow);
+  return !MixesFloatTypes(instruction) && (!has_narrow || CanStayNarrow(instruction));
+}
 
 absl::StatusOr<bool> NormalizeBf16(Module& module) {
   return NormalizeForCpu(module, ElementType::kBF16);

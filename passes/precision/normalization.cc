@@ -43,34 +43,6 @@ TypeSet FloatsIn(const Instruction& instruction) {
   return types;
 }
 
-// Ops that hand values on, whose types others fix, or that deal in bits.
-bool IsLeftAlone(const Instruction& instruction) {
-  switch (instruction.opcode()) {
-    case Opcode::kAllGatherStart:
-    case Opcode::kAsyncStart:
-    case Opcode::kBitcast:
-    case Opcode::kBitcastConvert:
-    case Opcode::kCall:
-    case Opcode::kCollectivePermuteStart:
-    case Opcode::kConditional:
-    case Opcode::kConstant:
-    case Opcode::kConvert:
-    case Opcode::kCopyStart:
-    case Opcode::kCustomCall:
-    case Opcode::kFusion:
-    case Opcode::kOptBarrier:
-    case Opcode::kParameter:
-    case Opcode::kRngBitGenerator:
-    case Opcode::kTuple:
-    case Opcode::kWhile:
-      return true;
-    default:
-      return instruction.has(kSideEffect) ||
-             std::ranges::any_of(instruction.operands(),
-                                 [](const Instruction* x) { return x->shape().is_tuple(); });
-  }
-}
-
 // Whether rounding the operands to the result's type gives what rounding the result does.
 bool CommutesWithRounding(const Instruction& instruction) {
   // Without infinities, rounding is not monotonic: a large value becomes NaN.
@@ -142,6 +114,10 @@ class Normalizer {
   absl::StatusOr<Instruction*> Normalize(Instruction& instruction, Builder& b, ElementType low,
                                          const FloatSupport& support) {
     if (IsLeftAlone(instruction) || (FloatsIn(instruction) & SetOf(low)) == 0) return nullptr;
+    // These work on the bits of their operand's own type, so in f32 they would mean something else.
+    if (instruction.is(Opcode::kStochasticConvert) || instruction.is(Opcode::kReducePrecision)) {
+      return nullptr;
+    }
     const Widening widening{SetOf(low), ElementType::kF32};
     std::vector<Instruction*> operands = ExplicitOperands(instruction, b);
     Shape shape = instruction.shape();
@@ -159,7 +135,9 @@ class Normalizer {
     }
 
     const TypeSet both = SetOf(low) | SetOf(widening.high);
-    if ((remaining & both) == both && !support.MayMix(instruction)) {
+    // A scan hands its values to its body as they are, so it cannot mix whatever the back end says.
+    if ((remaining & both) == both &&
+        (instruction.is(Opcode::kScan) || !support.MayMix(instruction))) {
       return shape.type() == low && all_may_be_low && CommutesWithRounding(instruction)
                  ? AllLow(instruction, b)
                  : AllHigh(instruction, b, widening);
@@ -251,6 +229,35 @@ absl::StatusOr<bool> RewriteAndTidy(Module& module, const Rule& rule) {
 
 }  // namespace
 
+bool IsLeftAlone(const Instruction& instruction) {
+  switch (instruction.opcode()) {
+    case Opcode::kAddDependency:
+    case Opcode::kAllGatherStart:
+    case Opcode::kAsyncStart:
+    case Opcode::kBitcast:
+    case Opcode::kBitcastConvert:
+    case Opcode::kCall:
+    case Opcode::kCollectivePermuteStart:
+    case Opcode::kConditional:
+    case Opcode::kConstant:
+    case Opcode::kConvert:
+    case Opcode::kCopyStart:
+    case Opcode::kCustomCall:
+    case Opcode::kDomain:
+    case Opcode::kFusion:
+    case Opcode::kOptBarrier:
+    case Opcode::kParameter:
+    case Opcode::kRngBitGenerator:
+    case Opcode::kTuple:
+    case Opcode::kWhile:
+      return true;
+    default:
+      return instruction.has(kSideEffect) ||
+             std::ranges::any_of(instruction.operands(),
+                                 [](const Instruction* x) { return x->shape().is_tuple(); });
+  }
+}
+
 bool MixesFloatTypes(const Instruction& instruction) {
   return !IsLeftAlone(instruction) && std::popcount(FloatsIn(instruction)) > 1;
 }
@@ -268,6 +275,7 @@ std::vector<ElementType> FloatTypesIn(const Module& module) {
 }
 
 absl::StatusOr<bool> NormalizeFloats(Module& module, ElementType low, const FloatSupport& support) {
+  if (!IsNarrowFloat(low)) return InvalidArgument(Name(low), " is no float type below f32");
   Normalizer normalizer;
   return RewriteAndTidy(module, [&](Instruction& instruction, Builder& b) {
     return normalizer.Normalize(instruction, b, low, support);

@@ -5,27 +5,21 @@
 
 #include "absl/status/statusor.h"
 #include "hlojit/hlo/module.h"
+#include "hlojit/passes/float_normalization.h"
 
 namespace hlojit {
-
-// What a back end can do in a low float type. The rest it does in f32.
-class FloatSupport {
- public:
-  virtual ~FloatSupport() = default;
-  virtual bool MayOperandBeLow(const Instruction& instruction, int operand) const = 0;
-  virtual bool MayResultBeLow(const Instruction& instruction) const = 0;
-  // Whether the low type and f32 may both occur among operands, results and callees' signatures.
-  virtual bool MayMix(const Instruction& instruction) const = 0;
-};
-
-// Converts between `low` and f32 wherever `support` demands it. Every value stays as it was: a
-// result that was low is still rounded to low, and so is each step of a called computation.
-absl::StatusOr<bool> NormalizeFloats(Module& module, ElementType low, const FloatSupport& support);
 
 // NormalizeFloats with what the CPU supports. The last covers every type of 8 bits or fewer.
 absl::StatusOr<bool> NormalizeBf16(Module& module);
 absl::StatusOr<bool> NormalizeF16(Module& module);
 absl::StatusOr<bool> NormalizeF8(Module& module);
+
+// Whether the back end has code for the instruction's float types, as it does after those three.
+bool IsNormalForCpu(const Instruction& instruction);
+
+// Whether normalization skips it: an op that hands values on, whose types others fix, or that deals
+// in bits.
+bool IsLeftAlone(const Instruction& instruction);
 
 // Leaves each instruction that computes with one float type. One that had several works in f32, or
 // in f64 if that was among them, and rounds once.

@@ -2,7 +2,6 @@
 
 #include <functional>
 
-#include "absl/algorithm/container.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "hlojit/hlo/custom_call_targets.h"
@@ -17,9 +16,9 @@
 namespace hlojit {
 namespace {
 
-using Planner = std::function<absl::StatusOr<RoutinePlan>(const Instruction&, VectorUnit)>;
+using Planner = std::function<absl::StatusOr<RoutinePlan>(const Instruction&, const MachineModel&)>;
 
-absl::StatusOr<RoutinePlan> PlanSeed(const Instruction& call, VectorUnit) {
+absl::StatusOr<RoutinePlan> PlanSeed(const Instruction& call, const MachineModel&) {
   if (call.operand_count() != 0 || call.shape() != Shape(ElementType::kU64)) {
     return InvalidArgument(kSeedTarget, " takes no operands and gives u64[]");
   }
@@ -37,10 +36,7 @@ Planner FindPlanner(absl::string_view target) {
   return nullptr;
 }
 
-bool IsBuiltIn(absl::string_view target) {
-  return target == kTopKTarget || target == kXlaSeedTarget || IsSizeTarget(target) ||
-         absl::c_linear_search(kIdentityTargets, target) || FindPlanner(target);
-}
+bool IsBuiltIn(absl::string_view target) { return IsLoweredTarget(target) || FindPlanner(target); }
 
 absl::string_view Advice(absl::string_view target) {
   if (absl::StrContains(target, "python") && absl::StrContains(target, "callback")) {
@@ -72,7 +68,6 @@ absl::Status CheckCustomCallTargets(const Module& module, const CustomCalls& hos
       if (!IsHostCall(*call)) continue;
       const std::string& target = call->attrs<CustomCallAttrs>().target;
       if (!hosts.contains(target)) return call->Locate(UnknownTarget(target));
-      HLOJIT_RETURN_IF_ERROR(call->Locate(SiteOf(*call).status()));
     }
   }
   return absl::OkStatus();
@@ -82,8 +77,10 @@ bool IsHostCall(const Instruction& op) {
   return op.is(Opcode::kCustomCall) && !IsBuiltIn(op.attrs<CustomCallAttrs>().target);
 }
 
-RoutinePlan PlanHostCall(const Instruction& call) {
-  const HostCallSite site = *SiteOf(call);
+absl::StatusOr<RoutinePlan> PlanHostCall(const Instruction& call) {
+  const absl::StatusOr<HostCallSite> found = SiteOf(call);
+  if (!found.ok()) return call.Locate(found.status());
+  const HostCallSite& site = *found;
   RoutineCall routine{.symbol = "hlojit_host_call", .function = hlojit_host_call};
   for (int i = 0; i < std::ssize(site.operands); ++i) {
     routine.buffers.push_back({RoutineBuffer::Kind::kOperand, i});
@@ -91,14 +88,14 @@ RoutinePlan PlanHostCall(const Instruction& call) {
   for (int i = 0; i < std::ssize(site.results); ++i) {
     routine.buffers.push_back({RoutineBuffer::Kind::kResult, i, /*is_written=*/true});
   }
-  return {.calls = {std::move(routine)}};
+  return RoutinePlan{.calls = {std::move(routine)}};
 }
 
-absl::StatusOr<RoutinePlan> PlanCustomCall(const Instruction& call, VectorUnit unit) {
+absl::StatusOr<RoutinePlan> PlanCustomCall(const Instruction& call, const MachineModel& machine) {
   const absl::string_view target = call.attrs<CustomCallAttrs>().target;
   const Planner planner = FindPlanner(target);
   if (!planner) return UnknownTarget(target);
-  return planner(call, unit);
+  return planner(call, machine);
 }
 
 }  // namespace hlojit

@@ -16,9 +16,9 @@ absl::Status CheckCustomCallTargets(const Module& module, const CustomCalls& hos
 // Whether it is a custom call whose target is not built in.
 bool IsHostCall(const Instruction& op);
 // Its one call has no params yet: they are the number that the program gives the site.
-RoutinePlan PlanHostCall(const Instruction& call);
+absl::StatusOr<RoutinePlan> PlanHostCall(const Instruction& call);
 
 // PlanRoutine's part for custom calls. The error has no place yet.
-absl::StatusOr<RoutinePlan> PlanCustomCall(const Instruction& call, VectorUnit unit);
+absl::StatusOr<RoutinePlan> PlanCustomCall(const Instruction& call, const MachineModel& machine);
 
 }  // namespace hlojit

@@ -5,8 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
 #include "hlojit/hlo/custom_call_targets.h"
 #include "hlojit/hlo/module.h"
 #include "hlojit/hlo/status.h"
@@ -47,24 +45,24 @@ Communicator* CommunicatorOrFail(RunContext& context) {
 
 }  // namespace
 
-absl::StatusOr<RoutinePlan> PlanExchange(const Instruction& call, VectorUnit) {
+absl::StatusOr<RoutinePlan> PlanExchange(const Instruction& call, const MachineModel&) {
   const auto& attrs = call.attrs<CustomCallAttrs>();
   const Pattern pattern = PatternOf(attrs.target);
   const int64_t device_count = call.parent().parent().config().device_count();
 
-  std::vector<int> members;
+  const auto* listed = call.call_options().Find<std::vector<DimVector>>(kGroupsOption);
+  DimVector members;
   std::vector<Membership> groups;
-  int largest = 0;
+  int largest = 1;
   bool is_valid = call.operand_count() == 1 && call.shape().is_array();
-  for (const absl::string_view group : absl::StrSplit(attrs.backend_config, ';')) {
+  for (const DimVector& group :
+       listed != nullptr ? absl::MakeSpan(*listed) : absl::Span<const DimVector>()) {
     const int first = static_cast<int>(members.size());
-    for (const absl::string_view number : absl::StrSplit(group, ',')) {
-      is_valid &= absl::SimpleAtoi(number, &members.emplace_back());
-    }
-    groups.resize(members.size(), {first, static_cast<int>(members.size()) - first});
-    largest = std::max(largest, groups.back().size);
+    members.insert(members.end(), group.begin(), group.end());
+    groups.resize(members.size(), {first, static_cast<int>(group.size())});
+    largest = std::max(largest, static_cast<int>(group.size()));
   }
-  std::vector<int> sorted = members;
+  DimVector sorted = members;
   std::ranges::sort(sorted);
   is_valid &= std::ssize(members) == device_count &&
               std::ranges::equal(sorted, Sequence(std::ssize(members)));
@@ -86,7 +84,7 @@ absl::StatusOr<RoutinePlan> PlanExchange(const Instruction& call, VectorUnit) {
       ParamBytes(ExchangeParams{block_bytes, static_cast<int32_t>(pattern),
                                 static_cast<int32_t>(device_count), result_blocks});
   for (const Membership& membership : by_device) params += ParamBytes(membership);
-  for (const int member : members) params += ParamBytes(member);
+  for (const int64_t member : members) params += ParamBytes(static_cast<int>(member));
   // A stage of one row runs on the calling thread, as a communicator needs.
   return RoutinePlan{.calls = {{.symbol = "hlojit_exchange",
                                 .function = hlojit_exchange,
@@ -94,7 +92,7 @@ absl::StatusOr<RoutinePlan> PlanExchange(const Instruction& call, VectorUnit) {
                                 .buffers = {{RoutineBuffer::Kind::kOperand, 0}, kResult}}}};
 }
 
-absl::StatusOr<RoutinePlan> PlanDeviceId(const Instruction& call, VectorUnit) {
+absl::StatusOr<RoutinePlan> PlanDeviceId(const Instruction& call, const MachineModel&) {
   if (call.operand_count() != 0 || call.shape() != Shape(ElementType::kU32)) {
     return InvalidArgument(kDeviceIdTarget, " takes no operands and gives u32[]");
   }

@@ -6,8 +6,8 @@
 
 namespace hlojit {
 
-absl::StatusOr<RoutinePlan> PlanExchange(const Instruction& call, VectorUnit unit);
-absl::StatusOr<RoutinePlan> PlanDeviceId(const Instruction& call, VectorUnit unit);
+absl::StatusOr<RoutinePlan> PlanExchange(const Instruction& call, const MachineModel& machine);
+absl::StatusOr<RoutinePlan> PlanDeviceId(const Instruction& call, const MachineModel& machine);
 
 // Their routines. These need a Communicator, and so are not among those that link without Abseil.
 extern "C" void hlojit_exchange(void* const* buffers, int64_t begin, int64_t end,

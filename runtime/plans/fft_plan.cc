@@ -19,7 +19,6 @@ using Table = std::vector<std::complex<double>>;
 constexpr int64_t kMaxFftLength = int64_t{1} << 28;
 // Past this prime factor, Bluestein's three transforms are faster than one.
 constexpr int64_t kLargestDirectFactor = 31;
-constexpr double kNanosecondsPerButterfly = 0.25;
 
 bool HasLargePrimeFactor(int64_t n) {
   for (int64_t factor = 2; factor <= kLargestDirectFactor; ++factor) {
@@ -83,7 +82,8 @@ FftParams::Kind KindAlong(FftType type, bool is_last_axis) {
   return type == FftType::kFft || type == FftType::kRfft ? kForward : kInverse;
 }
 
-RoutineCall TransformAxis(FftType type, const Shape& spectrum, int64_t axis, int64_t length) {
+RoutineCall TransformAxis(FftType type, const Shape& spectrum, int64_t axis, int64_t length,
+                          const MachineModel& machine) {
   const int64_t rows = spectrum.element_count() / spectrum.dim(axis);
   const int component_bytes = ByteWidth(ComponentType(spectrum.type()));
   // Bluestein's algorithm works in f64, so that its three transforms lose nothing of f32.
@@ -101,17 +101,18 @@ RoutineCall TransformAxis(FftType type, const Shape& spectrum, int64_t axis, int
   const double butterflies = std::log2(params.size + 1) * params.size * rows * (is_padded ? 4 : 1);
   using enum RoutineBuffer::Kind;
   const bool is_row_local = params.inner == 1;
-  return {.symbol = "hlojit_fft",
-          .function = hlojit_fft,
-          .params = WithTables(params),
-          .buffers = {{kOperand, 0, false, is_row_local}, {kResult, 0, true, is_row_local}},
-          .split = {rows, params.lines, params.lines, kNanosecondsPerButterfly * butterflies},
-          .workspace_bytes = params.workspace_bytes()};
+  return {
+      .symbol = "hlojit_fft",
+      .function = hlojit_fft,
+      .params = WithTables(params),
+      .buffers = {{kOperand, 0, false, is_row_local}, {kResult, 0, true, is_row_local}},
+      .split = {rows, params.lines, params.lines, machine.fft_butterfly_nanoseconds * butterflies},
+      .workspace_bytes = params.workspace_bytes()};
 }
 
 }  // namespace
 
-absl::StatusOr<RoutinePlan> PlanFft(const Instruction& fft) {
+absl::StatusOr<RoutinePlan> PlanFft(const Instruction& fft, const MachineModel& machine) {
   const auto& [type, lengths] = fft.attrs<FftAttrs>();
   const Shape& spectrum = type == FftType::kIrfft ? fft.operand(0)->shape() : fft.shape();
   RoutinePlan plan;
@@ -120,7 +121,7 @@ absl::StatusOr<RoutinePlan> PlanFft(const Instruction& fft) {
       return Unimplemented("an fft needs elements, and lengths of at most ", kMaxFftLength);
     }
     const int64_t axis = spectrum.rank() - lengths.size() + i;
-    plan.calls.push_back(TransformAxis(type, spectrum, axis, lengths[i]));
+    plan.calls.push_back(TransformAxis(type, spectrum, axis, lengths[i], machine));
   }
   // The last axis is the one that changes between real and complex.
   if (type == FftType::kRfft) std::ranges::reverse(plan.calls);

@@ -7,6 +7,6 @@
 namespace hlojit {
 
 // One call for each transformed axis.
-absl::StatusOr<RoutinePlan> PlanFft(const Instruction& fft);
+absl::StatusOr<RoutinePlan> PlanFft(const Instruction& fft, const MachineModel& machine);
 
 }  // namespace hlojit

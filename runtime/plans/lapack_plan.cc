@@ -8,11 +8,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "hlojit/hlo/status.h"
-#include "hlojit/hlo/text/shape_syntax.h"
 #include "hlojit/runtime/plans/params.h"
 #include "hlojit/runtime/routines/lapack.h"
 
@@ -84,16 +82,11 @@ ElementType TypeOf(char type_letter, char element) {
   return is_single ? kF32 : kF64;
 }
 
-// Reads the letter from a config such as `{uplo = 76 : ui8}`.
-absl::StatusOr<char> ReadOption(absl::string_view config, const Option& option) {
-  const std::vector<absl::string_view> words =
-      absl::StrSplit(config, absl::ByAnyChar("{}=:,\" \t\r\n"), absl::SkipEmpty());
-  const auto key = std::ranges::find(words, option.key);
-  int code = 0;
-  if (words.end() - key >= 2 && absl::SimpleAtoi(key[1], &code)) {
-    for (char letter : option.letters) {
-      if (letter == code) return letter;
-    }
+// JAX gives a letter as its character code: `{uplo = 76 : ui8}` is L.
+absl::StatusOr<char> FindLetter(const CustomCallOptions& options, const Option& option) {
+  const int64_t* code = options.Find<int64_t>(option.key);
+  for (char letter : option.letters) {
+    if (code != nullptr && letter == *code) return letter;
   }
   return InvalidArgument("backend_config must set ", option.key,
                          " to the character code of one of the letters ", option.letters);
@@ -107,18 +100,17 @@ class Planner {
     params_.type = static_cast<uint8_t>(call.attrs<CustomCallAttrs>().target[kPrefix.size()]);
   }
 
-  absl::StatusOr<RoutinePlan> Plan() {
+  absl::StatusOr<RoutinePlan> Plan(const MachineModel& machine) {
     for (int i = 0; i < signature_.options.size() && !signature_.options[i].key.empty(); ++i) {
-      HLOJIT_ASSIGN_OR_RETURN(
-          params_.options[i],
-          ReadOption(call_.attrs<CustomCallAttrs>().backend_config, signature_.options[i]));
+      HLOJIT_ASSIGN_OR_RETURN(params_.options[i],
+                              FindLetter(call_.call_options(), signature_.options[i]));
     }
     HLOJIT_RETURN_IF_ERROR(BindArrays());
     HLOJIT_RETURN_IF_ERROR(CheckLayouts());
     HLOJIT_RETURN_IF_ERROR(CheckSizes());
     HLOJIT_RETURN_IF_ERROR(ReserveWork());
     if (const char* failure = LoadLapack()) return absl::FailedPreconditionError(failure);
-    return RoutinePlan{.calls = {MakeCall()}};
+    return RoutinePlan{.calls = {MakeCall(machine)}};
   }
 
  private:
@@ -173,19 +165,13 @@ class Planner {
 
   // XLA hands LAPACK the memory as it lies. Only in columns is that the matrix that is meant here.
   absl::Status CheckLayouts() const {
-    const std::string* layouts = FindOpaqueAttr(call_.opaque_attrs(), "operand_layout_constraints");
-    if (layouts == nullptr) return absl::OkStatus();
-    bool is_by_columns = true;
-    text::Scanner in(*layouts);
-    in.List('{', '}', [&] {
-      const Shape shape = text::ReadShape(in);
-      const int64_t row = std::ssize(batch_);
-      if (shape.rank() != row + 2 || std::min(shape.dim(row), shape.dim(row + 1)) <= 1) return;
+    const auto& layouts = call_.attrs<CustomCallAttrs>().operand_layouts;
+    const auto is_by_columns = [row = std::ssize(batch_)](const Shape& shape) {
+      if (shape.rank() != row + 2 || std::min(shape.dim(row), shape.dim(row + 1)) <= 1) return true;
       const DimVector& layout = shape.layout();
-      is_by_columns &= !layout.empty() && layout[0] == row && layout[1] == row + 1;
-    });
-    HLOJIT_RETURN_IF_ERROR(in.error());
-    if (is_by_columns) return absl::OkStatus();
+      return !layout.empty() && layout[0] == row && layout[1] == row + 1;
+    };
+    if (!layouts || std::ranges::all_of(*layouts, is_by_columns)) return absl::OkStatus();
     return Unimplemented("operand_layout_constraints has to give LAPACK its matrices by columns");
   }
 
@@ -258,8 +244,7 @@ class Planner {
     return array;
   }
 
-  RoutineCall MakeCall() const {
-    constexpr double kCallNanoseconds = 200;
+  RoutineCall MakeCall(const MachineModel& machine) const {
     const LapackArray& last = params_.buffers[params_.operand_count - 1];
     const double order =
         params_.driver == kGtsv ? 1 : std::min(last.rows, params_.buffers[0].columns);
@@ -270,7 +255,8 @@ class Planner {
         .symbol = "hlojit_lapack",
         .function = hlojit_lapack,
         .params = ParamBytes(params_),
-        .split = {.rows = rows, .nanoseconds = rows * (kCallNanoseconds + order * elements)},
+        .split = {.rows = rows,
+                  .nanoseconds = rows * (machine.lapack_call_nanoseconds + order * elements)},
         .workspace_bytes = workspace_bytes_};
     for (int i = 0; i < params_.buffer_count; ++i) {
       const bool is_result = i >= params_.operand_count;
@@ -295,8 +281,8 @@ class Planner {
 
 bool IsLapackTarget(absl::string_view target) { return FindSignature(target) != nullptr; }
 
-absl::StatusOr<RoutinePlan> PlanLapack(const Instruction& call, VectorUnit) {
-  return Planner(call, *FindSignature(call.attrs<CustomCallAttrs>().target)).Plan();
+absl::StatusOr<RoutinePlan> PlanLapack(const Instruction& call, const MachineModel& machine) {
+  return Planner(call, *FindSignature(call.attrs<CustomCallAttrs>().target)).Plan(machine);
 }
 
 }  // namespace hlojit

@@ -11,6 +11,6 @@ namespace hlojit {
 bool IsLapackTarget(absl::string_view target);
 
 // Checks every shape and option, since LAPACK ends the process on a bad argument.
-absl::StatusOr<RoutinePlan> PlanLapack(const Instruction& call, VectorUnit unit);
+absl::StatusOr<RoutinePlan> PlanLapack(const Instruction& call, const MachineModel& machine);
 
 }  // namespace hlojit

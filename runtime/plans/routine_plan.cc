@@ -9,14 +9,15 @@
 namespace hlojit {
 namespace {
 
-absl::StatusOr<RoutinePlan> Dispatch(const Instruction& instruction, VectorUnit unit) {
+absl::StatusOr<RoutinePlan> Dispatch(const Instruction& instruction, VectorUnit unit,
+                                     const MachineModel& machine) {
   switch (instruction.opcode()) {
     case Opcode::kCustomCall:
-      return PlanCustomCall(instruction, unit);
+      return PlanCustomCall(instruction, machine);
     case Opcode::kFft:
-      return PlanFft(instruction);
+      return PlanFft(instruction, machine);
     case Opcode::kTopK:
-      return PlanTopK(instruction, unit);
+      return PlanTopK(instruction, unit, machine);
     case Opcode::kDot:
     case Opcode::kConvolution:
       return PlanGemm(instruction, unit);
@@ -27,8 +28,9 @@ absl::StatusOr<RoutinePlan> Dispatch(const Instruction& instruction, VectorUnit 
 
 }  // namespace
 
-absl::StatusOr<RoutinePlan> PlanRoutine(const Instruction& instruction, VectorUnit unit) {
-  absl::StatusOr<RoutinePlan> plan = Dispatch(instruction, unit);
+absl::StatusOr<RoutinePlan> PlanRoutine(const Instruction& instruction, VectorUnit unit,
+                                        const MachineModel& machine) {
+  absl::StatusOr<RoutinePlan> plan = Dispatch(instruction, unit, machine);
   if (!plan.ok()) return instruction.Locate(plan.status());
   return plan;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "hlojit/hlo/analysis/machine_model.h"
 #include "hlojit/hlo/instruction.h"
 #include "hlojit/runtime/routines/abi.h"
 
@@ -54,6 +55,7 @@ struct RoutinePlan {
 
 // Plans a custom-call, fft, topk, dot or convolution. Returns Unimplemented, pointing at the
 // instruction, for an unknown custom call, and InvalidArgument for one of the wrong signature.
-absl::StatusOr<RoutinePlan> PlanRoutine(const Instruction& instruction, VectorUnit unit);
+absl::StatusOr<RoutinePlan> PlanRoutine(const Instruction& instruction, VectorUnit unit,
+                                        const MachineModel& machine = {});
 
 }  // namespace hlojit

@@ -11,9 +11,6 @@
 namespace hlojit {
 namespace {
 
-constexpr double kNanosecondsToSort = 8;  // One element, by one key.
-constexpr double kNanosecondsToScan = 0.3;
-
 // Every operand and result, each of which a row touches only its own part of.
 std::vector<RoutineBuffer> RowLocalBuffers(const Instruction& op) {
   using enum RoutineBuffer::Kind;
@@ -56,7 +53,7 @@ void SetKeyFunction(ElementType type, bool largest, TopKParams& params) {
 
 }  // namespace
 
-absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, VectorUnit) {
+absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, const MachineModel& machine) {
   const int array_count = call.shape().elements().size();
   const int key_count = call.operand_count() - array_count;
   if (!IsSortByKeys(call, key_count)) {
@@ -74,11 +71,12 @@ absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, VectorUnit) 
                  .params = ParamBytes(params) + sizes,
                  .buffers = RowLocalBuffers(call),
                  .split = {.rows = shape.element_count() / params.length,
-                           .nanoseconds = kNanosecondsToSort * key_count * shape.element_count()},
+                           .nanoseconds =
+                               machine.radix_sort_nanoseconds * key_count * shape.element_count()},
                  .workspace_bytes = RadixSortWorkspaceBytes(params.length, widest_key)}}};
 }
 
-RoutinePlan PlanTopK(const Instruction& top_k, VectorUnit unit) {
+RoutinePlan PlanTopK(const Instruction& top_k, VectorUnit unit, const MachineModel& machine) {
   const Shape& shape = top_k.operand(0)->shape();
   const auto [k, largest] = top_k.attrs<TopKAttrs>();
   if (k == 0 || shape.element_count() == 0) return {};
@@ -89,7 +87,8 @@ RoutinePlan PlanTopK(const Instruction& top_k, VectorUnit unit) {
   SetKeyFunction(shape.type(), largest, params);
   const int64_t rows = shape.element_count() / params.length;
   // Besides the k that it keeps, a row handles several times as many on the way.
-  const double per_row = kNanosecondsToScan * params.length + 4 * kNanosecondsToSort * k;
+  const double per_row =
+      machine.top_k_scan_nanoseconds * params.length + 4 * machine.radix_sort_nanoseconds * k;
   return {.calls = {{.symbol = "hlojit_top_k",
                      .function = hlojit_top_k,
                      .params = ParamBytes(params),

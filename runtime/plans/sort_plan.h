@@ -7,8 +7,8 @@
 namespace hlojit {
 
 // A custom call of kSortByKeysTarget.
-absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, VectorUnit unit);
+absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, const MachineModel& machine);
 
-RoutinePlan PlanTopK(const Instruction& top_k, VectorUnit unit);
+RoutinePlan PlanTopK(const Instruction& top_k, VectorUnit unit, const MachineModel& machine);
 
 }  // namespace hlojit

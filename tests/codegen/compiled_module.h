@@ -6,8 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
-#include "hlojit/codegen/link/find_target.h"
-#include "hlojit/codegen/translate.h"
+#include "hlojit/codegen/steps.h"
 #include "hlojit/hlo/parser.h"
 #include "hlojit/passes/check.h"
 
@@ -22,10 +21,7 @@ class CompiledModule {
       : module_(ParseModule(absl::StrCat(kReducers, text)).value()),
         executable_(Build(vector_bytes)) {}
 
-  // The steps and buffers, as `compile --emit buffers` prints them.
-  const std::string& plan() const { return plan_; }
   int CountInListings(absl::string_view word) const { return Count(listings_, word); }
-  int CountInPlan(absl::string_view word) const { return Count(plan_, word); }
   const Executable& executable() const { return executable_; }
 
   // Also expects the same bits on any number of threads.
@@ -49,12 +45,13 @@ class CompiledModule {
   )";
 
   Executable Build(int vector_bytes) {
-    Target target = FindTarget("").value();
-    if (vector_bytes > 0) target.vector_bytes = vector_bytes;
     const CompileOptions options{.dump = [this](absl::string_view form, const std::string& text) {
-      (form == "buffers" ? plan_ : listings_) += text;
+      if (form == "plan") plan_ = text;
+      if (form == "llvm") listings_ = text;
     }};
-    return Load(Translate(module_, target, options).value(), options).value();
+    CompileJob job = CheckInputs(module_, options).value();
+    if (vector_bytes > 0) job.target.vector_bytes = vector_bytes;
+    return Compile(job).value();
   }
 
   static int Count(absl::string_view text, absl::string_view word) {

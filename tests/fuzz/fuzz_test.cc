@@ -16,9 +16,11 @@
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/verifier.h"
 #include "hlojit/passes/check.h"
+#include "hlojit/passes/float_normalization.h"
 #include "hlojit/passes/rewriter.h"
 #include "hlojit/tools/files.h"
 #include "hlojit/tools/fuzz/generator.h"
+#include "hlojit/tools/fuzz/random.h"
 #include "hlojit/tools/shrink/faults.h"
 #include "hlojit/tools/shrink/isolation.h"
 #include "hlojit/tools/shrink/jit_check.h"
@@ -171,6 +173,44 @@ TEST(IsolationTest, AScriptGetsItsArgumentAsOneWord) {
   EXPECT_TRUE(RunScript("test 'a $b; c' =", "a $b; c").ok());
   EXPECT_TRUE(absl::IsFailedPrecondition(RunScript("test a =", "b")));
   EXPECT_TRUE(absl::IsNotFound(RunScript("./no-such-script", "b")));
+}
+
+// Answers at random, but the same for one question about one op.
+class RandomSupport : public FloatSupport {
+ public:
+  explicit RandomSupport(uint64_t seed) : seed_(seed) {}
+  bool MayOperandBeLow(const Instruction& op, int i) const override { return Answer(op, 2 + i); }
+  bool MayResultBeLow(const Instruction& op) const override { return Answer(op, 0); }
+  bool MayMix(const Instruction& op) const override { return Answer(op, 1); }
+
+ private:
+  bool Answer(const Instruction& op, int question) const {
+    return !fuzz::Random(seed_ << 20 | static_cast<int>(op.opcode()) << 10 | question).OneIn(3);
+  }
+  uint64_t seed_;
+};
+
+TEST(FloatNormalizationTest, KeepsEveryValueWhateverTheBackEndAnswers) {
+  int changed = 0;
+  for (uint64_t seed = 0; seed < 5000; ++seed) {
+    const fuzz::Generated generated = fuzz::Generate(seed);
+    if (generated.twin) continue;
+    Module module = generated.module.Clone();
+    // This gives each narrow sum the meaning that the pipeline would.
+    ASSERT_TRUE(RunPasses(module, {"inline", "sum-widening"}).ok());
+    const Module before = module.Clone();
+    const ElementType low = seed % 2 == 0 ? ElementType::kBF16 : ElementType::kF16;
+    if (!NormalizeFloats(module, low, RandomSupport(seed)).value()) continue;
+    ++changed;
+    ASSERT_TRUE(Verify(module).ok()) << seed << ": " << Verify(module);
+    const std::vector<Literal> arguments = MakeInputs(module, seed, InputKind::kOrdinary);
+    const ExternalOpHandler handler = InterpreterHandler();
+    const absl::Status same =
+        CompareResults(before, Interpret(before, arguments, handler).value(),
+                       Interpret(module, arguments, handler).value(), generated.tolerance);
+    EXPECT_TRUE(same.ok()) << seed << ": " << same;
+  }
+  EXPECT_GT(changed, 20);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 # Each NAME_test.cmake here uses hlojit as its users do: outside the checkout, from a copy that is
 # installed once for all of them. harness.cmake says what a script may use.
-foreach(name planted outdated)
+foreach(name planted outdated other_headers)
   add_library(${name}_plugin MODULE plugins/${name}.cc)
   target_link_libraries(${name}_plugin PRIVATE hlojit_plugin)
 endforeach()
@@ -20,6 +20,7 @@ set(WERROR ${HLOJIT_WERROR})
 set(PYTHON [[${Python_EXECUTABLE}]])
 set(MPIRUN ${mpirun})
 set(PLANTED [[$<TARGET_FILE:planted_plugin>]])
+set(OTHER_HEADERS [[$<TARGET_FILE:other_headers_plugin>]])
 set(OUTDATED [[$<TARGET_FILE:outdated_plugin>]])
 ")
 

@@ -168,6 +168,27 @@ TEST(CheckTest, NamesThePassThatDropsAnAddedZero) {
   EXPECT_TRUE(RunChecked(kAddZero, {"planted", DropAddedZero, ""}, {.arguments = one}).ok());
 }
 
+absl::StatusOr<bool> RoundResultToBf16(Module& module) {
+  Builder b(*module.entry());
+  b.Finish(b.ReducePrecision(module.entry()->root(), 8, 7));
+  return true;
+}
+
+// Rounding to 8 significant bits is off by at most 2^-8 of the value.
+TEST(CheckTest, HoldsAPassThatChangesValuesToTheToleranceGiven) {
+  const auto check = [](Tolerance tolerance, std::vector<std::string> trusted = {}) {
+    return RunChecked("e { x = f32[500] parameter(0) }",
+                      {"round", RoundResultToBf16, "", kChangesValues},
+                      {.tolerance = tolerance, .trusted_passes = std::move(trusted)});
+  };
+  EXPECT_TRUE(check({.rtol = 0x1p-8, .atol = 0}).ok());
+  EXPECT_TRUE(check({.atol = 0x1p-9}).ok());
+  EXPECT_THAT(Message(check({.rtol = 0x1p-10})),
+              HasSubstr("pass 'round' changes a result by more than the tolerance"));
+  EXPECT_FALSE(check({.atol = 0x1p-11}).ok());
+  EXPECT_TRUE(check({.rtol = 0}, {"round"}).ok());
+}
+
 absl::StatusOr<bool> ChangeInSecret(Module& module) {
   HLOJIT_RETURN_IF_ERROR(DropAddedZero(module).status());
   return false;

@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "hlojit/codegen/link/digest.h"
 #include "hlojit/codegen/link/image.h"
+#include "hlojit/codegen/link/saved_format.h"
 #include "hlojit/hlojit.h"
 #include "hlojit/tools/files.h"
 #include "hlojit/tools/fuzz/generator.h"

@@ -50,10 +50,21 @@ TEST_F(CommandLineTest, RunsOnBothBackEnds) {
               StartsWith("f32[4,8]"));
 }
 
+TEST_F(CommandLineTest, ChecksAPassThatChangesValuesWithinTheTolerance) {
+  Write("third.hlo", R"(e { x = f32[500] parameter(0)
+    y = divide(x, f32[500] broadcast(f32[] constant(3))) })");
+  const std::string check = "opt third.hlo --passes fast-math --check";
+  Hlojit(check);
+  EXPECT_THAT(Read("stderr"), HasSubstr("'fast-math' changes values on purpose; give --rtol"));
+  Hlojit(check + " --rtol 1e-6");
+  EXPECT_THAT(Hlojit(check + " --rtol 1e-9", 1), HasSubstr("by more than the tolerance"));
+}
+
 TEST_F(CommandLineTest, DumpsAndDraws) {
   for (const std::string command : {"run", "bench --seconds 0", "compile --emit asm"}) {
     fs::remove_all("dump");
     EXPECT_NE(Hlojit(command + " m.hlo --dump-dir dump"), "");
+    EXPECT_THAT(Read("dump/plan.txt"), HasSubstr("stage y")) << command;
     EXPECT_THAT(Read("dump/module.ll"), HasSubstr("define ")) << command;
     EXPECT_THAT(Read("dump/index.html"), AllOf(HasSubstr("Buffer plan"), HasSubstr("Assembly")));
   }

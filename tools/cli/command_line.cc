@@ -220,10 +220,11 @@ void DefineOpt(CLI::App& app, Options& options) {
 
 void DefineCompile(CLI::App& app, Options& options) {
   AddModule(app, options);
-  app.add_option("--emit", options.emit,
-                 "hlo (after every pass), graph, buffers, llvm, asm, or\nobject, which also writes "
-                 "a C header beside the file")
-      ->check(CLI::IsMember({"hlo", "graph", "buffers", "llvm", "asm", "object"}))
+  app.add_option(
+         "--emit", options.emit,
+         "hlo (after every pass), graph, plan, buffers, llvm, asm, or\nobject, which also writes "
+         "a C header beside the file")
+      ->check(CLI::IsMember({"hlo", "graph", "plan", "buffers", "llvm", "asm", "object"}))
       ->required()
       ->option_text("FORM");
   app.add_option("--name", options.name, "The prefix of the object's C names. Default: the file's")
@@ -234,6 +235,7 @@ void DefineCompile(CLI::App& app, Options& options) {
   AddDumpFlag(app, options);
   app.footer(R"(Examples:
   hlojit compile softmax.hlo --emit hlo
+  hlojit compile softmax.hlo --emit plan
   hlojit compile softmax.hlo --emit graph | dot -Tsvg -o softmax.svg
   hlojit compile softmax.hlo --emit asm --cpu skylake-avx512 -o softmax.s
   hlojit compile softmax.hlo --emit object --cpu x86-64-v3 -o softmax.o)");

@@ -5,9 +5,8 @@
 
 #include "absl/strings/ascii.h"
 #include "hlojit/codegen/ahead_of_time.h"
-#include "hlojit/codegen/link/find_target.h"
 #include "hlojit/codegen/link/model_header.h"
-#include "hlojit/codegen/translate.h"
+#include "hlojit/codegen/steps.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/pipeline.h"
 #include "hlojit/tools/cli/commands.h"
@@ -46,8 +45,12 @@ absl::Status Emit(const Options& options, Module& module, CompileOptions compile
     if (form == options.emit) emitted += text;
     if (others) others(form, text);
   };
-  HLOJIT_ASSIGN_OR_RETURN(const Target target, FindTarget(compile.cpu));
-  HLOJIT_RETURN_IF_ERROR(Translate(module, target, compile).status());
+  HLOJIT_ASSIGN_OR_RETURN(const CompileJob job, CheckInputs(module, compile));
+  HLOJIT_ASSIGN_OR_RETURN(const Module fused, RunHloPasses(job));
+  HLOJIT_ASSIGN_OR_RETURN(const Program program, PlanAndVerify(job, fused));
+  if (options.emit == "llvm" || options.emit == "asm" || !options.dump_dir.empty()) {
+    HLOJIT_RETURN_IF_ERROR(GenerateObjects(job, program, BuildLaunchTables(program)).status());
+  }
   return WriteOutput(options, std::move(emitted));
 }
 

@@ -11,6 +11,7 @@
 #include "hlojit/runtime/external_ops.h"
 #include "hlojit/tools/fuzz/generator.h"
 #include "hlojit/tools/fuzz/random.h"
+#include "hlojit/tools/fuzz/settings.h"
 #include "hlojit/tools/shrink/faults.h"
 #include "hlojit/tools/shrink/isolation.h"
 #include "hlojit/tools/shrink/jit_check.h"
@@ -42,6 +43,9 @@ class Case {
     jit_.compile.threads = jit_.run.threads = random.Of({1, 2, 3, 7});
     jit_.run.seed = seed;
     jit_.compile.fast_math = generated_.fast_math;
+    if (random.OneIn(3)) jit_.other_machine = RandomMachine(random);
+    undoes_lowering_ = random.OneIn(6);
+    if (random.OneIn(6)) AddPassThatMergesFusions(random, jit_.compile.pipeline);
   }
 
   absl::Status Check() const {
@@ -80,6 +84,8 @@ class Case {
     JitCheck check = jit_;
     check.tolerance = tolerance;
     if (generated_.twin) check.twin = &*generated_.twin;
+    Random random(seed_);
+    if (undoes_lowering_) AddPassThatUndoesAll(random, module, check.compile.pipeline);
     if (!passes_only_) return CheckJit(module, trials, check);
     // Two sums that are each within the bound may be twice as far from each other.
     if (generated_.twin && tolerance.rtol) check.tolerance.rtol = 2 * *tolerance.rtol;
@@ -92,6 +98,7 @@ class Case {
 
   uint64_t seed_;
   bool passes_only_;
+  bool undoes_lowering_;
   Generated generated_;
   JitCheck jit_;
 };

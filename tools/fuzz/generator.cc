@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "hlojit/hlo/aliases.h"
 #include "hlojit/tools/fuzz/recipes.h"
 #include "hlojit/tools/fuzz/twins.h"
 
@@ -108,7 +107,7 @@ void Donate(Random& random, Module& module) {
   const Shape& root = module.entry()->root()->shape();
   const std::vector<Shape> results = root.Leaves();
   DimVector unpaired = random.Permutation(std::ssize(results));
-  std::vector<Alias> aliases;
+  std::vector<Alias>& aliases = module.config().aliases;
   for (const Instruction* parameter : module.entry()->parameters()) {
     const auto found =
         std::ranges::find(unpaired, parameter->shape(), [&](int64_t i) { return results[i]; });
@@ -117,7 +116,6 @@ void Donate(Random& random, Module& module) {
                        .operand = parameter->attrs<ParameterAttrs>().number});
     unpaired.erase(found);
   }
-  AddAliases(aliases, kModuleAliasesKey, module.config().opaque_attrs);
 }
 
 Generated GenerateFromRecipes(Random& random) {

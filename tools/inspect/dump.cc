@@ -26,7 +26,8 @@ struct Form {
   absl::string_view title;
   absl::string_view file;
 };
-constexpr Form kForms[] = {{"buffers", "Buffer plan", "buffers.txt"},
+constexpr Form kForms[] = {{"plan", "Plan", "plan.txt"},
+                           {"buffers", "Buffer plan", "buffers.txt"},
                            {"llvm", "LLVM IR", "module.ll"},
                            {"asm", "Assembly", "module.s"}};
 

@@ -126,6 +126,8 @@ void Tidy(Module& module) {
   DropUnusedParameters(module);
   // Layouts and aliases describe the signature as it was, and XLA refuses those that do not fit.
   module.config().opaque_attrs.clear();
+  module.config().aliases.clear();
+  module.config().donors.clear();
   module.RemoveDeadComputations();
 }
 

@@ -9,6 +9,7 @@
 #include <new>
 #include <utility>
 
+#include "hlojit/codegen/steps.h"
 #include "hlojit/hlo/dynamic_results.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/call_state.h"
@@ -90,6 +91,12 @@ absl::Status Explain(absl::string_view context, const absl::Status& status) {
 absl::Status CheckJit(const Module& module, absl::Span<const std::vector<Literal>> trials,
                       const JitCheck& check) {
   HLOJIT_ASSIGN_OR_RETURN(const Executable executable, Compile(module, check.compile));
+  std::optional<Executable> retuned;
+  if (check.other_machine) {
+    HLOJIT_ASSIGN_OR_RETURN(CompileJob job, CheckInputs(module, check.compile));
+    job.target.machine = *check.other_machine;
+    HLOJIT_ASSIGN_OR_RETURN(retuned, Compile(job));
+  }
   Module lowered = module.Clone();
   HLOJIT_RETURN_IF_ERROR(RunInterpreterPipeline(lowered));
   const Shape& shape = module.entry()->root()->shape();
@@ -119,6 +126,12 @@ absl::Status CheckJit(const Module& module, absl::Span<const std::vector<Literal
     HLOJIT_RETURN_IF_ERROR(compare("a second run, on one thread, differs: ", actual,
                                    RunGuarded(executable, shape, arguments, serial, Side::kBefore),
                                    {0, 0}));
+    if (retuned) {
+      HLOJIT_RETURN_IF_ERROR(compare(
+          "code for another machine model differs: ", actual,
+          RunGuarded(*retuned, shape, arguments, check.run, Side::kAfter, retuned->donations()),
+          {0, 0}));
+    }
     if (executable.donations().empty()) continue;
     HLOJIT_RETURN_IF_ERROR(compare(
         "a run in place of the donated arguments differs: ", actual,

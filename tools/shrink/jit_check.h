@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "hlojit/codegen/compile.h"
+#include "hlojit/hlo/analysis/machine_model.h"
 #include "hlojit/passes/check.h"
 
 namespace hlojit {
@@ -15,6 +17,8 @@ struct JitCheck {
   Tolerance tolerance;
   // If set, compiled code and the evaluator are both held to this module's results.
   const Module* twin = nullptr;
+  // If set, the module is also compiled with this, which has to give the very same bits.
+  std::optional<MachineModel> other_machine;
 };
 
 // Compiles `module` and, on each set of arguments, compares its results with the evaluator's, with

@@ -11,17 +11,21 @@ namespace {
 
 using enum Opcode;
 
-// Rough cycles for each register, at the throughput of a current core.
+// For each vector register.
 double CyclesOf(const Instruction& op) {
-  if (op.has(kTranscendental)) return op.type() == ElementType::kF64 ? 25 : 8;
-  if (op.is(kDivide) || op.is(kRemainder) || op.is(kSqrt)) return IsFloat(op.type()) ? 4 : 8;
-  if ((op.is(kMaximum) || op.is(kMinimum)) && IsFloat(op.type())) return 2;
-  if (op.is(kConvert) && (IsNarrowFloat(op.type()) || IsNarrowFloat(op.operand(0)->type()))) {
-    return 1;
+  if (op.has(kTranscendental)) {
+    return op.type() == ElementType::kF64 ? kLoopCycles.transcendental_f64
+                                          : kLoopCycles.transcendental;
   }
-  return op.has(kElementwise) || op.is(kIota) || (op.has(kMovesData) && op.operand_count() > 1)
-             ? 0.4
-             : 0;
+  if (op.is(kDivide) || op.is(kRemainder) || op.is(kSqrt)) {
+    return IsFloat(op.type()) ? kLoopCycles.float_division : kLoopCycles.integer_division;
+  }
+  if ((op.is(kMaximum) || op.is(kMinimum)) && IsFloat(op.type())) return kLoopCycles.float_min_max;
+  if (op.is(kConvert) && (IsNarrowFloat(op.type()) || IsNarrowFloat(op.operand(0)->type()))) {
+    return kLoopCycles.narrow_convert;
+  }
+  const bool selects = op.has(kMovesData) && op.operand_count() > 1;
+  return op.has(kElementwise) || op.is(kIota) || selects ? kLoopCycles.simple_op : 0;
 }
 
 int64_t CodeSize(double cycles) { return std::clamp<int64_t>(std::lround(2 * cycles), 1, 20); }
@@ -68,15 +72,18 @@ class AccessWalker {
   }
 
   Point EnterTaps(const Instruction& op, const Point& point) {
-    constexpr double kLatency = 3;
     Dependence loop = DependenceOf(point);
     const ReductionLoopPlan plan = PlanReductionLoop(op, loop.lanes, register_lanes_);
-    double step_cycles = op.callees().empty() ? 0.5 : 0;
+    double step_cycles = op.callees().empty() ? kLoopCycles.multiply_add : 0;
     for (const Computation* reducer : op.callees()) {
       for (const Instruction* step : reducer->PostOrder()) step_cycles += CyclesOf(*step);
     }
-    if (plan.lanes > 1) summary_.compute_cycles += loop.executions * 8 * (step_cycles + 0.5);
-    summary_.has_light_taps &= step_cycles <= 0.5;
+    summary_.reductions.push_back({&op, plan});
+    if (plan.lanes > 1) {
+      summary_.compute_cycles += loop.executions * kLoopCycles.lane_join_steps *
+                                 (step_cycles + kLoopCycles.lane_join_shuffle);
+    }
+    summary_.has_light_taps &= step_cycles <= kLoopCycles.multiply_add;
     summary_.has_long_taps |= Product(TapDims(op)) > kMaxUnrolledTaps;
     summary_.has_tap_loop |= loop.lanes > 1 && !plan.is_unrolled;
 
@@ -91,13 +98,16 @@ class AccessWalker {
     loop.lanes = std::max(loop.lanes, plan.lanes);
     if (plan.is_unrolled) copies_ *= Product(taps);
     summary_.code_size += copies_ * CodeSize(step_cycles);
-    Spend(loop,
-          plan.is_unrolled ? step_cycles : std::max(step_cycles, kLatency / Registers(loop.lanes)));
+    Spend(loop, plan.is_unrolled
+                    ? step_cycles
+                    : std::max(step_cycles, kLoopCycles.step_latency / Registers(loop.lanes)));
     return tap;
   }
 
   // An index that is computed as a value, where a division of each lane is slow.
-  void CountIndex(const Index& index) { Count(index.dependence(), LaneOffsets(index) ? 0.5 : 5); }
+  void CountIndex(const Index& index) {
+    Count(index.dependence(), LaneOffsets(index) ? kLoopCycles.index : kLoopCycles.divided_index);
+  }
 
   double Registers(int64_t lanes) const {
     const int64_t registers = (lanes + register_lanes_ - 1) / register_lanes_;

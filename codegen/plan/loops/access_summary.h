@@ -37,6 +37,7 @@ struct Access {
 struct AccessSummary {
   std::vector<Access> loads;
   Index store;
+  std::vector<std::pair<const Instruction*, ReductionLoopPlan>> reductions;
   double compute_cycles = 0;
   double operations = 0;       // Ops executed, counting a vector as one.
   int64_t code_size = 0;       // Ops emitted.

@@ -5,19 +5,10 @@
 #include <cmath>
 
 #include "hlojit/codegen/plan/loops/nest_cost.h"
+#include "hlojit/hlo/analysis/sum_order.h"
 
 namespace hlojit {
 namespace {
-
-// A tile repeats the loop's body, so it suits only short ones.
-constexpr int64_t kMaxTiledCode = 24;
-// Beyond this many ops, straight-line code costs more to compile than a launch does to run.
-constexpr double kMaxStraightLine = 800;
-constexpr int64_t kMaxCopies = 16;
-// Enough trips for a loop to divide evenly among threads.
-constexpr int64_t kManyTrips = 16;
-// Less work than this stays on one thread.
-constexpr double kParallelCycles = 20000;
 
 class NestPlanner {
  public:
@@ -30,7 +21,7 @@ class NestPlanner {
     }
   }
 
-  LoopNest PlanLoops() {
+  LoopNest PlanLoops(const MachineModel& machine) {
     Consider(Outer(rank()));
     if (sweep_.kind == SweepKind::kScatter) {
       if (const std::optional<int64_t> d = ScatterVectorDim(*sweep_.root)) {
@@ -43,11 +34,12 @@ class NestPlanner {
         for (size_t first = last + 1; first-- > 0;) ConsiderVectors(axes_[first], axes_[last] + 1);
         if (sweep_.kind == SweepKind::kPrefix) break;
       }
-      if (sweep_.kind != SweepKind::kPrefix && !stack_dim_ && summary_.code_size <= kMaxTiledCode) {
+      if (sweep_.kind != SweepKind::kPrefix && !stack_dim_ &&
+          summary_.code_size <= kLoopLimits.max_tiled_code) {
         ConsiderTiles();
       }
     }
-    ChooseParallelLoop();
+    ChooseParallelLoop(machine);
     return best_;
   }
 
@@ -68,8 +60,9 @@ class NestPlanner {
     }
     int64_t copies = 1;
     for (const NestLoop& loop : best_.loops) copies *= loop.unroll;
-    const bool is_short = copies <= (summary_.has_long_taps ? 2 : kMaxCopies) &&
-                          summary_.operations <= kMaxStraightLine;
+    const bool is_short =
+        copies <= (summary_.has_long_taps ? 2 : kLoopLimits.max_straight_line_copies) &&
+        summary_.operations <= kLoopLimits.max_straight_line_ops;
     best_.is_straight_line = true;
     return is_short ? std::optional(best_) : std::nullopt;
   }
@@ -107,8 +100,7 @@ class NestPlanner {
     vectors.lanes = Lanes(vectors.extent, RegistersAtOnce());
     const double narrow_cycles = best_.cycles;
     const LoopNest wide = Estimate(loops).first;
-    // The price knows nothing of latency, so a few more repeated elements are accepted.
-    if (wide.cycles <= 1.15 * narrow_cycles) {
+    if (wide.cycles <= kLoopLimits.wide_vector_allowance * narrow_cycles) {
       best_ = wide;
       best_.cycles = std::min(wide.cycles, narrow_cycles);
     }
@@ -180,14 +172,14 @@ class NestPlanner {
     });
   }
 
-  void ChooseParallelLoop() {
+  void ChooseParallelLoop(const MachineModel& machine) {
     int64_t most_trips = 0;
     for (int i = 0; i < std::ssize(best_.loops); ++i) {
       const int64_t trips = best_.loops[i].extent / best_.loops[i].step();
       if (trips <= most_trips || !IsIndependent(best_.loops[i])) continue;
       best_.parallel = i;
       most_trips = trips;
-      if (trips >= kManyTrips || best_.cycles < kParallelCycles) return;
+      if (trips >= machine.many_blocks || best_.cycles < machine.parallel_loop_cycles) return;
     }
   }
 
@@ -202,8 +194,8 @@ class NestPlanner {
 
 }  // namespace
 
-LoopNest PlanLoops(const Sweep& sweep, int vector_bytes) {
-  return NestPlanner(sweep, vector_bytes).PlanLoops();
+LoopNest PlanLoops(const Sweep& sweep, int vector_bytes, const MachineModel& machine) {
+  return NestPlanner(sweep, vector_bytes).PlanLoops(machine);
 }
 
 std::optional<LoopNest> PlanStraightLine(const Sweep& sweep, int vector_bytes) {

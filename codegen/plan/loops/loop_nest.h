@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "hlojit/hlo/analysis/machine_model.h"
 #include "hlojit/hlo/analysis/sweep.h"
 #include "hlojit/hlo/computation.h"
 
@@ -33,7 +34,8 @@ struct LoopNest {
 };
 
 // The choice depends on the shapes and the target alone, so no result depends on the thread count.
-LoopNest PlanLoops(const Sweep& sweep, int vector_bytes);
+// `machine` decides only which loop is the parallel one.
+LoopNest PlanLoops(const Sweep& sweep, int vector_bytes, const MachineModel& machine);
 // A nest that is unrolled completely, if the sweep is small enough for one.
 std::optional<LoopNest> PlanStraightLine(const Sweep& sweep, int vector_bytes);
 

@@ -3,23 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "hlojit/hlo/analysis/sum_order.h"
+
 namespace hlojit {
 namespace {
-
-constexpr int64_t kCacheLine = 64;
-
-// In cycles.
-constexpr double kDivision = 0.5;
-constexpr double kPlainRegister = 0.5;
-constexpr double kShuffledRegister = 1;
-constexpr double kTransposedRegister = 3;
-constexpr double kNearLane = 0.8;
-constexpr double kFarLane = 1.2;  // In a cache line of its own.
-constexpr double kGatheredLane = 2;
-
-constexpr double kLoadsPerStore = 2;
-// A tile's code is longer, so it has to win clearly.
-constexpr double kTilePenalty = 1.1;
 
 int64_t Registers(int64_t lanes, const LoopNest& nest) {
   return (lanes - 1) / nest.register_lanes + 1;
@@ -29,25 +16,29 @@ double LoadCycles(const Index& offset, int64_t element_bytes, const LoopNest& ne
   const Dependence dependence = offset.dependence();
   const int64_t lanes = dependence.lanes;
   const double address =
-      kDivision * std::ranges::count_if(offset.terms(), [&](const Index::Term& term) {
+      kLoopCycles.address_division *
+      std::ranges::count_if(offset.terms(), [&](const Index::Term& term) {
         return term.atom->divisor != 0 && term.atom->dependence.executions == dependence.executions;
       });
   const std::optional<DimVector> offsets = LaneOffsets(offset);
-  if (!offsets) return address + kGatheredLane * lanes;
+  if (!offsets) return address + kLoopCycles.gathered_lane * lanes;
   const auto [low, high] = std::ranges::minmax(*offsets);
   if (!IsDense(*offsets)) {
-    return address +
-           lanes * ((high - low) * element_bytes >= kCacheLine * lanes ? kFarLane : kNearLane);
+    return address + lanes * ((high - low) * element_bytes >= kLoopCycles.cache_line_bytes * lanes
+                                  ? kLoopCycles.far_lane
+                                  : kLoopCycles.near_lane);
   }
-  const double each = *offsets == Sequence(lanes) ? kPlainRegister : kShuffledRegister;
+  const double each =
+      *offsets == Sequence(lanes) ? kLoopCycles.plain_register : kLoopCycles.shuffled_register;
   return address + each * Registers(std::max(high - low + 1, lanes), nest);
 }
 
 double StoreCycles(const Index& offset, const LoopNest& nest) {
   const int64_t lanes = offset.dependence().lanes;
   const bool is_interleaved = lanes > 1 && !nest.loops.empty() && nest.loops.back().unroll > 1;
-  return kLoadsPerStore * (is_interleaved ? kShuffledRegister * Registers(lanes, nest)
-                                          : LoadCycles(offset, sizeof(float), nest));
+  return kLoopCycles.loads_per_store * (is_interleaved
+                                            ? kLoopCycles.shuffled_register * Registers(lanes, nest)
+                                            : LoadCycles(offset, sizeof(float), nest));
 }
 
 }  // namespace
@@ -79,10 +70,10 @@ AccessSummary EstimateCost(const Sweep& sweep, LoopNest& nest) {
     const bool is_tiled =
         tile != nullptr && load.is_inside && IsTransposedRead(load.offset, tile, 1);
     nest.cycles +=
-        load.executions * (is_tiled ? kTransposedRegister
+        load.executions * (is_tiled ? kLoopCycles.transposed_register
                                     : LoadCycles(load.offset, ByteWidth(load.array->type()), nest));
   }
-  if (tile != nullptr) nest.cycles *= kTilePenalty;
+  if (tile != nullptr) nest.cycles *= kLoopLimits.tile_penalty;
   nest.code_size = summary.code_size * copies;
   // These are indices of the pool, which ends here.
   summary.loads.clear();

@@ -1,0 +1,70 @@
+// What we believe about the machine, with the reason for each number.
+//
+// Tune these freely: they decide how work is cut into blocks, shared among threads and placed in
+// memory, and none of that changes a bit of any result. The fuzzer holds us to it. A number that
+// can change the order in which floats are added belongs in sum_order.h instead.
+#pragma once
+
+#include <cstdint>
+
+namespace hlojit {
+
+struct MachineModel {
+  // ---- Speed of one core. Estimates have only to tell work that is worth a thread from the rest.
+
+  double cycles_per_nanosecond = 3;
+  // What a loop reads and writes beyond the first-level cache. A copy moves each byte twice.
+  double bytes_per_nanosecond = 50;
+  // One element, by one key.
+  double radix_sort_nanoseconds = 8;
+  // One element, in one pass.
+  double merge_sort_nanoseconds = 3;
+  // Top-k passing over an element that it does not keep.
+  double top_k_scan_nanoseconds = 0.3;
+  double fft_butterfly_nanoseconds = 0.25;
+  // A LAPACK call, however small its matrix.
+  double lapack_call_nanoseconds = 200;
+
+  // ---- Caches.
+
+  // What a kernel's stages touch in one block of rows should stay in the first-level cache.
+  int64_t block_bytes = 24 << 10;
+  // A larger block of one buffer would leave the second-level cache before the next stage reads it,
+  // so sharing a kernel would gain nothing.
+  int64_t max_passed_block_bytes = 1 << 20;
+  // Threads that take fewer elements of each row than this would prefetch each other's.
+  int64_t min_columns_per_thread = 128;
+
+  // ---- Threads.
+
+  // The least work that is worth waking a thread for.
+  double thread_nanoseconds = 5000;
+  // Less work than this stays on one thread, so it does not matter how well it divides.
+  double parallel_nanoseconds = 10000;
+  double parallel_loop_cycles = 20000;
+  // So many blocks, or trips of a loop, divide evenly enough among the threads of any machine.
+  int64_t many_blocks = 16;
+  // Where there is nothing to keep in cache, blocks serve only to balance the threads.
+  double block_nanoseconds = 20000;
+  // Inside a loop, launching a stage that is shorter than this would add noticeably to its time.
+  double max_inline_nanoseconds = 100;
+
+  // ---- Copies.
+
+  // A loop copies smaller buffers in about the time that it takes to swap their addresses.
+  int64_t min_swap_bytes = 1024;
+  // Larger copies are worth sharing among threads.
+  int64_t min_parallel_copy_bytes = 128 << 10;
+
+  // ---- Compile time.
+
+  // Bounds the time that weighing a new stage against those of a kernel takes.
+  int64_t max_stages_per_kernel = 64;
+  // LLVM's time grows faster than a function does, so the entry function takes in short stages only
+  // up to so many ops.
+  int64_t max_inline_ops = 20000;
+  // What LLVM spends on any function, however short, counted in ops.
+  double function_overhead_ops = 25;
+};
+
+}  // namespace hlojit
