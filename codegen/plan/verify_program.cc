@@ -101,7 +101,7 @@ class ProgramVerifier {
     status_.Update(absl::InternalError(absl::StrCat("the planned program is wrong: ", pieces...)));
   }
 
-  std::string Name(BufferId id) const { return program_.NameOf(id); }
+  std::string Name(BufferId id) const { return program_.NameOf(buffers_[id].value); }
   bool IsEmpty(BufferId id) const { return program_.buffers[id].bytes == 0; }
   bool IsReadOnly(BufferId id) const {
     const Location location = program_.at(id).location;
@@ -177,7 +177,10 @@ class ProgramVerifier {
   }
 
   void Run(const Swap& swap, const Step&) {
-    if (program_.at(swap.from).slot < 0 || program_.at(swap.to).slot < 0 ||
+    const auto can_move = [&](BufferId id) {
+      return program_.at(id).location == Location::kArena && program_.at(id).slot >= 0;
+    };
+    if (!can_move(swap.from) || !can_move(swap.to) ||
         program_.at(swap.from).bytes != program_.at(swap.to).bytes) {
       Fail(Name(swap.from), " and ", Name(swap.to), " cannot trade memory");
     }
