@@ -12,5 +12,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libsleef3, liblapack3 | liblapack.so.3")
 # What find_package(hlojit) needs.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "llvm-${LLVM_VERSION_MAJOR}-dev, libabsl-dev, libprotobuf-dev, zlib1g-dev, libzstd-dev")
+    "llvm-${LLVM_VERSION_MAJOR}-dev, libabsl-dev, libprotobuf-c-dev, zlib1g-dev, libzstd-dev")
 include(CPack)

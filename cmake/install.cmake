@@ -28,7 +28,6 @@ file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL
 set_target_properties(hlojit PROPERTIES EXPORT_NAME cli INSTALL_RPATH $ORIGIN/${bindir_to_libdir}
                       INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS hlojit EXPORT hlojit-targets)
-install(FILES $<TARGET_PROPERTY:hlojit_c,HLOJIT_PRIVATE_PROTOBUF> TYPE LIB)
 
 file(RELATIVE_PATH libdir_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR}
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
@@ -37,8 +36,7 @@ function(hlojit_pkg_config name description libraries)
   install(FILES ${PROJECT_BINARY_DIR}/package/${name}.pc
           DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
-hlojit_pkg_config(hlojit "Compiles HLO modules to CPU code, and runs them"
-                  "-lhlojit -Wl,-rpath-link,${protobuf_folder}")
+hlojit_pkg_config(hlojit "Compiles HLO modules to CPU code, and runs them" -lhlojit)
 hlojit_pkg_config(hlojit-aot "Runs modules that hlojit has compiled ahead of time"
                   "-lhlojit_routines ${sleef_if_needed} -lstdc++ -lm -ldl -pthread")
 
@@ -50,6 +48,6 @@ install(FILES cmake/plugins.cmake ${PROJECT_BINARY_DIR}/package/hlojit-config.cm
               ${PROJECT_BINARY_DIR}/package/hlojit-config-version.cmake
         DESTINATION ${package_folder})
 
-if(EXISTS /etc/debian_version AND protobuf_folder MATCHES "^/usr/lib")
+if(EXISTS /etc/debian_version AND HLOJIT_PROTOBUF_C MATCHES "^/usr/lib")
   include(cmake/debian.cmake)
 endif()

@@ -82,6 +82,11 @@ bool CastsWholeBytes(const Instruction& op) {
           std::min(BitWidth(from), BitWidth(op.type())) >= 8);
 }
 
+bool HasNoScalarBesideArrays(const Instruction& op) {
+  const auto fits = [&](const Instruction* x) { return x->dims() == op.dims(); };
+  return !(op.is(kSelect) || op.is(kClamp)) || absl::c_all_of(op.operands(), fits);
+}
+
 bool CallsNoLoweredTarget(const Instruction& op) {
   return !op.is(kCustomCall) || !IsLoweredTarget(op.attrs<CustomCallAttrs>().target);
 }
@@ -163,6 +168,8 @@ constexpr Promise kPromises[] = {
     {Form::kCore, "a constant is one array, and has its value", HasArrayValue},
     {Form::kCore, "a bitcast-convert takes no pred, and splits or joins only whole bytes",
      CastsWholeBytes},
+    {Form::kCore, "select and clamp take operands of the result's dimensions",
+     HasNoScalarBesideArrays},
     {Form::kCore, "custom calls that stand for other ops are replaced", CallsNoLoweredTarget},
     {Form::kCore, "reducers and comparators are scalar elementwise code", CallsScalarCode},
     {Form::kCore, "a loop's state is one tuple of arrays", HasFlatState},

@@ -1,3 +1,14 @@
+// Emits the entry function, and the function of each stage. The entry holds the control flow, and
+// leaves kernels to the launcher, which finds them by number in the program's data:
+//
+//   hlojit_launch(frame, 0, 2)          kernels 0 and 1
+//   while (counter < 40) {              straight-line code, on the stack
+//     hlojit_launch(frame, 2, 1)
+//     swap two buffers' addresses
+//     if (cancelled) return
+//   }
+//
+// A stage's function takes a list of buffers and a range of rows.
 #include "hlojit/codegen/emit/program_emitter.h"
 
 #include "hlojit/codegen/emit/kernels/sort_emitter.h"

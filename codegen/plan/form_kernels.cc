@@ -1,3 +1,14 @@
+// Decides which stages share a kernel. A kernel runs all its stages on one block of rows before it
+// takes the next, so what one stage passes to another is still in the cache:
+//
+//   d = dot(x, w)           row r of d needs only row r of x
+//   y = tanh(d + bias)      row r of y needs only row r of d: one kernel
+//   s = sum of y's columns  needs every row of y: another kernel
+//
+// We take the stages in the order of the schedule, and try to add each to a group that writes one
+// of its inputs. The two may count rows differently, say 64 images and 64 * 49 pixels. They then
+// share the coarser count, their greatest common divisor, and `Coarsen` converts to it. Each
+// refusal has a reason, which `--emit plan` prints.
 #include <algorithm>
 #include <map>
 #include <numeric>

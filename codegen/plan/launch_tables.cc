@@ -1,3 +1,8 @@
+// Lays a Program's constants and kernels out in one block of bytes, which
+// runtime/routines/launch.cc reads. It holds offsets and no addresses, so it can be saved or put in
+// an object file:
+//
+//   header | constants | for each kernel, its stages' buffers and parameters | tiers | kernels
 #include "hlojit/codegen/plan/launch_tables.h"
 
 #include <algorithm>

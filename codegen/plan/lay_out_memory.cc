@@ -1,3 +1,14 @@
+// Gives each temporary buffer its place. Steps are numbered in order, and a buffer is alive from
+// the first that touches it to the last:
+//
+//   step 0: a = f(x)     a lives in steps 0 to 1, at arena[0:4096]
+//   step 1: b = g(a)     b lives in steps 1 to 2, at arena[4096:8192]
+//   step 2: c = h(b)     c takes the gap that a has left
+//
+// Two kinds stay out of the arena. A small buffer that no kernel sees goes on the stack, where LLVM
+// can keep it in registers. One that only passes between the stages of a kernel goes in the
+// thread's workspace, and needs room for one block of rows. So the size of each kernel's blocks is
+// chosen here too.
 #include <algorithm>
 #include <map>
 #include <set>

@@ -1,3 +1,18 @@
+// Lets values share a buffer where that saves a copy. Every value starts with a buffer of its own,
+// and three things would then be copied for nothing.
+//
+// The operand of an update. `y = dynamic-update-slice(x, row, i)` should write one row, not all of
+// x. If this is the last step to read x, and x is ours to overwrite, y is merged into x. Otherwise
+// a copy of x comes first. Loops and branches update their operands in the same way. See
+// PlaceUpdates.
+//
+// A block's results. They have to end up in given buffers: the caller's, or the loop's state. A
+// value is computed right there if nothing still needs what that buffer holds. In `state = state +
+// 1` the old state is needed, but each element only just before it is overwritten, which is safe
+// too. See Deliver.
+//
+// State that cannot be computed in place, as in `state = reverse(state)`. The new value goes to a
+// second buffer, and after each trip the two trade addresses. See SwapInstead.
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"

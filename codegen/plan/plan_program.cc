@@ -1,3 +1,9 @@
+// Walks a fused computation and makes a step of each instruction that does work.
+//
+// Tuples, reshapes and the like make no step. They only rearrange which buffers a value consists
+// of: in `t = tuple(a, b)`, t is the buffers of a and b, and `get-tuple-element(t), index=1` is b's
+// again. The body of a loop or a branch becomes a block of its own, whose parameters are the
+// buffers outside.
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"

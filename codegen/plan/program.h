@@ -62,7 +62,8 @@ int64_t SpareRowBytes(const Instruction& sort, int operand);
 struct StageBuffer {
   BufferId id;
   bool is_written = false;
-  // Cut the stage's rows and this buffer in so many equal parts: part i touches only part i.
+  // If the stage's rows and this buffer are each cut into so many equal parts, then part i of the
+  // rows touches only part i of the buffer.
   int64_t local_parts = 1;
   bool is_read_where_written = false;  // Only ever at the offset that the stage stores to next.
   int64_t byte_offset = 0;
@@ -106,7 +107,7 @@ struct Copy {
   BufferId to;
 };
 
-// Does for a copy whose source is no longer needed, in constant time.
+// The two buffers trade addresses. That does for a copy whose source is no longer needed.
 struct Swap {
   BufferId from;
   BufferId to;
@@ -139,7 +140,7 @@ struct Step {
   std::variant<Kernel, Copy, Swap, WhileLoop, Branches> action;
   std::vector<BufferId> reads;  // Of what was made before the step; one may be listed twice.
   std::vector<BufferId> writes;
-  // `to` has to hold the value of `from` when the step begins, and the step then changes it.
+  // What the step changes in place: `to` has to hold the value of `from` when it begins.
   std::vector<Copy> updates;
 };
 

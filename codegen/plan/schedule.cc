@@ -1,3 +1,15 @@
+// Orders the steps of a block. Any order that respects their dependencies is right, but some need
+// much more memory or copying than others:
+//
+//   a = sine(x)      b = cosine(z)      a_total = sum(a)      b_total = sum(b)
+//
+// As written, a and b are alive together. In the order a, a_total, b, b_total they share one
+// buffer.
+//
+// We keep a list of the steps whose inputs are ready, and always take the most urgent. A step that
+// frees as much memory as it takes is the most urgent. One that would update an array in place
+// while others still have to read it is the least, since running it now would force a copy. Ties go
+// depth first, along the longest chain, so that a value is made shortly before it is needed.
 #include <algorithm>
 #include <set>
 
@@ -7,8 +19,6 @@
 namespace hlojit {
 namespace {
 
-// List scheduling. The base order is depth first, the longest chain first, so that a value is made
-// shortly before it is needed; a step that frees as much as it takes goes as soon as it can.
 class Scheduler {
  public:
   Scheduler(const Program& program, const Block& block, const std::vector<bool>& ordered)

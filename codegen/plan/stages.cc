@@ -1,3 +1,11 @@
+// Makes the stages of one instruction, and finds what later planning has to know of each: how its
+// work divides into rows, how long it takes, and how it touches its buffers.
+//
+// For `y[i, j] = x[i, j] * w[j]`, with rows along i, we find that row i touches only row i of x and
+// of y, but all of w. So x may come from another stage of the same kernel, and w may not. We also
+// find that x is read just where y is written, so y may overwrite it.
+//
+// A model repeats its layers. Sweeps of the same structure are analyzed once, and share their code.
 #include "hlojit/codegen/plan/stages.h"
 
 #include <algorithm>

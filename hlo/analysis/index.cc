@@ -1,3 +1,10 @@
+// An index is a constant plus multiples of atoms, and each atom has a known range. Division is the
+// hard part: a reshape from [6,8] to [48] and back gives (8 * i + j) / 8 and (8 * i + j) % 8, which
+// have to come out as i and j, or no loop would see that its lanes are neighbours.
+//
+// So we split the dividend into the terms that are multiples of the divisor, here 8 * i, and the
+// rest, here j. If the rest's range lies within [0, 8), it adds nothing to the quotient and is the
+// whole remainder. Only what cannot be split off so becomes a new atom.
 #include "hlojit/hlo/analysis/index.h"
 
 #include <algorithm>

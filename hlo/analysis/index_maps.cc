@@ -1,3 +1,9 @@
+// One index map for each op. At the point (i, j):
+//
+//   transpose(x)                reads x at (j, i)
+//   slice(x) from (2, 0)        reads x at (i + 2, j)
+//   pad(x) by 1 on each side    reads x at (i - 1, j - 1), guarded by those being inside x
+//   dot(a, b), for the tap k    reads a at (i, k) and b at (k, j)
 #include "hlojit/hlo/analysis/index_maps.h"
 
 #include <algorithm>

@@ -2,68 +2,57 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "hlo.pb.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/text/parsed_instruction.h"
 
 namespace hlojit::proto {
 namespace {
 
+auto AsRepeated(auto& bytes) { return Repeated{bytes.len, bytes.data}; }
+
 // Calls `f` with the field that holds the elements of `type`. In memory each field is a dense
-// array of them, as a Literal is.
+// array of them, as a Literal is, except that a pred takes an int.
 template <typename F>
-void VisitElements(Literal& m, ElementType type, const F& f) {
+void VisitElements(auto& m, ElementType type, const F& f) {
   using enum ElementType;
   // clang-format off
   switch (type) {
-    case kPred: return f(*m.mutable_preds());
-    case kS2: return f(*m.mutable_s2s());
-    case kS4: return f(*m.mutable_s4s());
-    case kS8: return f(*m.mutable_s8s());
-    case kS16: return f(*m.mutable_s16s());
-    case kS32: return f(*m.mutable_s32s());
-    case kS64: return f(*m.mutable_s64s());
-    case kU2: return f(*m.mutable_u2s());
-    case kU4: return f(*m.mutable_u4s());
-    case kU8: return f(*m.mutable_u8s());
-    case kU16: return f(*m.mutable_u16s());
-    case kU32: return f(*m.mutable_u32s());
-    case kU64: return f(*m.mutable_u64s());
-    case kF4E2M1FN: return f(*m.mutable_f4e2m1fns());
-    case kF8E3M4: return f(*m.mutable_f8e3m4s());
-    case kF8E4M3: return f(*m.mutable_f8e4m3s());
-    case kF8E4M3FN: return f(*m.mutable_f8e4m3fns());
-    case kF8E4M3FNUZ: return f(*m.mutable_f8e4m3fnuzs());
-    case kF8E4M3B11FNUZ: return f(*m.mutable_f8e4m3b11fnuzs());
-    case kF8E5M2: return f(*m.mutable_f8e5m2s());
-    case kF8E5M2FNUZ: return f(*m.mutable_f8e5m2fnuzs());
-    case kF8E8M0FNU: return f(*m.mutable_f8e8m0fnus());
-    case kBF16: return f(*m.mutable_bf16s());
-    case kF16: return f(*m.mutable_f16s());
-    case kF32: return f(*m.mutable_f32s());
-    case kF64: return f(*m.mutable_f64s());
-    case kC64: return f(*m.mutable_c64s());
-    case kC128: return f(*m.mutable_c128s());
+    case kPred: return f(HLOJIT_REPEATED(m, preds));
+    case kS2: return f(AsRepeated(m.s2s));
+    case kS4: return f(AsRepeated(m.s4s));
+    case kS8: return f(AsRepeated(m.s8s));
+    case kS16: return f(AsRepeated(m.s16s));
+    case kS32: return f(HLOJIT_REPEATED(m, s32s));
+    case kS64: return f(HLOJIT_REPEATED(m, s64s));
+    case kU2: return f(AsRepeated(m.u2s));
+    case kU4: return f(AsRepeated(m.u4s));
+    case kU8: return f(AsRepeated(m.u8s));
+    case kU16: return f(AsRepeated(m.u16s));
+    case kU32: return f(HLOJIT_REPEATED(m, u32s));
+    case kU64: return f(HLOJIT_REPEATED(m, u64s));
+    case kF4E2M1FN: return f(AsRepeated(m.f4e2m1fns));
+    case kF8E3M4: return f(AsRepeated(m.f8e3m4s));
+    case kF8E4M3: return f(AsRepeated(m.f8e4m3s));
+    case kF8E4M3FN: return f(AsRepeated(m.f8e4m3fns));
+    case kF8E4M3FNUZ: return f(AsRepeated(m.f8e4m3fnuzs));
+    case kF8E4M3B11FNUZ: return f(AsRepeated(m.f8e4m3b11fnuzs));
+    case kF8E5M2: return f(AsRepeated(m.f8e5m2s));
+    case kF8E5M2FNUZ: return f(AsRepeated(m.f8e5m2fnuzs));
+    case kF8E8M0FNU: return f(AsRepeated(m.f8e8m0fnus));
+    case kBF16: return f(AsRepeated(m.bf16s));
+    case kF16: return f(AsRepeated(m.f16s));
+    case kF32: return f(HLOJIT_REPEATED(m, f32s));
+    case kF64: return f(HLOJIT_REPEATED(m, f64s));
+    case kC64: return f(HLOJIT_REPEATED(m, c64s));
+    case kC128: return f(HLOJIT_REPEATED(m, c128s));
     case kToken: case kTuple: return;
   }
   // clang-format on
-}
-
-void* Resized(std::string& field, size_t bytes) {
-  field.resize(bytes);
-  return field.data();
-}
-
-template <typename T>
-void* Resized(google::protobuf::RepeatedField<T>& field, size_t bytes) {
-  const int count = static_cast<int>(bytes / sizeof(T));
-  field.Reserve(count);
-  std::fill_n(field.AddNAlreadyReserved(count), count, T());
-  return field.mutable_data();
 }
 
 // Calls copy(row-major offset, offset in the order of the layout, length), all in bytes, until
@@ -86,25 +75,25 @@ void ForEachRun(const hlojit::Shape& shape, const F& copy) {
 }
 
 // One tile on a line only pads its end.
-bool MovesElements(const Shape::Layout& layout, int64_t rank) {
-  const auto& tiles = layout.tiles();
+bool MovesElements(const Layout& layout, int64_t rank) {
   const bool is_tiled =
-      !tiles.empty() && (rank > 1 || tiles.size() > 1 || tiles[0].dimensions_size() > 1);
-  return is_tiled || !layout.padded_dimensions().empty() || layout.has_physical_shape() ||
-         !layout.split_configs().empty() ||
-         std::ranges::any_of(layout.dim_level_types(), [](int level) { return level != 0; });
+      layout.n_tiles > 0 && (rank > 1 || layout.n_tiles > 1 || layout.tiles[0]->n_dimensions > 1);
+  return is_tiled || layout.n_padded_dimensions > 0 || layout.has_physical_shape_case != 0 ||
+         layout.n_split_configs > 0 ||
+         std::ranges::any_of(HLOJIT_REPEATED(layout, dim_level_types), std::identity());
 }
 
-absl::StatusOr<hlojit::Literal> ReadArray(Literal& message, const hlojit::Shape& shape) {
-  if (!message.dynamic_sizes().empty() &&
-      !std::ranges::equal(message.dynamic_sizes(), shape.dims())) {
+absl::StatusOr<hlojit::Literal> ReadArray(const Literal& message, const hlojit::Shape& shape) {
+  if (message.n_dynamic_sizes > 0 &&
+      !std::ranges::equal(HLOJIT_REPEATED(message, dynamic_sizes), shape.dims())) {
     return Unimplemented("a literal of a dynamic size is not supported");
   }
+  const std::string preds(message.preds, message.preds + message.n_preds);
   absl::string_view data;
-  VisitElements(message, shape.type(), [&](const auto& field) {
-    if (field.empty()) return;
-    data = {reinterpret_cast<const char*>(field.data()), field.size() * sizeof(*field.data())};
+  VisitElements(message, shape.type(), [&](auto field) {
+    data = {reinterpret_cast<const char*>(field.items), field.count * sizeof *field.items};
   });
+  if (shape.type() == ElementType::kPred) data = preds;
   if (data.size() != shape.byte_size()) {
     return InvalidArgument("a literal of ", shape.ToString(), " takes ", shape.byte_size(),
                            " bytes, but has ", data.size());
@@ -128,69 +117,97 @@ absl::StatusOr<hlojit::Literal> ReadArray(Literal& message, const hlojit::Shape&
   return array;
 }
 
-}  // namespace
-
-void WriteShape(const hlojit::Shape& shape, Shape& message) {
-  message.set_element_type(static_cast<int>(shape.type()));
-  for (const hlojit::Shape& element : shape.elements()) {
-    WriteShape(element, *message.add_tuple_shapes());
+// The members of a tuple, each of which `read` gets with its depth.
+template <typename Message, typename Value>
+absl::StatusOr<Value> ReadTuple(Repeated<const size_t, ProtobufCBinaryData* const> members,
+                                int depth, absl::StatusOr<Value> (*read)(const Message&, int)) {
+  HLOJIT_RETURN_IF_ERROR(text::CheckTupleDepth(depth));
+  std::vector<Value> values;
+  for (const ProtobufCBinaryData& bytes : members) {
+    const Unpacked<Message> member = Unpack<Message>(View(bytes));
+    if (member == nullptr) return InvalidArgument("a member of a tuple is damaged");
+    HLOJIT_ASSIGN_OR_RETURN(values.emplace_back(), read(*member, depth + 1));
   }
-  if (!shape.is_array()) return;
-  Shape::Layout& layout = *message.mutable_layout();
-  for (int64_t d = 0; d < shape.rank(); ++d) {
-    message.add_dimensions(shape.dim(d));
-    message.add_is_dynamic_dimension(shape.is_dynamic(d));
-    layout.add_minor_to_major(shape.layout().empty() ? shape.rank() - 1 - d : shape.layout()[d]);
-  }
+  return Value::Tuple(std::move(values));
 }
 
-absl::StatusOr<hlojit::Shape> ReadShape(const Shape& message) {
-  const auto* type = std::ranges::find(kAllElementTypes, message.element_type(),
+absl::StatusOr<hlojit::Shape> ReadShapeAt(const Shape& message, int depth) {
+  const auto* type = std::ranges::find(kAllElementTypes, message.element_type,
                                        [](ElementType t) { return static_cast<int>(t); });
   if (type == std::end(kAllElementTypes)) {
-    return InvalidArgument("element type number ", message.element_type(), " is not supported");
+    return InvalidArgument("element type number ", message.element_type, " is not supported");
   }
-  hlojit::Shape shape(*type, message.dimensions());
-  if (shape.is_tuple()) {
-    std::vector<hlojit::Shape> elements;
-    for (const Shape& element : message.tuple_shapes()) {
-      HLOJIT_ASSIGN_OR_RETURN(elements.emplace_back(), ReadShape(element));
-    }
-    return hlojit::Shape::Tuple(std::move(elements));
+  if (*type == ElementType::kTuple) {
+    return ReadTuple(HLOJIT_REPEATED(message, tuple_shapes), depth, ReadShapeAt);
   }
+  hlojit::Shape shape(*type, DimSpan(message.dimensions, message.n_dimensions));
   HLOJIT_RETURN_IF_ERROR(text::CheckLimits(shape));
-  for (int d = 0; d < shape.rank() && d < message.is_dynamic_dimension_size(); ++d) {
-    shape.set_dynamic(d, message.is_dynamic_dimension(d));
+  for (size_t d = 0; d < message.n_dimensions && d < message.n_is_dynamic_dimension; ++d) {
+    shape.set_dynamic(d, message.is_dynamic_dimension[d]);
   }
-  if (const auto& layout = message.layout().minor_to_major(); !layout.empty()) {
-    HLOJIT_RETURN_IF_ERROR(text::SetLayout(shape, layout));
+  const Layout& layout = OrEmpty(message.layout);
+  if (layout.n_minor_to_major > 0) {
+    HLOJIT_RETURN_IF_ERROR(
+        text::SetLayout(shape, DimSpan(layout.minor_to_major, layout.n_minor_to_major)));
   }
-  shape.set_tiled(MovesElements(message.layout(), shape.rank()));
+  shape.set_tiled(MovesElements(layout, shape.rank()));
   return shape;
 }
 
-void WriteLiteral(const hlojit::Literal& literal, const hlojit::Shape& shape, Literal& message) {
-  WriteShape(shape, *message.mutable_shape());
-  for (size_t i = 0; i < literal.elements().size(); ++i) {
-    WriteLiteral(literal.elements()[i], shape.elements()[i], *message.add_tuple_elements());
-  }
-  VisitElements(message, shape.type(), [&](auto& field) {
-    auto* bytes = static_cast<std::byte*>(Resized(field, shape.byte_size()));
-    ForEachRun(shape, [&](int64_t logical, int64_t stored, int64_t length) {
-      std::memcpy(bytes + stored, literal.data() + logical, length);
-    });
-  });
-}
-
-absl::StatusOr<hlojit::Literal> ReadLiteral(Literal& message) {
-  HLOJIT_ASSIGN_OR_RETURN(const hlojit::Shape shape, ReadShape(message.shape()));
+absl::StatusOr<hlojit::Literal> ReadLiteralAt(const Literal& message, int depth) {
+  HLOJIT_ASSIGN_OR_RETURN(const hlojit::Shape shape, ReadShape(OrEmpty(message.shape)));
   if (shape.is_token()) return InvalidArgument("a token has no value; after-all makes one");
   if (shape.is_array()) return ReadArray(message, shape);
-  std::vector<hlojit::Literal> elements;
-  for (Literal& element : *message.mutable_tuple_elements()) {
-    HLOJIT_ASSIGN_OR_RETURN(elements.emplace_back(), ReadLiteral(element));
+  return ReadTuple(HLOJIT_REPEATED(message, tuple_elements), depth, ReadLiteralAt);
+}
+
+}  // namespace
+
+absl::StatusOr<hlojit::Shape> ReadShape(const Shape& message) { return ReadShapeAt(message, 0); }
+
+absl::StatusOr<hlojit::Literal> ReadLiteral(const Literal& message) {
+  return ReadLiteralAt(message, 0);
+}
+
+void WriteShape(const hlojit::Shape& shape, Shape& message, Arena& arena) {
+  message.element_type = static_cast<int>(shape.type());
+  arena.Resize(HLOJIT_REPEATED(message, tuple_shapes), shape.elements().size());
+  for (size_t i = 0; i < shape.elements().size(); ++i) {
+    Shape* member = nullptr;
+    WriteShape(shape.elements()[i], arena.New(member), arena);
+    message.tuple_shapes[i] = arena.Pack(*member);
   }
-  return hlojit::Literal::Tuple(std::move(elements));
+  if (!shape.is_array()) return;
+  DimVector minor_to_major = shape.layout();
+  for (int64_t d = shape.rank(); shape.layout().empty() && d-- > 0;) minor_to_major.push_back(d);
+  Layout& layout = arena.New(message.layout);
+  arena.Assign(HLOJIT_REPEATED(layout, minor_to_major), minor_to_major);
+  arena.Assign(HLOJIT_REPEATED(message, dimensions), shape.dims());
+  arena.Resize(HLOJIT_REPEATED(message, is_dynamic_dimension), shape.rank());
+  for (int64_t d = 0; d < shape.rank(); ++d) message.is_dynamic_dimension[d] = shape.is_dynamic(d);
+}
+
+void WriteLiteral(const hlojit::Literal& literal, const hlojit::Shape& shape, Literal& message,
+                  Arena& arena) {
+  WriteShape(shape, arena.New(message.shape), arena);
+  arena.Resize(HLOJIT_REPEATED(message, tuple_elements), literal.elements().size());
+  for (size_t i = 0; i < literal.elements().size(); ++i) {
+    Literal* member = nullptr;
+    WriteLiteral(literal.elements()[i], shape.elements()[i], arena.New(member), arena);
+    message.tuple_elements[i] = arena.Pack(*member);
+  }
+  VisitElements(message, shape.type(), [&](auto field) {
+    const bool is_pred = shape.type() == ElementType::kPred;
+    arena.Resize(field, shape.byte_size() / (is_pred ? 1 : sizeof *field.items));
+    ForEachRun(shape, [&](int64_t logical, int64_t stored, int64_t length) {
+      const auto* bytes = reinterpret_cast<const uint8_t*>(literal.data()) + logical;
+      if (is_pred) {
+        std::copy_n(bytes, length, field.items + stored);
+      } else {
+        std::memcpy(reinterpret_cast<std::byte*>(field.items) + stored, bytes, length);
+      }
+    });
+  });
 }
 
 }  // namespace hlojit::proto

@@ -53,9 +53,7 @@ ParsedInstruction WithOpcode(Opcode opcode) {
 }
 
 absl::Status CheckTupleLimits(const Shape& shape, int depth, int64_t& members) {
-  if (depth > kMaxTupleDepth) {
-    return InvalidArgument("tuples are nested more than ", kMaxTupleDepth, " deep");
-  }
+  HLOJIT_RETURN_IF_ERROR(CheckTupleDepth(depth));
   if (++members > kMaxTupleMembers) {
     return InvalidArgument("a tuple has more than ", kMaxTupleMembers, " members");
   }
@@ -274,6 +272,11 @@ absl::StatusOr<Instruction*> AddParsedInstruction(ParsedInstruction parsed,
   added->set_opaque_attrs(std::move(parsed.opaque_attrs));
   if (!parsed.shape) HLOJIT_RETURN_IF_ERROR(InferMissingShape(*added));
   return gives_tuple ? add(Opcode::kTuple, Shape::Tuple({added->shape()}), {added}) : added;
+}
+
+absl::Status CheckTupleDepth(int depth) {
+  if (depth <= kMaxTupleDepth) return absl::OkStatus();
+  return InvalidArgument("tuples are nested more than ", kMaxTupleDepth, " deep");
 }
 
 absl::Status CheckLimits(const Shape& shape) {

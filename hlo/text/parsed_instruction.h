@@ -37,6 +37,8 @@ absl::StatusOr<Instruction*> AddParsedInstruction(ParsedInstruction parsed,
 
 // Refuses negative sizes, and shapes too large or too deep to compute with.
 absl::Status CheckLimits(const Shape& shape);
+// Its part for a value that lies within so many tuples.
+absl::Status CheckTupleDepth(int depth);
 // Refuses what is no permutation. A row-major layout is left empty.
 absl::Status SetLayout(Shape& shape, DimSpan minor_to_major);
 

@@ -1,3 +1,18 @@
+// Decides, for each value, whether it goes to memory or is computed inside the loops that use it.
+//
+//   e = exponential(x)             f32[256,1024]
+//   total = reduce(e)              f32[256]
+//   y = divide(e, broadcast(total))
+//
+// We go backwards, from users to operands. y is the result, so it starts a fusion, with loops over
+// (i, j). That fusion "demands" e at (i, j) and, through the broadcast, total at (i). Computing
+// total there takes each of its elements once, so total is inlined, and demands e at (i, k) for
+// each k. Now e has two demands, and inlining would take each exponential twice. So e is stored,
+// and starts a fusion of its own.
+//
+// Fusions that demand a value at the same point can merge into one with several results. That must
+// not make a cycle, so each fusion has a depth: the longest chain of stored values between it and
+// the root. Fusions of one depth cannot depend on each other, and only those merge.
 #include "hlojit/passes/fusion/fusion_plan.h"
 
 #include <algorithm>
@@ -10,13 +25,6 @@
 #include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/analysis/sweep.h"
 #include "hlojit/hlo/analysis/value_facts.h"
-
-// Users are decided before their operands. By the time that an instruction's turn comes, it is
-// known which fusions demand it and at which symbolic points, and so how often inlining would
-// compute each element.
-//
-// A fusion's depth is the longest chain of memory hand-overs between it and the root. Fusions of
-// one depth cannot depend on each other, so merging them never makes a cycle.
 
 namespace hlojit {
 namespace {

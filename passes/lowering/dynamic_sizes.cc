@@ -1,5 +1,11 @@
-// Follows run-time sizes through a module: from operands to results, around loops, and out of the
-// entry as hlo/dynamic_results.h describes.
+// An array of f32[<=8] always has room for 8 elements, and a size that is known only at run time.
+// This pass makes it a plain f32[8], and keeps the size in an s32 scalar beside it. Most ops may
+// compute on the padding unharmed. Those that would read it into their result get it masked first:
+//
+//   sum(x)   =>   sum(select(iota < size, x, 0))
+//
+// This file follows the sizes from operands to results, around loops, and out of the entry as
+// hlo/dynamic_results.h describes. dynamic_ops.cc has the rule for each op.
 #include <algorithm>
 #include <map>
 #include <tuple>

@@ -1,3 +1,10 @@
+// `rng` gives new numbers each time that it runs, so it is a side effect. This pass makes it a pure
+// function of a state, which it also returns, moved on:
+//
+//   a = rng()    b = rng()     =>     (a, s1) = draw(s0)    (b, s2) = draw(s1)
+//
+// s0 comes from the run's seed. A loop or a branch that draws gets the state as one more operand
+// and result.
 #include <algorithm>
 #include <cmath>
 #include <numbers>

@@ -1,4 +1,12 @@
-// Float normalization, and mixed-precision removal, which is its last step alone.
+// Makes each instruction fit what a back end can do in a low float type. There are three steps:
+// widen the result if it may not be low, widen each operand that may not be, and then, if both
+// types are left and may not mix, move the whole instruction to one of them. That is f32, unless
+// the op only picks among its operands. A convert after the instruction rounds as before, so no
+// value changes:
+//
+//   bf16 add(a, b)   =>   bf16 convert(f32 add(f32 convert(a), f32 convert(b)))
+//
+// Mixed-precision removal is the last step alone.
 #include <algorithm>
 #include <bit>
 #include <tuple>

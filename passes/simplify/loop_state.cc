@@ -1,3 +1,9 @@
+// Removes the slots of a loop's state that need not be there: those that nothing reads, those that
+// hold one constant, and those that always equal another.
+//
+// Equal slots are found by induction. In `(i, j) = (0, 0); while (...) (i, j) = (i + 1, j + 1)`, i
+// and j start equal, so we assume that they are, and check that the body then gives them equal next
+// values. Slots for which it does not are parted, and we check the rest again.
 #include <algorithm>
 #include <utility>
 #include <vector>

@@ -33,7 +33,8 @@ class CollectiveHandshake : public Communicator {
   virtual absl::Status Post(int peer, const std::string& note) = 0;
   virtual absl::StatusOr<std::string> Await(int peer) = 0;
 
-  // Calls the roll and moves the data. This device is the group's member number `member`.
+  // Calls AgreeOnExchange, and then moves the data. This device is the group's member number
+  // `member`.
   virtual absl::Status Transfer(const Exchange& exchange, int member) = 0;
 
   // The next note, which is also kept in outcomes_ if it is the peer's last.

@@ -1,3 +1,12 @@
+// Plans C = A * B for the GEMM core; docs/gemm.md describes the methods and the splits.
+//
+// The core multiplies a few rows of A by a panel of B, which is a few columns that were copied to
+// lie in the order of their use. We choose how B gets into that order, how large a block of each
+// operand the caches can hold, and how threads share the work. For [4096,64] * [64,64], B is small
+// and used often, so one call packs it, and a second runs over the rows of A. For [1,4096] *
+// [4096,4096], each element of B is used once, so it is read where it lies.
+//
+// Most numbers here affect where a sum is cut; see hlo/analysis/sum_order.h before you change one.
 #include "hlojit/runtime/plans/gemm_plan.h"
 
 #include <algorithm>

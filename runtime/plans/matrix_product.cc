@@ -1,3 +1,10 @@
+// Describes a dot or a convolution as C[row, column] = sum over depth of A[row, depth] * B[depth,
+// column], without moving any data. Each of those three axes stands for some of the operand's
+// dimensions, as a list of sizes and strides.
+//
+// In a 3 x 3 convolution of [8,32,32,16] to 64 features, the rows are the output's positions in all
+// 8 images, the depth is the 3 * 3 * 16 elements under the window, and the columns are the 64
+// features.
 #include "hlojit/runtime/plans/matrix_product.h"
 
 #include <algorithm>

@@ -1,3 +1,7 @@
+// A kernel's rows are cut into blocks, and each thread owns an equal run of them. With 8 blocks and
+// 2 threads, one starts on blocks 0 to 3 and the other on 4 to 7. Each takes its next block from an
+// atomic cursor. When its own have run out, it takes from the other's cursor, so a slow thread
+// holds nobody up.
 #include "hlojit/runtime/routines/launch.h"
 
 #include <alloca.h>

@@ -209,5 +209,13 @@ TEST(ProtoTest, RefusesToWriteAnElidedConstant) {
               AllOf(StartsWith("m.hlo:2:"), HasSubstr("print_large_constants")));
 }
 
+TEST(ProtoTest, RefusesTuplesThatAreNestedTooDeepForTheStack) {
+  std::string shape = Field(2, 11);
+  for (int depth = 0; depth < 20000; ++depth) shape = Field(2, 13) + Field(4, shape);
+  const std::string parameter = Field(2, "parameter") + Field(3, shape);
+  EXPECT_THAT(Reprinted(ModuleMessage(parameter, parameter)),
+              HasSubstr("nested more than 64 deep"));
+}
+
 }  // namespace
 }  // namespace hlojit

@@ -35,6 +35,7 @@ constexpr Breach kBreaches[] = {
     {Form::kCore, "tokens", R"(y = token[] custom-call(), custom_call_target="f")"},
     {Form::kCore, "has its value", "y = f32[4] constant({...})"},
     {Form::kCore, "whole bytes", "y = u4[8] bitcast-convert(i)"},
+    {Form::kCore, "the result's dimensions", "y = clamp(zero, x, zero)"},
     {Form::kCore, "stand for other ops",
      R"(y = f32[40,40] custom-call(x), custom_call_target="Sharding")"},
     {Form::kCore, "scalar elementwise code", R"(y = reduce(x, zero), dimensions={0}, to_apply={

@@ -6,9 +6,5 @@ hlojit_isolate(hlojit_c "HLOJIT_1 { global: hlojit_*; local: *; };
 HLOJIT_2 { global: hlojit_has_dynamic_results; } HLOJIT_1;")
 # LLVM keeps what it sets up for the life of the process, so each load anew would leak that.
 target_link_options(hlojit_c PRIVATE LINKER:-z,nodelete)
-# The routines, in an archive, have such names too.
-target_link_options(hlojit_c PRIVATE LINKER:--exclude-libs,ALL)
 
 target_include_directories(hlojit_c INTERFACE ${HLOJIT_INCLUDE_DIRS})
-# A host's linker looks for the libraries that the private protobuf needs.
-target_link_options(hlojit_c INTERFACE LINKER:-rpath-link,${protobuf_folder})

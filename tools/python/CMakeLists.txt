@@ -15,5 +15,4 @@ endforeach()
 
 if(SKBUILD)
   install(TARGETS hlojit_python DESTINATION hlojit)
-  install(FILES $<TARGET_PROPERTY:hlojit_python,HLOJIT_PRIVATE_PROTOBUF> DESTINATION hlojit)
 endif()

@@ -1,3 +1,8 @@
+// Sends each elementwise op to the code for its type, and converts between types.
+//
+// A narrow float is kept as its bits. So `convert(convert(x to bf16) to f32)`, which normalization
+// puts between any two ops, would pack each vector and unpack it again. To avoid that, rounding
+// remembers the f32 value that it has rounded to, and widening takes it from there.
 #include "hlojit/codegen/emit/elements/element_emitter.h"
 
 #include <algorithm>

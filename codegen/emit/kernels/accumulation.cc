@@ -1,3 +1,14 @@
+// Emits the loops that combine an accumulation's taps. There are two ways to fill the vectors.
+//
+// If the point has lanes, as in a sum down columns, each lane is another result, and the taps are
+// taken one after the other. If it has none, as in a sum along a row, each lane takes every n-th
+// tap, and the lanes are joined at the end:
+//
+//   total = [x0 + x4 + ..., x1 + x5 + ..., x2 + x6 + ..., x3 + x7 + ...]
+//   result = (total[0] + total[2]) + (total[1] + total[3])
+//
+// That reorders the taps. For a reducer that does not allow it, each vector is joined by itself,
+// neighbours first. reduction_order.h says which reducers allow what.
 #include "hlojit/codegen/emit/kernels/accumulation.h"
 
 #include <algorithm>

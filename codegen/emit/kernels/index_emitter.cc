@@ -1,3 +1,7 @@
+// Turns the formulas of hlo/analysis/index.h into integer code. In `1024 * i + j + lane`, the term
+// in i is computed in the loop over i and the term in j in the loop inside it, while the lanes are
+// a constant vector. A test that the formula's range already decides becomes a constant, and costs
+// nothing.
 #include "hlojit/codegen/emit/kernels/index_emitter.h"
 
 #include <algorithm>

@@ -1,3 +1,12 @@
+// Picks the cheapest way to load or store a vector, from where its lanes lie:
+//
+//   x[j + lane]           side by side: one load
+//   x[2 * (j + lane)]     close together: load all that lies between, and shuffle
+//   x[(j + lane) * 512]   far apart: a load for each lane, or a share of a transposed tile
+//   x[ids[j + lane]]      known only at run time: a gather
+//
+// A point may lie outside its array, as under the edge of a pad, whose user then discards the
+// element. Such a load is moved inside, so that it cannot fault.
 #include "hlojit/codegen/emit/kernels/memory_emitter.h"
 
 #include <algorithm>

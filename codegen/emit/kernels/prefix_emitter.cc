@@ -1,5 +1,13 @@
-// A running total. A long sum goes in the blocks of tap_loops.h, and each of its elements is then
-// the total so far within its block, joined to a `base` that holds all the blocks before.
+// Emits a running total, such as a cumulative sum, which takes each element once.
+//
+// If vectors run across several lines, each lane simply keeps its line's total. If they run along
+// one line, a vector is first summed within itself, in rounds that double their reach, and is then
+// added to the total of all before it:
+//
+//   [a, b, c, d]  =>  [a, a+b, c, c+d]  =>  [a, a+b, a+b+c, a+b+c+d]
+//
+// A long sum goes in the blocks of reduction_loops.h. Each of its elements is then the total so far
+// within its block, joined to a `base` that holds all the blocks before.
 #include "hlojit/codegen/emit/kernels/prefix_emitter.h"
 
 #include "hlojit/codegen/emit/kernels/totals.h"

@@ -1,3 +1,12 @@
+// Emits the loops that planning chose for a sweep, and the stores inside them. For 256 rows of 1000
+// elements, in vectors of 32:
+//
+//   for i in begin..end:                      this call's share of the parallel loop
+//     for j in 0, 32, ..., 992:
+//       j = min(j, 968)                       the last vector moves back, to end with the row
+//       y[i, j : j + 32] = the root at (i, j + lane)
+//
+// The ValueEmitter gives the root's elements.
 #include "hlojit/codegen/emit/kernels/sweep_emitter.h"
 
 #include <numeric>

@@ -1,3 +1,8 @@
+// Emits an element by asking for those that it is made from, down to the loads.
+//
+// For `subtract(x, broadcast(top))` at (i, j), it asks for x at (i, j) and for top at (i). The
+// broadcast has cost no code: it only changed the point. top's point does not depend on j, so its
+// code goes ahead of the loop over j. Each element is remembered, so a second use finds it there.
 #include "hlojit/codegen/emit/kernels/value_emitter.h"
 
 #include <algorithm>

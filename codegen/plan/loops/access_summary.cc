@@ -1,3 +1,8 @@
+// Follows a sweep from its root to its loads, through the same index maps as the emitter, but only
+// counts. For `y[i, j] = exp(x[j, i]) + b[i]` with vectors along j, it finds a load of x whose
+// lanes lie a whole row apart, a scalar load of b that runs once for each i, and the cycles of an
+// exponential and an add for each vector. That is all that pricing a loop nest and placing buffers
+// need to know.
 #include "hlojit/codegen/plan/loops/access_summary.h"
 
 #include <algorithm>

@@ -1,3 +1,11 @@
+// Chooses a sweep's loops by pricing a few candidates. For `y[i, j] = x[j, i]` they are:
+//
+//   scalar loops over i and j
+//   vectors along j, each gathered from as many rows of x as it has lanes
+//   tiles: load a square of x by rows, turn it in registers, and store it by rows
+//
+// nest_cost.h prices each, and the tiles win. When vectors win, we also try them several registers
+// wide. Last, we pick the loop that threads share, which is the outermost that has enough trips.
 #include "hlojit/codegen/plan/loops/loop_nest.h"
 
 #include <algorithm>

@@ -27,8 +27,8 @@ const NonFiniteOrigins::FirstOccurrence& NonFiniteOrigins::OriginOf(double stamp
 
 std::optional<NonFiniteBirth> NonFiniteOrigins::First() const {
   if (first_ == kFinite) return std::nullopt;
-  const FirstOccurrence& birth = OriginOf(first_);
-  return NonFiniteBirth{birth.site->place, birth.is_nan, birth.trips};
+  const FirstOccurrence& origin = OriginOf(first_);
+  return NonFiniteBirth{origin.site->place, origin.is_nan, origin.trips};
 }
 
 Instruction* NonFiniteOrigins::Inherited(Builder& b, const Step& step, Instruction* result) {
@@ -40,9 +40,9 @@ Instruction* NonFiniteOrigins::Inherited(Builder& b, const Step& step, Instructi
   Expr inherited(b, b.Splat(result->shape().WithType(kWide), kFinite));
   if (op.is(kParameter)) return inherited.get();
   for (size_t i = 0; i < step.operands.size(); ++i) {
-    for (Instruction* companion : lowering::Leaves(b, step.companions[i])) {
-      if (!IsFloat(companion->type())) continue;
-      Expr stamps(b, companion);
+    for (Instruction* shadow : lowering::Leaves(b, step.shadows[i])) {
+      if (!IsFloat(shadow->type())) continue;
+      Expr stamps(b, shadow);
       if (op.is(kReduce) && i == 0 && op.shape().is_array()) {
         // A mask's -inf is not to blame for a maximum of +inf.
         const DimVector& dims = op.attrs<DimsAttrs>().dims;
@@ -90,7 +90,7 @@ Instruction* NonFiniteOrigins::BuildShadow(Builder& b, const Step& step) {
       absl::c_all_of(op.operands(), [&](const Instruction* x) { return constants_.contains(x); });
   if (is_constant) constants_.insert(&op);
   const bool only_picks = op.has(kMovesData) || op.is(kSelect);
-  if (only_picks && !simulator().Changes(op)) return Retyped(b, op, step.companions, kWide);
+  if (only_picks && !simulator().Changes(op)) return Retyped(b, op, step.shadows, kWide);
 
   const Site& site = sites_.emplace_back(Site{PlaceOf(op), is_constant, op.is(kParameter)});
   Values leaves = lowering::Leaves(b, step.result);
@@ -103,8 +103,8 @@ Instruction* NonFiniteOrigins::BuildShadow(Builder& b, const Step& step) {
 }
 
 void NonFiniteOrigins::OnResult(Builder& b, int, const Instruction&, Instruction*,
-                                Instruction* companion) {
-  CallHost(b, {companion}, Shape(), [this](const CustomCall& call) {
+                                Instruction* shadow) {
+  CallHost(b, {shadow}, Shape(), [this](const CustomCall& call) {
     const absl::Span<const double> stamps = *call.operands[0].As<double>();
     for (const double stamp : stamps) first_ = std::min(first_, stamp);
   });

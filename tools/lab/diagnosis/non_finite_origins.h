@@ -11,9 +11,12 @@
 
 namespace hlojit {
 
-// The companion of a NaN or an infinity is a stamp, which says where it was born. Where several
-// meet, the lowest stamp goes on: the earliest, except that the deliberate ones come last. Those
-// are constants and the arguments' infinities.
+// Finds the instruction at which a NaN or an infinity in the results first arose.
+//
+// The shadow of such an element is a stamp, which numbers its origin. In `y = log(x) * w`, a
+// negative x gets a new stamp at the log, and y inherits it. Where several stamps meet, the lowest
+// goes on. That is the earliest, except that deliberate ones come last: constants, and infinite
+// arguments.
 class NonFiniteOrigins final : public ShadowBuilder {
  public:
   // Of those that reach a result.
@@ -35,7 +38,7 @@ class NonFiniteOrigins final : public ShadowBuilder {
 
   Instruction* BuildShadow(Builder& b, const Step& step) override;
   void OnResult(Builder& b, int index, const Instruction& op, Instruction* result,
-                Instruction* companion) override;
+                Instruction* shadow) override;
   void BeforeLoop(Builder& b, const Instruction& loop) override;
   void BeforeTest(Builder& b) override;
   void AfterLoop(Builder& b) override;

@@ -106,10 +106,10 @@ Instruction* Shadow::OnRoundedOperands(Builder& b, const Step& step) {
   Values operands = step.operands;
   for (size_t i = 0; i < operands.size(); ++i) {
     if (IsComplex(operands[i]->type()))
-      operands[i] = b.Convert(step.companions[i], operands[i]->type());
+      operands[i] = b.Convert(step.shadows[i], operands[i]->type());
     if (!IsFloat(operands[i]->type())) continue;
     const Instruction& producer = *BeforeWidening(step.op.operand(i));
-    Instruction* stored = b.Convert(step.companions[i], producer.type());
+    Instruction* stored = b.Convert(step.shadows[i], producer.type());
     operands[i] = b.Convert(simulator().RoundFinite(b, producer, stored), operands[i]->type());
   }
   return simulator().Apply(b, step.op, operands);
@@ -117,15 +117,14 @@ Instruction* Shadow::OnRoundedOperands(Builder& b, const Step& step) {
 
 Instruction* Shadow::Follow(Builder& b, const Step& step) {
   const Instruction& op = step.op;
-  if (op.is(kParameter) || op.is(kReducePrecision)) return Widen(b, step.companions[0]);
+  if (op.is(kParameter) || op.is(kReducePrecision)) return Widen(b, step.shadows[0]);
   if (op.is(kConstant)) return Widen(b, b.computation().AddClone(op, {}));
-  if (PairsComplexParts(op))
-    return b.BitcastConvert(step.companions[0], Widened(op.shape()).type());
+  if (PairsComplexParts(op)) return b.BitcastConvert(step.shadows[0], Widened(op.shape()).type());
   if (IsRoutine(op)) {
-    return WideRoutine(b, op, step.companions, step.result,
+    return WideRoutine(b, op, step.shadows, step.result,
                        std::bind_front(&Shadow::CallHost, this, std::ref(b)));
   }
-  return CanRetype(op) ? Retyped(b, op, step.companions, kWide) : nullptr;
+  return CanRetype(op) ? Retyped(b, op, step.shadows, kWide) : nullptr;
 }
 
 std::optional<InstructionPlace> Shadow::BlindSpotOf(const Instruction& op, size_t leaf) const {
@@ -155,16 +154,16 @@ Instruction* Shadow::BuildShadow(Builder& b, const Step& step) {
         .is_followed = followed != nullptr,
         .makes_choices = MakesChoices(op),
         .blind_spot = BlindSpotOf(op, i)});
-    Watch(b, tally, {values[i], shadows[i], locals[i]}, TermsOf(b, op, step.companions));
+    Watch(b, tally, {values[i], shadows[i], locals[i]}, TermsOf(b, op, step.shadows));
   }
   return shadow;
 }
 
 void Shadow::OnResult(Builder& b, int index, const Instruction& op, Instruction* result,
-                      Instruction* companion) {
+                      Instruction* shadow) {
   Tally& tally = results_[index] = {.format = NumberFormat::Of(result->type()),
                                     .blind_spot = BlindSpotOf(op, 0)};
-  Watch(b, tally, {result, companion, result}, nullptr);
+  Watch(b, tally, {result, shadow, result}, nullptr);
 }
 
 void Shadow::BeforeLoop(Builder&, const Instruction& loop) {

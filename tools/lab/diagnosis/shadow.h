@@ -29,7 +29,7 @@ struct Tally {
   double terms = 0;  // For a sum, what `magnitude` would be if nothing cancelled.
 };
 
-// The companions are the module's values, computed in f64 throughout.
+// The shadows are the module's values, computed in f64 throughout.
 class Shadow final : public ShadowBuilder {
  public:
   explicit Shadow(const RunOptions& options) : options_(options) {}
@@ -40,7 +40,7 @@ class Shadow final : public ShadowBuilder {
  private:
   Instruction* BuildShadow(Builder& b, const Step& step) override;
   void OnResult(Builder& b, int index, const Instruction& op, Instruction* result,
-                Instruction* companion) override;
+                Instruction* shadow) override;
   void BeforeEntry(const Module& module) override { blind_spots_.emplace(module); }
   void BeforeLoop(Builder&, const Instruction& loop) override;
 

@@ -1,3 +1,7 @@
+// Copies a module, and builds a shadow beside each float value. For `y = multiply(a, b)` the copy
+// has y as it was, and next to it whatever the subclass builds from the shadows of a and b, such as
+// their product in f64. Loops and branches carry pairs of a value and its shadow. Their conditions
+// read only the real values, so both take the same path.
 #include "hlojit/tools/lab/diagnosis/shadow_builder.h"
 
 #include "hlojit/hlo/status.h"
@@ -12,12 +16,12 @@ using lowering::Values;
 
 constexpr ElementType kWide = ElementType::kF64;
 
-// The floats and complex numbers of `companion`, and all else of `real`.
-Instruction* Merge(Builder& b, Instruction* real, Instruction* companion) {
-  if (!real->shape().is_tuple()) return HasInexact(real->shape()) ? companion : real;
+// The floats and complex numbers of `shadow`, and all else of `real`.
+Instruction* Merge(Builder& b, Instruction* real, Instruction* shadow) {
+  if (!real->shape().is_tuple()) return HasInexact(real->shape()) ? shadow : real;
   Values elements = lowering::Elements(b, real);
   for (size_t i = 0; i < elements.size(); ++i) {
-    elements[i] = Merge(b, elements[i], b.GetTupleElement(companion, i));
+    elements[i] = Merge(b, elements[i], b.GetTupleElement(shadow, i));
   }
   return b.Tuple(elements);
 }
@@ -50,21 +54,21 @@ Computation* ShadowBuilder::CopyCallee(const Builder& outer, const Computation& 
   const Pair parameter = Unpack(b, b.Parameter(Shape::Tuple({shape, WithFloats(shape, kWide)})));
   if (is_condition) BeforeTest(b);
   const Pair root = Copy(b, callee, {parameter});
-  return b.Finish(is_condition ? root.real : b.Tuple({root.real, root.companion}));
+  return b.Finish(is_condition ? root.real : b.Tuple({root.real, root.shadow}));
 }
 
 ShadowBuilder::Pair ShadowBuilder::Copy(Builder& b, Step step) {
   const Instruction& op = step.op;
-  const auto packed = [&](int i) { return b.Tuple({step.operands[i], step.companions[i]}); };
+  const auto packed = [&](int i) { return b.Tuple({step.operands[i], step.shadows[i]}); };
   switch (op.opcode()) {
     case kOptBarrier:
-      return {step.operands[0], step.companions[0]};
+      return {step.operands[0], step.shadows[0]};
     case kTuple:
-      return {b.Tuple(step.operands), b.Tuple(step.companions)};
+      return {b.Tuple(step.operands), b.Tuple(step.shadows)};
     case kGetTupleElement: {
       const int64_t index = op.attrs<TupleIndexAttrs>().index;
       return {b.GetTupleElement(step.operands[0], index),
-              b.GetTupleElement(step.companions[0], index)};
+              b.GetTupleElement(step.shadows[0], index)};
     }
     case kWhile: {
       BeforeLoop(b, op);
@@ -100,7 +104,7 @@ ShadowBuilder::Pair ShadowBuilder::Copy(Builder& b, const Computation& computati
     Step step{*op};
     for (const Instruction* operand : op->operands()) {
       step.operands.push_back(copies[operand->id()].real);
-      step.companions.push_back(copies[operand->id()].companion);
+      step.shadows.push_back(copies[operand->id()].shadow);
     }
     copies[op->id()] = Copy(b, std::move(step));
   }
@@ -126,8 +130,7 @@ void ShadowBuilder::CopyEntry(Module& module) {
   const Pair root = Copy(b, entry, parameters);
   for (int i = 0; i < std::ssize(results); ++i) {
     if (!IsFloat(results[i]->type())) continue;
-    OnResult(b, i, *results[i], b.GetTupleElement(root.real, i),
-             b.GetTupleElement(root.companion, i));
+    OnResult(b, i, *results[i], b.GetTupleElement(root.real, i), b.GetTupleElement(root.shadow, i));
   }
   module.set_entry(b.Finish(b.Tuple({})));
   module.RemoveDeadComputations();

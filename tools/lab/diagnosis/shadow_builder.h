@@ -10,7 +10,7 @@
 
 namespace hlojit {
 
-// Runs a module in which each float array has an f64 companion. A subclass says what companions
+// Runs a module in which each float array has an f64 shadow. A subclass says what shadows
 // hold, and watches them through calls to the host. Only floats have them, so they follow the real
 // values' branches, indices and selections.
 class ShadowBuilder {
@@ -26,7 +26,7 @@ class ShadowBuilder {
   struct Step {
     const Instruction& op;
     lowering::Values operands;
-    lowering::Values companions;  // For an operand without floats, the operand.
+    lowering::Values shadows;  // For an operand without floats, the operand.
     Instruction* result;
   };
 
@@ -35,7 +35,7 @@ class ShadowBuilder {
   virtual Instruction* BuildShadow(Builder& b, const Step& step) = 0;
   // For each float array of the module's result, which is the `index`-th of all.
   virtual void OnResult(Builder& b, int index, const Instruction& op, Instruction* result,
-                        Instruction* companion) = 0;
+                        Instruction* shadow) = 0;
   virtual void BeforeEntry(const Module&) {}
   virtual void BeforeLoop(Builder&, const Instruction& /*loop*/) {}
   virtual void BeforeTest(Builder&) {}
@@ -50,7 +50,7 @@ class ShadowBuilder {
  private:
   struct Pair {
     Instruction* real;
-    Instruction* companion;
+    Instruction* shadow;
   };
 
   static Pair Unpack(Builder& b, Instruction* packed);
