@@ -302,7 +302,7 @@ enum class FusionKind : uint8_t { kLoop, kInput, kOutput, kCustom };
 struct FusionAttrs {
   FusionKind kind = FusionKind::kLoop;
   // From the `fuse` pass, for `--emit plan`: why each result goes to memory. No file keeps these.
-  std::vector<absl::string_view> why_stored = {};
+  std::vector<absl::string_view> why_stored;
   bool operator==(const FusionAttrs& other) const { return kind == other.kind; }
   static void Fields(auto& self, auto& f) { f("kind", self.kind); }
 };
@@ -335,9 +335,9 @@ struct CustomCallAttrs {
   // For the targets that stand for a convolution, or for another op with a window.
   ConvolutionAttrs windows = {};
   PaddingType padding = PaddingType::kExplicit;
-  std::vector<Alias> aliases = {};  // These results start as a copy of their operand.
+  std::vector<Alias> aliases;  // These results start as a copy of their operand.
   // If set, each operand's shape with the layout in which the target expects it.
-  std::optional<std::vector<Shape>> operand_layouts = {};
+  std::optional<std::vector<Shape>> operand_layouts;
   ApiVersion api_version = ApiVersion::kOriginal;
   bool operator==(const CustomCallAttrs&) const;
   static void Fields(auto& self, auto& f) {

@@ -28,8 +28,8 @@ class Module {
     int64_t replica_count = 1;
     int64_t num_partitions = 1;
     OpaqueAttrs opaque_attrs;
-    std::vector<Alias> aliases = {};  // `input_output_alias`: results that may overwrite arguments.
-    std::vector<Donor> donors = {};   // `buffer_donor`.
+    std::vector<Alias> aliases;  // `input_output_alias`: results that may overwrite arguments.
+    std::vector<Donor> donors;   // `buffer_donor`.
 
     // Device r * num_partitions + p is partition p of replica r.
     int64_t device_count() const;

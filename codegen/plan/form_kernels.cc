@@ -114,11 +114,13 @@ class KernelFormer {
       latest = std::max(latest, groups_[writer->second.group].position);
     }
 
+    const bool has_side_effect = stage.op->HasSideEffect();
     int chosen = -1;
     RowSplit split = stage.split;
     for (auto& [g, input] : inputs) {
       RowSplit joined;
-      input.why_apart = WhyApart(g, stage, latest, joined);
+      input.why_apart =
+          has_side_effect ? "a side effect runs by itself" : WhyApart(g, stage, latest, joined);
       if (input.why_apart.empty() && (chosen < 0 || input.bytes >= inputs[chosen].bytes)) {
         std::tie(chosen, split) = std::pair(g, joined);
       }
@@ -134,7 +136,7 @@ class KernelFormer {
 
     if (chosen < 0) {
       chosen = static_cast<int>(groups_.size());
-      groups_.push_back({.position = next_position_++, .is_open = !stage.op->HasSideEffect()});
+      groups_.push_back({.position = next_position_++, .is_open = !has_side_effect});
     } else if (groups_[chosen].position < latest) {
       groups_[chosen].position = next_position_++;
     }
@@ -145,7 +147,6 @@ class KernelFormer {
   // position of the last group that the stage has to follow.
   absl::string_view WhyApart(int g, const Stage& stage, int latest, RowSplit& joined) {
     const Group& group = groups_[g];
-    if (stage.op->HasSideEffect()) return "a side effect runs by itself";
     if (!group.is_open) return "that step runs by itself";
     // Such a group would have to move down to the stage. That must not take it past a step that
     // needs it, nor make an array outlive its update in place.

@@ -1,4 +1,4 @@
-// Runs the program in the head, with the names of values in place of their data.
+// Steps through the program, with the names of values in place of their data.
 //
 // We keep which value each buffer holds. Say that planning wrongly placed y over x here:
 //
@@ -333,8 +333,9 @@ class ProgramVerifier {
 
   void CheckSideEffects(const Block& block) {
     std::vector<const Instruction*> effects;
+    const Instruction* previous = nullptr;  // One op may have many stages.
     const auto note = [&](const Instruction* op) {
-      if (op->HasSideEffect() && (effects.empty() || effects.back() != op)) effects.push_back(op);
+      if (std::exchange(previous, op) != op && op->HasSideEffect()) effects.push_back(op);
     };
     for (const Step& step : block.steps) {
       if (const auto* loop = std::get_if<WhileLoop>(&step.action)) note(loop->op);

@@ -22,7 +22,7 @@ inline constexpr int64_t kShortAxis = 8;
 // An accumulation of up to so many taps is unrolled, and is then much like an elementwise op.
 inline constexpr int64_t kMaxUnrolledTaps = 16;
 
-// How generated code takes a long sum in blocks; see codegen/plan/loops/reduction_loops.h.
+// How a long sum is cut up; see codegen/plan/loops/reduction_loops.h.
 inline constexpr struct {
   // A chain of up to so many additions is left whole.
   int64_t short_sum = 64;
@@ -32,6 +32,8 @@ inline constexpr struct {
   // A shorter running total is as fast with each window summed afresh, and then fuses with its
   // users.
   int64_t shortest_prefix = 5;
+  // Past this prime factor of an FFT's length, Bluestein's three transforms are faster than one.
+  int64_t largest_direct_fft_factor = 31;
 } kSumBlocks;
 
 // How `split-reductions` cuts a reduction into parts.
@@ -71,6 +73,15 @@ inline constexpr struct {
   // On fewer elements, testing each tap against a window's edge costs less than padding does.
   int64_t min_padded_elements = 256;
 } kProducts;
+
+// Rewrites that change what there is to fuse.
+inline constexpr struct {
+  // An array this small stays in the cache, so it is hoisted however little it was made from.
+  int64_t small_hoisted_bytes = 1024;
+  // Up to this many bytes from the whole group, an all-reduce is one exchange that sends everything
+  // to everyone. That is faster than two that share out the work.
+  int64_t max_gathered_bytes = 64 << 10;
+} kRewriteLimits;
 
 // What fusion computes inside its users.
 inline constexpr struct {
@@ -129,6 +140,14 @@ inline constexpr struct {
   double tile_penalty = 1.1;
   // The prices know little of latency, so wider vectors may repeat a few more elements.
   double wide_vector_allowance = 1.15;
+  // Several registers at once overlap the latencies of dependent ops. That pays for a body that is
+  // not so short that it waits for memory instead, nor so long that it compiles slowly, and that
+  // runs for so many cycles for each of its ops.
+  double min_overlapped_code = 8;
+  double max_overlapped_code = 400;
+  double min_cycles_per_overlapped_op = 40;
+  // A loop over taps whose body is this short has registers to spare for eight totals.
+  double max_light_tap_code = 16;
   // Beyond so many ops or copies, straight-line code costs more to compile than a launch to run.
   double max_straight_line_ops = 800;
   int64_t max_straight_line_copies = 16;

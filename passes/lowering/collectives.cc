@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "hlojit/hlo/analysis/reducers.h"
+#include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/custom_call_targets.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/lowering/devices.h"
@@ -17,10 +18,6 @@ namespace hlojit::lowering {
 namespace {
 
 using enum Opcode;
-
-// Up to this many bytes from the whole group, one exchange that sends everything to everyone is
-// faster than two that share out the work.
-constexpr int64_t kMaxGatheredBytes = 64 << 10;
 
 Expr DeviceId(Builder& b) {
   const Shape shape(ElementType::kU32);
@@ -138,7 +135,8 @@ class Collective {
   }
 
   Instruction* AllReduce(Instruction* x, ElementType result) {
-    if (size_ == 1 || !IsEven() || x->shape().byte_size() <= kMaxGatheredBytes / size_) {
+    if (size_ == 1 || !IsEven() ||
+        x->shape().byte_size() <= kRewriteLimits.max_gathered_bytes / size_) {
       return Fold(Exchange(kAllGatherTarget, x), result);
     }
     const int64_t count = x->shape().element_count();

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/match.h"
 #include "hlojit/passes/lowering/values.h"
 #include "hlojit/passes/rewriter.h"
@@ -10,9 +11,6 @@
 
 namespace hlojit {
 namespace {
-
-// An array this small stays in the cache, however little it was made from.
-constexpr int64_t kSmallBytes = 1024;
 
 // Hoisted code runs even if the body never does, so it must be sure to finish and not to fail.
 bool CanRunEarly(Instruction& instruction) {
@@ -53,7 +51,7 @@ std::vector<bool> FindWorthHoisting(const WhileView& loop) {
     int64_t sources = 0;
     for (const Instruction* x : value->operands()) sources += bytes_read[x->id()];
     worth[id] = !slot && value->shape().is_array() && !IsView(*value) &&
-                (size <= std::max(sources, kSmallBytes) || !IsCheap(*value));
+                (size <= std::max(sources, kRewriteLimits.small_hoisted_bytes) || !IsCheap(*value));
     const bool is_stored = slot || worth[id] || value->is(Opcode::kConstant);
     bytes_read[id] = is_stored ? size : std::min(size, sources);
   }

@@ -6,6 +6,7 @@
 #include <complex>
 #include <numbers>
 
+#include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/plans/params.h"
 #include "hlojit/runtime/routines/fft.h"
@@ -17,11 +18,9 @@ using Table = std::vector<std::complex<double>>;
 
 // The tables and the workspace of a longer transform would take tens of gigabytes.
 constexpr int64_t kMaxFftLength = int64_t{1} << 28;
-// Past this prime factor, Bluestein's three transforms are faster than one.
-constexpr int64_t kLargestDirectFactor = 31;
 
 bool HasLargePrimeFactor(int64_t n) {
-  for (int64_t factor = 2; factor <= kLargestDirectFactor; ++factor) {
+  for (int64_t factor = 2; factor <= kSumBlocks.largest_direct_fft_factor; ++factor) {
     while (n % factor == 0) n /= factor;
   }
   return n > 1;

@@ -114,13 +114,16 @@ class NestPlanner {
     }
   }
 
-  // Several registers overlap the latencies of dependent ops, at the price of compile time. A short
-  // body waits for memory instead, and a loop over taps should use whole cache lines of each.
+  // How many registers wide a vector may be. A loop over taps should use whole cache lines of each.
   int64_t RegistersAtOnce() const {
     const auto code = static_cast<double>(summary_.code_size);
     if (2 * summary_.gathered_lanes > summary_.code_size) return 1;
-    if (summary_.has_tap_loop) return summary_.has_light_taps && code <= 16 ? 8 : 4;
-    return code > 8 && code <= 400 && best_.cycles > 40 * code ? 4 : 2;
+    if (summary_.has_tap_loop)
+      return summary_.has_light_taps && code <= kLoopLimits.max_light_tap_code ? 8 : 4;
+    const bool overlap_pays = code > kLoopLimits.min_overlapped_code &&
+                              code <= kLoopLimits.max_overlapped_code &&
+                              best_.cycles > kLoopLimits.min_cycles_per_overlapped_op * code;
+    return overlap_pays ? 4 : 2;
   }
 
   // Whole registers, no more than `registers`, and such that a last step repeats few elements.
