@@ -47,7 +47,8 @@ class KernelFormer {
     if (kernel == nullptr || kernel->is_inline || !step.updates.empty()) {
       return AddWhole(std::move(step));
     }
-    for (Stage& stage : kernel->stages) AddStage(std::move(stage));
+    const bool has_side_effect = !kernel->stages.empty() && kernel->stages[0].op->HasSideEffect();
+    for (Stage& stage : kernel->stages) AddStage(std::move(stage), has_side_effect);
   }
 
   std::vector<Step> TakeSteps() {
@@ -103,7 +104,7 @@ class KernelFormer {
   }
 
   // Joins the stage to the group that passes it the most bytes, of those that it can join.
-  void AddStage(Stage stage) {
+  void AddStage(Stage stage, bool has_side_effect) {
     std::map<int, Input> inputs;  // By the group that writes them.
     int latest = -1;
     for (const StageBuffer& buffer : stage.buffers) {
@@ -114,7 +115,6 @@ class KernelFormer {
       latest = std::max(latest, groups_[writer->second.group].position);
     }
 
-    const bool has_side_effect = stage.op->HasSideEffect();
     int chosen = -1;
     RowSplit split = stage.split;
     for (auto& [g, input] : inputs) {
