@@ -169,7 +169,7 @@ class Runner {
     if (status.ok()) return status;
     return WithNote(
         status, absl::StrCat(
-                    "pass '", pass.name, "' left the module so",
+                    "the cause is pass '", pass.name, "'",
                     form_ == Form::kFused ? "; before 'fuse', a pass may make any valid HLO" : ""));
   }
 

@@ -44,7 +44,7 @@ class Case {
     jit_.run.seed = seed;
     jit_.compile.fast_math = generated_.fast_math;
     if (random.OneIn(3)) jit_.other_machine = RandomMachine(random);
-    undoes_lowering_ = random.OneIn(6);
+    has_users_pass_ = random.OneIn(6);
     if (random.OneIn(6)) AddPassThatMergesFusions(random, jit_.compile.pipeline);
   }
 
@@ -85,7 +85,7 @@ class Case {
     check.tolerance = tolerance;
     if (generated_.twin) check.twin = &*generated_.twin;
     Random random(seed_);
-    if (undoes_lowering_) AddPassThatUndoesAll(random, module, check.compile.pipeline);
+    if (has_users_pass_) AddPassBeforeFusion(random, module, check.compile.pipeline);
     if (!passes_only_) return CheckJit(module, trials, check);
     // Two sums that are each within the bound may be twice as far from each other.
     if (generated_.twin && tolerance.rtol) check.tolerance.rtol = 2 * *tolerance.rtol;
@@ -98,7 +98,7 @@ class Case {
 
   uint64_t seed_;
   bool passes_only_;
-  bool undoes_lowering_;
+  bool has_users_pass_;
   Generated generated_;
   JitCheck jit_;
 };

@@ -17,6 +17,8 @@
 namespace hlojit::fuzz {
 namespace {
 
+absl::StatusOr<bool> ClaimAChange(Module&) { return true; }
+
 absl::StatusOr<bool> ReplaceModule(Module& module, PassOptions& options) {
   std::string text;
   HLOJIT_CHECK(absl::Base64Unescape(options.TakeString("base64", ""), &text));
@@ -99,13 +101,15 @@ MachineModel RandomMachine(Random& random) {
   return machine;
 }
 
-void AddPassThatUndoesAll(Random& random, const Module& module, PipelineOptions& options) {
+void AddPassBeforeFusion(Random& random, const Module& module, PipelineOptions& options) {
+  const absl::string_view next = random.From(ListPasses()).name;
   Module lowered = module.Clone();
-  if (!RunInterpreterPipeline(lowered).ok() ||
-      lowered.entry()->root()->shape() != module.entry()->root()->shape()) {
+  const bool keeps_signature = RunInterpreterPipeline(lowered).ok() &&
+                               lowered.entry()->root()->shape() == module.entry()->root()->shape();
+  if (!keeps_signature || random.OneIn(2)) {
+    options.extra_passes.push_back({"idle", ClaimAChange, "", 0, Before(next, "at random")});
     return;
   }
-  const absl::string_view next = random.From(ListPasses()).name;
   options.extra_passes.push_back({"undo-all", ReplaceModule, "", 0, Before(next, "at random")});
   options.pass_options.push_back(
       absl::StrCat("undo-all:base64=", absl::Base64Escape(ToString(module))));

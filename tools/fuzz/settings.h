@@ -12,9 +12,9 @@ namespace hlojit::fuzz {
 // many blocks, threads, swapped buffers and parallel copies.
 MachineModel RandomMachine(Random& random);
 
-// Adds a user's pass, at a random place before fusion, that puts `module` back as it was written.
-// No valid pass can undo more. Adds nothing if lowering changes the module's signature.
-void AddPassThatUndoesAll(Random& random, const Module& module, PipelineOptions& options);
+// Adds a user's pass at a random place, which is one of the two extremes. Either it puts `module`
+// back as it was written, or it only claims a change, so that what is lowered is lowered once more.
+void AddPassBeforeFusion(Random& random, const Module& module, PipelineOptions& options);
 
 // Adds a user's pass after fusion that makes fusions which `fuse` would not. It keeps those that
 // VerifyForm accepts, so the back end has to compile all that the fused form allows.
