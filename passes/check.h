@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -57,6 +58,8 @@ struct CheckOptions {
   // Passes that no tolerance binds. A narrow sum means its widened form, however far from that the
   // sum as written may stray.
   std::vector<std::string> trusted_passes = {"sum-widening"};
+  // Called with the name of each pass whose changes went unchecked for lack of a tolerance.
+  std::function<void(absl::string_view)> on_unchecked;
 };
 
 // `options`, extended to evaluate `module` after each pass of one run. That run then stops with

@@ -132,8 +132,9 @@ bool UpdatesItsOwnParameters(const Instruction& op) {
   const size_t targets = IsRoot(op) ? InPlaceOperands(op) : 0;
   for (size_t i = 0; i < targets; ++i) {
     const Instruction* target = op.operands()[i];
-    if (i >= parameters.size() || target != parameters[i] || target->uses().size() > 1)
+    if (i >= parameters.size() || target != parameters[i] || target->uses().size() > 1) {
       return false;
+    }
   }
   return true;
 }

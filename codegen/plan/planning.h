@@ -23,8 +23,8 @@ void Schedule(const Program& program, Block& block, const std::vector<bool>& ord
 void FormKernels(const Program& program, const MachineModel& machine, Block& block);
 
 // Lets values share a buffer wherever that saves a copy, and adds the copies that remain, so that
-// the main block leaves its results in the caller's buffers. It may overwrite those of them that it
-// reads.
+// the main block leaves its results in the caller's buffers. The block may overwrite an argument
+// that the caller donated.
 void MergeBuffers(Program& program, const MachineModel& machine);
 
 // Gives each temporary buffer its location and offset, and each kernel its block size.

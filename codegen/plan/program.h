@@ -94,8 +94,8 @@ struct Kernel {
   int64_t grain = 1;       // Blocks begin at multiples of so many rows.
   int64_t max_grains = 1;  // In one block.
   int64_t max_threads = 1;
-  int64_t stage_workspace =
-      0;                   // Where in the workspace the buffers end, and routines' scratch begins.
+  // Where in the workspace the buffers end, and routines' scratch begins.
+  int64_t stage_workspace = 0;
   bool is_inline = false;  // One short stage, emitted in the entry function.
 
   // The last block also takes the rows that are left over.

@@ -98,8 +98,9 @@ class PassChecker {
     }
     const bool may_differ = std::ranges::find(passes_, name, &Pass::name)->has(kChangesValues);
     const Tolerance& tolerance = options_.tolerance;
-    const bool is_bounded = may_differ && (tolerance.rtol || tolerance.atol) &&
-                            std::ranges::count(options_.trusted_passes, name) == 0;
+    const bool needs_bound = may_differ && std::ranges::count(options_.trusted_passes, name) == 0;
+    const bool is_bounded = needs_bound && (tolerance.rtol || tolerance.atol);
+    if (needs_bound && !is_bounded && options_.on_unchecked) options_.on_unchecked(name);
     Comparer comparer = *std::move(comparer_);
     if (is_bounded) comparer.TolerateEverywhere();
     HLOJIT_ASSIGN_OR_RETURN(const Module lowered, Remember(module));

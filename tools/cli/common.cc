@@ -146,22 +146,12 @@ absl::Status WithPassCheck(const Options& options, const Module& module, Compile
   if (!options.inputs.empty()) {
     HLOJIT_ASSIGN_OR_RETURN(check.arguments, ReadArguments(options, module));
   }
-  std::set<std::string> uncompared;
-  compile.pipeline.after_pass =
-      [&, passes = ListPasses(compile.pipeline), others = compile.pipeline.after_pass](
-          absl::string_view name, const Module& after, bool changed, double seconds) {
-        const bool is_bounded =
-            options.rtol || options.atol || std::ranges::count(check.trusted_passes, name) > 0;
-        if (changed && !is_bounded &&
-            std::ranges::find(passes, name, &Pass::name)->has(kChangesValues)) {
-          uncompared.emplace(name);
-        }
-        return others ? others(name, after, changed, seconds) : absl::OkStatus();
-      };
+  std::set<std::string> unchecked;
+  check.on_unchecked = [&](absl::string_view name) { unchecked.emplace(name); };
   HLOJIT_ASSIGN_OR_RETURN(compile.pipeline, WithChecking(module, compile.pipeline, check));
   HLOJIT_RETURN_IF_ERROR(work(compile));
   PrintNote("check passed: each pass that should keep the results did");
-  for (const std::string& name : uncompared) {
+  for (const std::string& name : unchecked) {
     PrintNote(absl::StrCat(
         "pass '", name, "' changes values on purpose; give --rtol or --atol to check by how much"));
   }

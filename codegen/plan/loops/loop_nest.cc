@@ -118,8 +118,9 @@ class NestPlanner {
   int64_t RegistersAtOnce() const {
     const auto code = static_cast<double>(summary_.code_size);
     if (2 * summary_.gathered_lanes > summary_.code_size) return 1;
-    if (summary_.has_tap_loop)
+    if (summary_.has_tap_loop) {
       return summary_.has_light_taps && code <= kLoopLimits.max_light_tap_code ? 8 : 4;
+    }
     const bool overlap_pays = code > kLoopLimits.min_overlapped_code &&
                               code <= kLoopLimits.max_overlapped_code &&
                               best_.cycles > kLoopLimits.min_cycles_per_overlapped_op * code;
