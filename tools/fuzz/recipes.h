@@ -44,6 +44,8 @@ Instruction* AddReduce(Scope& s);
 Instruction* AddReduceWindow(Scope& s);
 Instruction* AddRowPattern(Scope& s);
 Instruction* AddSelectAndScatter(Scope& s);
+
+// sort_recipes.cc
 Instruction* AddSort(Scope& s);
 Instruction* AddTopK(Scope& s);
 
