@@ -1,11 +1,15 @@
-// Ops that apply a computation to single elements. The emitter inlines scalar elementwise code;
-// any other computation, such as one with a table or a loop, runs in a while loop.
+// Ops that apply a computation to single elements. The emitter inlines scalar elementwise code,
+// and branches between such code become selects. Any other computation, such as one with a table or
+// a loop, runs in a while loop.
 #include <vector>
 
 #include "hlojit/hlo/analysis/reducers.h"
 #include "hlojit/hlo/integers.h"
+#include "hlojit/hlo/status.h"
+#include "hlojit/passes/lowering/if_conversion.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/lowering/scalar_code.h"
+#include "hlojit/passes/lowering/scatters.h"
 #include "hlojit/passes/lowering/values.h"
 #include "hlojit/passes/rewriter.h"
 
@@ -15,6 +19,8 @@ namespace {
 using enum Opcode;
 
 constexpr int kNowhere = -1;
+// Bounds the code of an element function whose branches become selects.
+constexpr int kMaxSpeculatedOps = 500;
 
 Instruction* Flat(Builder& b, Instruction* array) {
   return b.Reshape(array, {array->shape().element_count()});
@@ -172,16 +178,10 @@ Instruction* ScatterInLoop(const Instruction& op, Builder& b) {
   if (Product(dims) == 0 || Product(update_dims) == 0) {
     return FromLeaves(b, op.shape(), op.operands());
   }
-  DimVector sizes(dims.size(), 1);
-  const DimVector spanned =
-      OtherDims(dims.size(), windows.collapsed_dims, windows.operand_batching);
-  for (size_t i = 0; i < spanned.size(); ++i) {
-    sizes[spanned[i]] = update_dims[windows.window_dims[i]];
-  }
   Instruction* indices = op.operand(count);
-  const Expr clamped(b, b.Op(kGather, {Positions(b, dims, ElementType::kS64).get(), indices},
-                             GatherAttrs{windows, sizes}));
-  const Expr fits = WindowsFit(b, indices, windows, dims, sizes)
+  const Expr clamped(
+      b, b.Gather(Positions(b, dims, ElementType::kS64).get(), indices, MatchingGather(op)));
+  const Expr fits = WindowsFit(b, indices, windows, dims, WindowSizes(op))
                         .Broadcast(update_dims, OtherDims(update_dims.size(), windows.window_dims));
   return AccumulateResults(op, b, op.operands().first(count), op.operands().last(count),
                            Select(fits, clamped, kNowhere));
@@ -232,6 +232,17 @@ Instruction* SortInLoop(const Instruction& op, Builder& b) {
   return FromLeaves(b, op.shape(), sorted);
 }
 
+// Vectors make up for running every branch.
+absl::StatusOr<Instruction*> RemoveBranches(Instruction& op, Builder&) {
+  if (op.callees().empty() || op.is(kWhile) || op.is(kConditional)) return nullptr;
+  const auto convert = [](Instruction& step, Builder& b) {
+    return step.is(kConditional) ? BranchesAsSelects(step, kMaxSpeculatedOps, b) : nullptr;
+  };
+  HLOJIT_ASSIGN_OR_RETURN(const bool changed,
+                          RewriteToFixedPoint(*op.callee(), {SkipTuple, convert}));
+  return changed ? &op : nullptr;
+}
+
 Instruction* ExpandElementFunction(Instruction& op, Builder& b) {
   switch (op.opcode()) {
     case kMap:
@@ -253,5 +264,8 @@ Instruction* ExpandElementFunction(Instruction& op, Builder& b) {
 }  // namespace hlojit::lowering
 
 absl::StatusOr<bool> hlojit::ExpandElementFunctions(Module& module) {
-  return RewriteOnce(module, {lowering::ExpandElementFunction});
+  HLOJIT_ASSIGN_OR_RETURN(const bool converted, RewriteOnce(module, {lowering::RemoveBranches}));
+  HLOJIT_ASSIGN_OR_RETURN(const bool expanded,
+                          RewriteOnce(module, {lowering::ExpandElementFunction}));
+  return converted || expanded;
 }

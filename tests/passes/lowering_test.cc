@@ -314,6 +314,18 @@ TEST(LoweringTest, LoopsAgreeWithScalarCode) {
   }
 }
 
+TEST(LoweringTest, BranchesInElementFunctions) {
+  const std::string branches = R"(branch_computations={
+      { v = s32[] parameter(0) r = negate(v) }, { v = s32[] parameter(0) r = add(v, v) },
+      { ROOT v = s32[] parameter(0) }})";
+  const std::string map =
+      absl::StrCat("r = map(s32[5] constant({0, 1, 2, 3, -1})), to_apply={ i = s32[] parameter(0)",
+                   " r = conditional(i, s32[] constant(5), s32[] constant(6), s32[] constant(7)), ",
+                   branches, "}");
+  ExpectValues(
+      {{"an index that names no branch takes the last", map.c_str(), "{-5, 12, 7, 7, 7}"}});
+}
+
 TEST(LoweringTest, BitcastsOfPred) {
   ExpectValues({
       {"to a byte", "r = s8[2] bitcast-convert(pred[2] constant({true, false}))", "{1, 0}"},

@@ -1,0 +1,69 @@
+#include "hlojit/passes/lowering/if_conversion.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "hlojit/passes/lowering/values.h"
+
+namespace hlojit {
+namespace {
+
+// The cost of a division or a transcendental function, in simple ops.
+constexpr int kSlowOp = 20;
+
+bool HoldsOnlyScalars(const Shape& shape) {
+  return shape.is_tuple() ? std::ranges::all_of(shape.elements(), HoldsOnlyScalars)
+                          : shape.is_scalar();
+}
+
+// Takes the cost of `op` from `budget`. False if that runs out, or if `op` is no scalar arithmetic,
+// which can neither fail nor hang where its branch would not have run.
+bool Afford(const Instruction& op, int& budget) {
+  using enum Opcode;
+  if (!HoldsOnlyScalars(op.shape())) return false;
+  if (op.is(kParameter) || op.is(kConstant) || op.is(kTuple) || op.is(kGetTupleElement))
+    return true;
+  if (!op.has(kElementwise) && !op.is(kBitcastConvert) && !op.is(kConditional)) return false;
+  const bool is_slow =
+      op.has(kTranscendental) || op.is(kDivide) || op.is(kRemainder) || op.is(kSqrt);
+  budget -= is_slow ? kSlowOp : 1;
+  for (const Computation* branch : op.callees()) {
+    for (int id = 0; id < branch->id_limit(); ++id) {
+      if (budget < 0 || !Afford(*branch->instruction(id), budget)) return false;
+    }
+  }
+  return budget >= 0;
+}
+
+Instruction* IsTaken(Instruction* index, int64_t branch, Builder& b) {
+  if (index->type() == ElementType::kPred) return index;
+  // JAX turns a predicate into an index.
+  const bool was_pred =
+      index->is(Opcode::kConvert) && index->operand(0)->type() == ElementType::kPred;
+  return was_pred && branch == 0 ? b.Not(index->operand(0))
+                                 : b.Compare(Direction::kEq, index, branch);
+}
+
+}  // namespace
+
+Instruction* BranchesAsSelects(const Instruction& conditional, int budget, Builder& b) {
+  if (!Afford(conditional, budget)) return nullptr;
+  const auto run = [&](int branch) {
+    return lowering::Leaves(b, b.computation().AddInlined(*conditional.callee(branch),
+                                                          {conditional.operand(branch + 1)}));
+  };
+  // The last branch also takes every index that names none.
+  int branch = static_cast<int>(conditional.callees().size()) - 1;
+  lowering::Values results = run(branch);
+  while (--branch >= 0) {
+    Instruction* is_taken = IsTaken(conditional.operand(0), branch, b);
+    const lowering::Values taken = run(branch);
+    for (size_t i = 0; i < results.size(); ++i) {
+      results[i] = b.Select(is_taken, taken[i], results[i]);
+    }
+  }
+  return lowering::FromLeaves(b, conditional.shape(), results);
+}
+
+}  // namespace hlojit
