@@ -107,7 +107,7 @@ Instruction* SimplifySelect(Instruction& select, Builder& b) {
   if (condition->is(Opcode::kNot)) return b.Select(condition->operand(0), if_false, if_true);
   const bool is_condition = condition->shape() == select.shape() &&
                             Match(select, m::Select(m::Any(), m::Splat(1), m::Splat(0)));
-  return is_condition ? condition : nullptr;
+  return is_condition ? condition : SimplifyGuardedUpdate(select, b);
 }
 
 // Whether every element of `x` is a value of the 16-bit float type `narrow`.

@@ -1,12 +1,15 @@
 #include <algorithm>
-#include <vector>
 
 #include "hlojit/hlo/match.h"
+#include "hlojit/passes/lowering/if_conversion.h"
 #include "hlojit/passes/lowering/scalar_code.h"
 #include "hlojit/passes/simplify/rules.h"
 
 namespace hlojit {
 namespace {
+
+// So many scalar ops take about as long as a branch that is predicted wrongly half of the time.
+constexpr int kMaxSpeculatedOps = 16;
 
 // `sources[d]` is the dimension of `x` behind dimension d of the reduce's operand, or -1 for a new
 // one of size 1. Reduces `x` itself if its elements then meet, and its results stand, in one order.
@@ -37,59 +40,6 @@ Instruction* SimplifyReduce(Instruction& reduce, Builder& b) {
   DimVector sources(x->shape().rank(), -1);
   for (int64_t d = 0; d < view->mapping.size(); ++d) sources[view->mapping[d]] = d;
   return ReduceSource(reduce, view->source, sources, b);
-}
-
-// Whether there is just one index vector, as when a slice is written as a gather or a scatter.
-bool HasOneWindow(const Instruction& indices, const IndexedWindows& windows) {
-  return indices.shape().element_count() == windows.index_map.size() &&
-         windows.operand_batching.empty();
-}
-
-// That window's start along each of `rank` dimensions, as scalars of `type`.
-std::vector<Instruction*> WindowStarts(Instruction* indices, const IndexedWindows& windows,
-                                       int64_t rank, ElementType type, Builder& b) {
-  std::vector<Instruction*> starts(rank, b.Scalar(type, 0));
-  Instruction* vector = b.Reshape(indices, {indices->shape().element_count()});
-  for (int64_t i = 0; i < windows.index_map.size(); ++i) {
-    starts[windows.index_map[i]] =
-        b.Convert(b.Reshape(b.SliceInDim(vector, 0, i, i + 1), {}), type);
-  }
-  return starts;
-}
-
-Instruction* SimplifyGather(Instruction& gather, Builder& b) {
-  const auto& [windows, sizes] = gather.attrs<GatherAttrs>();
-  Instruction* indices = gather.operand(1);
-  if (!HasOneWindow(*indices, windows)) return nullptr;
-  const auto starts = WindowStarts(indices, windows, sizes.size(), indices->type(), b);
-  return b.Reshape(b.DynamicSlice(gather.operand(0), starts, sizes), gather.dims());
-}
-
-// One window becomes a slice, elementwise arithmetic and an update, all of which vectorize.
-Instruction* SimplifyScatter(Instruction& scatter, Builder& b) {
-  const IndexedWindows& windows = scatter.attrs<ScatterAttrs>().windows;
-  if (scatter.shape().is_tuple() || !HasOneWindow(*scatter.operand(1), windows) ||
-      !IsScalarCode(*scatter.callee())) {
-    return nullptr;
-  }
-  Instruction* x = scatter.operand(0);
-  Instruction* updates = scatter.operand(2);
-  const int64_t rank = x->shape().rank();
-  DimVector sizes(rank, 1);
-  const DimVector spanned = OtherDims(rank, windows.collapsed_dims);
-  for (size_t i = 0; i < spanned.size(); ++i) {
-    sizes[spanned[i]] = updates->dims()[windows.window_dims[i]];
-  }
-  // As u64, a negative start is past the end too.
-  const auto starts = WindowStarts(scatter.operand(1), windows, rank, ElementType::kS64, b);
-  Instruction* fits = b.Scalar(ElementType::kPred, 1);
-  for (const int64_t d : windows.index_map) {
-    fits = b.And(fits, b.Compare(Direction::kLe, b.Convert(starts[d], ElementType::kU64),
-                                 b.Scalar(ElementType::kU64, x->dims()[d] - sizes[d])));
-  }
-  Instruction* old = b.DynamicSlice(x, starts, sizes);
-  Instruction* combined = MapScalarCode(b, *scatter.callee(), {old, b.Reshape(updates, sizes)});
-  return b.DynamicUpdateSlice(x, b.Select(b.Broadcast(fits, sizes), combined, old), starts);
 }
 
 // A product widens 16-bit floats as it reads them, so the wide copy need not exist.
@@ -123,15 +73,12 @@ Instruction* SimplifyCompound(Instruction& instruction, Builder& b) {
   switch (instruction.opcode()) {
     case Opcode::kReduce:
       return SimplifyReduce(instruction, b);
-    case Opcode::kGather:
-      return SimplifyGather(instruction, b);
-    case Opcode::kScatter:
-      return SimplifyScatter(instruction, b);
     case Opcode::kDot:
     case Opcode::kConvolution:
       return ReadNarrowOperands(instruction);
     case Opcode::kConditional:
-      return InlineKnownBranch(instruction, b);
+      if (Instruction* branch = InlineKnownBranch(instruction, b)) return branch;
+      return BranchesAsSelects(instruction, kMaxSpeculatedOps, b);
     default:
       return nullptr;
   }

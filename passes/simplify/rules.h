@@ -1,6 +1,7 @@
 // The families of rules that Simplify applies, and what they share.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -18,9 +19,23 @@ bool CanSimplify(const Module& module);
 Instruction* SimplifyAlgebra(Instruction& instruction, Builder& b);
 Instruction* SimplifyViews(Instruction& instruction, Builder& b);
 Instruction* SimplifySlicing(Instruction& instruction, Builder& b);
+Instruction* SimplifyIndexing(Instruction& instruction, Builder& b);
 
-// Reductions, gathers, scatters, products and conditionals that amount to something plainer.
+// Reductions, products and conditionals that amount to something plainer.
 Instruction* SimplifyCompound(Instruction& instruction, Builder& b);
+
+// A select between an array and an update of it.
+Instruction* SimplifyGuardedUpdate(Instruction& select, Builder& b);
+
+// Adds arrays that are mostly zeros by updating the total. This needs facts about the whole module.
+absl::StatusOr<bool> AddSparseTermsInPlace(Module& module);
+
+// Whether reading and writing so many elements of `array` is much cheaper than a pass over it.
+inline bool IsSmallPart(int64_t elements, const Instruction& array) {
+  constexpr int64_t kMinRatio = 4;
+  constexpr int64_t kMinSize = 33;  // A few vectors are rewritten whole in any case.
+  return array.shape().element_count() >= std::max(kMinSize, kMinRatio * elements);
+}
 
 // Evaluates instructions on constants, until it has spent what one compile can afford.
 class ConstantFolder {

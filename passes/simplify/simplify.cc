@@ -21,11 +21,27 @@ bool IsEmpty(const Instruction* value) { return value->shape().element_count() =
 absl::StatusOr<Instruction*> SimplifyOne(Instruction& instruction, Builder& b,
                                          ConstantFolder& folder) {
   if (IsEmpty(&instruction) || std::ranges::any_of(instruction.operands(), IsEmpty)) return nullptr;
-  for (const auto family : {SimplifyAlgebra, SimplifyViews, SimplifySlicing, SimplifyCompound}) {
+  for (const auto family :
+       {SimplifyAlgebra, SimplifyViews, SimplifySlicing, SimplifyIndexing, SimplifyCompound}) {
     if (Instruction* simpler = family(instruction, b)) return simpler;
   }
   // Last, so that the work has already moved from broadcasts to their scalars.
   return folder.Fold(instruction, b);
+}
+
+absl::StatusOr<bool> ApplyRules(Module& module, ConstantFolder& folder) {
+  const Computation* current = nullptr;
+  int64_t rewrites_left = 0;
+  const auto rule = [&](Instruction& instruction, Builder& b) -> absl::StatusOr<Instruction*> {
+    if (std::exchange(current, &b.computation()) != &b.computation()) {
+      rewrites_left = kBaseRewrites + kRewritesPerInstruction * current->id_limit();
+    }
+    if (rewrites_left == 0) return nullptr;
+    HLOJIT_ASSIGN_OR_RETURN(Instruction * simpler, SimplifyOne(instruction, b, folder));
+    if (simpler != nullptr) --rewrites_left;
+    return simpler;
+  };
+  return RewriteToFixedPoint(module, {SkipTuple, rule});
 }
 
 }  // namespace
@@ -44,18 +60,10 @@ bool CanSimplify(const Module& module) {
 absl::StatusOr<bool> Simplify(Module& module) {
   if (!CanSimplify(module)) return false;
   ConstantFolder folder;
-  const Computation* current = nullptr;
-  int64_t rewrites_left = 0;
-  const auto rule = [&](Instruction& instruction, Builder& b) -> absl::StatusOr<Instruction*> {
-    if (std::exchange(current, &b.computation()) != &b.computation()) {
-      rewrites_left = kBaseRewrites + kRewritesPerInstruction * current->id_limit();
-    }
-    if (rewrites_left == 0) return nullptr;
-    HLOJIT_ASSIGN_OR_RETURN(Instruction * simpler, SimplifyOne(instruction, b, folder));
-    if (simpler != nullptr) --rewrites_left;
-    return simpler;
-  };
-  return RewriteToFixedPoint(module, {SkipTuple, rule});
+  HLOJIT_ASSIGN_OR_RETURN(const bool simplified, ApplyRules(module, folder));
+  HLOJIT_ASSIGN_OR_RETURN(const bool added, AddSparseTermsInPlace(module));
+  if (added) HLOJIT_RETURN_IF_ERROR(ApplyRules(module, folder).status());
+  return simplified || added;
 }
 
 absl::StatusOr<bool> RemoveDeadCode(Module& module) {

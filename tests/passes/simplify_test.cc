@@ -185,6 +185,28 @@ TEST(SimplifyTest, ReductionsGathersAndScatters) {
       });
 }
 
+TEST(SimplifyTest, IndicesThatCount) {
+  const auto gather = [](absl::string_view indices) {
+    return absl::StrCat("r = gather(m, ", indices, "), offset_dims={0}, collapsed_slice_dims={1},",
+                        " start_index_map={1}, index_vector_dim=1, slice_sizes={4,1}");
+  };
+  const auto scatter = [](absl::string_view indices) {
+    return absl::StrCat("u = f32[3] parameter(8) r = scatter(v, ", indices,
+                        ", u), update_window_dims={}, inserted_window_dims={0},",
+                        " scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=sum");
+  };
+  ExpectCases(Simplify, {
+                            {gather("s32[3] constant({1, 3, 5})"),
+                             "r = f32[4,3] slice(m), slice={[0:4], [1:6:2]}"},
+                            {gather("s32[3] constant({2, 4, 6})")},  // The last is clamped.
+                            {gather("s32[3] constant({0, 1, 3})")},
+                            {scatter("s32[3] constant({2, 3, 4})"),
+                             "u = f32[3] parameter(8) s = f32[3] slice(v), slice={[2:5]}"
+                             " r = dynamic-update-slice(v, add(s, u), s64[] constant(2))"},
+                            {scatter("s32[3] constant({4, 5, 6})")},  // The last is dropped.
+                        });
+}
+
 TEST(SimplifyTest, Constants) {
   ExpectCases(
       Simplify,

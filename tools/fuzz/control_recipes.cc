@@ -27,9 +27,23 @@ std::vector<Instruction*> Unpack(Builder& b, Instruction* tuple) {
   return elements;
 }
 
+// A step of a recurrent network: a fixed matrix times `old`, in sums that are exact.
+Instruction* FixedMatrixTimes(Scope& s, Instruction* old) {
+  const int64_t size = old->shape().element_count();
+  if (size * size > 2 * s.max_elements() || IsComplex(old->type())) return old;
+  Builder& b = s.builder();
+  const Shape square(ElementType::kF32, {size, size});
+  Instruction* matrix =
+      b.Minimum(b.Abs(b.Subtract(b.Iota(square, 0), b.Add(b.Iota(square, 1), 2))), 9);
+  Instruction* vector = s.SmallIntegers(b.Convert(b.Reshape(old, {size}), square.type()), 7);
+  Instruction* product = b.Dot(matrix, vector, {.lhs_contracting = {1}, .rhs_contracting = {0}});
+  // Whether a sum of zeros is -0.0 depends on its order.
+  return b.Convert(b.Reshape(b.Abs(product), old->dims()), old->type());
+}
+
 // What takes the place of `old`: itself, an update of it, or any value of its shape.
 Instruction* Successor(Scope& s, Instruction* old) {
-  switch (s.random().Below(8)) {
+  switch (s.random().Below(11)) {
     case 0:
       return old;
     case 1:
@@ -40,6 +54,12 @@ Instruction* Successor(Scope& s, Instruction* old) {
       return s.builder().Convert(ElementwiseOn(s, old), old->type());
     case 4:  // Reads other elements than the one that it writes.
       return s.builder().Add(old, s.builder().Reverse(old, Sequence(old->shape().rank())));
+    case 5:
+      return GuardedUpdateOf(s, old);
+    case 6:
+      return PlusSparseTerms(s, old);
+    case 7:
+      return FixedMatrixTimes(s, old);
     default:
       return s.Shaped(old->shape());
   }
@@ -70,6 +90,10 @@ Computation* LoopBody(const Scope& outer, const Shape& shape) {
   Scope s = outer.Nested("body");
   Builder& b = s.builder();
   std::vector<Instruction*> state = Unpack(b, b.Parameter(shape));
+  if (s.random().OneIn(4)) {  // Work that is the same on every trip.
+    s.Offer(state[1]);
+    s.Offer(s.random().Of({AddWhile, AddConditional, AddSort})(s));
+  }
   s.Offer(state[0]);
   state[0] = b.Add(state[0], b.Scalar(kS32, 1));
   if (state[2]->shape().is_tuple()) {
@@ -86,6 +110,7 @@ Instruction* AddWhile(Scope& s) {
   Random& random = s.random();
   Builder& b = s.builder();
   std::vector<Instruction*> state = ChooseState(s);
+  if (random.OneIn(4)) state[0] = b.Splat(state[0]->shape(), 0);  // As a total starts.
   if (random.OneIn(6)) state = {b.Tuple(state)};
   Instruction* trips = random.OneIn(4) ? b.And(s.Shaped(Shape(kS32)), b.Scalar(kS32, 3))
                                        : b.Scalar(kS32, random.Of({0, 1, 2, 2, 3, 3, 4}));

@@ -56,6 +56,19 @@ DimVector ChooseRoles(Random& random, const Shape& operand, Windows& w) {
   return window;
 }
 
+// Indices that count along one dimension, as those of `x[arange(a, b, step)]` do.
+Instruction* CountingIndices(Scope& s, DimSpan dims) {
+  Random& random = s.random();
+  Builder& b = s.builder();
+  const Shape shape(random.Of({ElementType::kS32, ElementType::kS64, ElementType::kS8}), dims);
+  Instruction* count = b.Iota(shape, random.Below(shape.rank()));
+  Instruction* indices =
+      b.Add(b.Multiply(count, random.Of({1, 1, 1, 2, 0, -1})), random.Of({0, 0, 1, -2}));
+  return random.OneIn(2)
+             ? indices
+             : b.Select(b.Compare(Direction::kLt, indices, 0), b.Add(indices, 4), indices);
+}
+
 // The indices are null if the windows would be too many.
 Windows ChooseWindows(Scope& s, const Shape& operand) {
   Random& random = s.random();
@@ -78,13 +91,23 @@ Windows ChooseWindows(Scope& s, const Shape& operand) {
   for (int64_t d = 0; d < w.attrs.operand_batching.size(); ++d) {
     w.attrs.indices_batching.push_back(d < vector_dim ? d : d + 1);
   }
-  w.indices = s.Indices(indices, length > 0 ? operand.dim(w.attrs.index_map[0]) : 0);
+  w.indices = !indices.empty() && random.OneIn(4)
+                  ? CountingIndices(s, indices)
+                  : s.Indices(indices, length > 0 ? operand.dim(w.attrs.index_map[0]) : 0);
 
   w.attrs.window_dims = random.Ascending(std::ssize(window), batch_rank + std::ssize(window));
   for (size_t i = 0; i < window.size(); ++i) {
     w.dims.insert(w.dims.begin() + w.attrs.window_dims[i], window[i]);
   }
   return w;
+}
+
+// Either `x` or `y`, by a conditional.
+Instruction* BranchBetween(Builder& b, Instruction* x, Instruction* y) {
+  Builder keep = b.NewComputation("keep");
+  keep.Finish(keep.Parameter(x->shape()));
+  Instruction* differ = b.Compare(Direction::kNe, x, y);
+  return b.Conditional(differ, &keep.computation(), x, &keep.computation(), y);
 }
 
 // Updates apply in order, so the combiner need be neither associative nor commutative.
@@ -100,10 +123,35 @@ Computation* Combiner(Scope& s, InstructionSpan arrays) {
     const Opcode opcode = IsComplex(old->type()) || old->type() == ElementType::kPred
                               ? kAdd
                               : s.random().Of({kAdd, kAdd, kMultiply, kMaximum, kSubtract});
-    results.push_back(s.random().OneIn(3) ? update : b.Op(opcode, {old, update}));
+    Instruction* result = s.random().OneIn(3) ? update : b.Op(opcode, {old, update});
+    results.push_back(s.random().OneIn(8) ? BranchBetween(b, result, old) : result);
   }
   return b.Finish(results.size() == 1 ? results[0] : b.Tuple(results));
 }
+
+// `x` with a few slices along one dimension overwritten, or added to.
+Instruction* UpdateRowsOf(Scope& s, Instruction* x) {
+  Random& random = s.random();
+  Builder& b = s.builder();
+  const int64_t rank = x->shape().rank();
+  const int64_t along = random.Below(rank);
+  DimVector sizes = x->dims();
+  sizes[along] = 1;
+  if (random.OneIn(2) || x->type() == ElementType::kPred) {
+    return b.DynamicUpdateSlice(x, s.Shaped(x->shape().WithDims(sizes)),
+                                Starts(s, x->dims(), sizes));
+  }
+  sizes[along] = random.Between(1, 4);
+  const IndexedWindows windows = {.window_dims = OtherDims(rank, {along}),
+                                  .collapsed_dims = {along},
+                                  .index_map = {along},
+                                  .index_vector_dim = 1};
+  // Few different indices, so that updates meet.
+  return b.Scatter(x, s.Indices({sizes[along]}, 2), s.Shaped(x->shape().WithDims(sizes)), {windows},
+                   b.Reducer(kAdd, x->type()));
+}
+
+bool HasRows(const Instruction& x) { return x.shape().rank() > 0 && x.shape().element_count() > 0; }
 
 }  // namespace
 
@@ -173,9 +221,34 @@ Instruction* ScatterInto(Scope& s, Instruction* x) {
   return b.GetTupleElement(scatter, 0);
 }
 
+Instruction* GuardedUpdateOf(Scope& s, Instruction* x) {
+  if (!HasRows(*x)) return x;
+  Random& random = s.random();
+  Instruction* sides[] = {x, x};
+  for (int64_t count = random.Between(1, 3); count > 0; --count) {
+    Instruction*& side = sides[random.Below(2)];
+    side = random.Of({UpdateRowsOf, UpdateRowsOf, UpdateSliceOf, ScatterInto})(s, side);
+  }
+  const Shape predicate(ElementType::kPred, random.OneIn(2) ? x->dims() : DimVector());
+  return s.builder().Select(s.Shaped(predicate), sides[0], sides[1]);
+}
+
+Instruction* PlusSparseTerms(Scope& s, Instruction* x) {
+  if (!HasRows(*x)) return x;
+  Builder& b = s.builder();
+  for (int64_t count = s.random().Between(1, 3); count > 0; --count) {
+    x = b.Add(x, UpdateRowsOf(s, b.Splat(x->shape(), 0)));
+  }
+  return x;
+}
+
 Instruction* AddUpdate(Scope& s) {
   Instruction* x = s.Any(1);
-  return s.random().OneIn(2) ? UpdateSliceOf(s, x) : ScatterInto(s, x);
+  if (HasRows(*x) && s.random().OneIn(8)) {
+    return PlusSparseTerms(s, UpdateRowsOf(s, s.builder().Splat(x->shape(), 0)));
+  }
+  return s.random().Of({UpdateSliceOf, UpdateSliceOf, ScatterInto, ScatterInto, GuardedUpdateOf})(
+      s, x);
 }
 
 Instruction* AddGather(Scope& s) {

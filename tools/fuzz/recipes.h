@@ -16,6 +16,10 @@ Instruction* ElementwiseOn(Scope& s, Instruction* x);
 // `x` with a part overwritten.
 Instruction* UpdateSliceOf(Scope& s, Instruction* x);
 Instruction* ScatterInto(Scope& s, Instruction* x);
+// A select between `x` and updates of it.
+Instruction* GuardedUpdateOf(Scope& s, Instruction* x);
+// `x` plus arrays of zeros that have a few rows filled in.
+Instruction* PlusSparseTerms(Scope& s, Instruction* x);
 
 // elementwise_recipes.cc
 Instruction* AddElementwise(Scope& s);
