@@ -1,4 +1,5 @@
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <random>
@@ -53,11 +54,22 @@ std::array<uint64_t, kSpecialCount> SpecialBits(ElementType type) {
           encode(-1)};
 }
 
+// The nearest code to a number between -1 and 1, many times faster than EncodeFloat finds it.
+uint64_t EncodeFraction(const FloatFormat& format, double value) {
+  // This factor, 2^(bias - 1023), gives a double the format's exponent field and its subnormals.
+  const double rebias = std::bit_cast<double>(static_cast<uint64_t>(format.bias) << 52);
+  const int dropped = 52 - format.mantissa_bits;
+  const uint64_t code =
+      ((std::bit_cast<uint64_t>(std::abs(value) * rebias) >> (dropped - 1)) + 1) / 2;
+  const uint64_t sign = format.has_sign & (value < 0) & (code != 0);  // Some have no -0.
+  return code | sign << (format.exponent_bits + format.mantissa_bits);
+}
+
 // The engine's output is standard, unlike that of the library's distributions.
 uint64_t OrdinaryBits(ElementType type, std::mt19937_64& random) {
   if (!IsFloat(type)) return random() % 10;
-  const long double value = std::ldexp(static_cast<long double>(random() >> 11), -52) - 1;
-  return EncodeFloat(type, FormatOf(type).has_sign ? value : std::abs(value));
+  const double value = static_cast<double>(random() >> 11) * 0x1p-52 - 1;
+  return IsNarrowFloat(type) ? EncodeFraction(FormatOf(type), value) : EncodeFloat(type, value);
 }
 
 // `draw(type, specials)` gives the bits of each component in turn.
