@@ -180,7 +180,7 @@ TEST_P(ElementsTest, TotalOrderTellsEveryCodeApart) {
 }
 
 TEST_P(ElementsTest, ConstantOperands) {
-  for (ElementType type : {kF32, kS8, kU32, kS64}) {
+  for (ElementType type : {kF32, kS8, kU32, kS64, kU64}) {
     Check(Samples({type}), [&](Builder& b, const Instructions& x) {
       Instructions ops;
       for (double number : {0.0, -0.0, -1.0, 7.0, 64.0, double{NAN}}) {
@@ -189,6 +189,19 @@ TEST_P(ElementsTest, ConstantOperands) {
         Instruction* y = b.Constant(splat);
         ops.insert(ops.end(), {b.Maximum(x[0], y), b.Minimum(y, x[0]), b.Divide(x[0], y)});
         if (IsInteger(type)) ops.insert(ops.end(), {b.Remainder(x[0], y), b.ShiftLeft(x[0], y)});
+      }
+      return ops;
+    });
+  }
+}
+
+TEST_P(ElementsTest, ConstantExponentsAndBases) {
+  for (ElementType type : {kF32, kF64, kBF16}) {
+    Check(Samples({type}), [&](Builder& b, const Instructions& x) {
+      Instructions ops;
+      for (double number : {-3.0, -2.0, -1.0, -0.5, 0.0, 0.25, 0.5, 1.0, 1.5, 2.5, 3.0, 4.0}) {
+        Instruction* constant = b.Splat(x[0]->shape(), number);
+        ops.insert(ops.end(), {b.Power(x[0], constant), b.Power(constant, x[0])});
       }
       return ops;
     });
@@ -251,7 +264,8 @@ TEST(TranscendentalsTest, BitsDoNotDependOnTheVectorLength) {
     Builder b(*module.AddComputation("f"));
     Instruction* x = b.Parameter(Shape(type, {kCount}));
     Instruction* finite = b.Select(b.IsFinite(x), x, b.Constant(Literal(x->shape())));
-    const Computation& f = *b.Finish(b.Tuple({b.Sin(finite), b.Tan(finite), b.Tanh(finite)}));
+    const Computation& f = *b.Finish(
+        b.Tuple({b.Sin(finite), b.Tan(finite), b.Tanh(finite), b.Power(b.Abs(finite), finite)}));
     EXPECT_TRUE(ElementLoop(f, 1, target).Run(Samples({type})) ==
                 ElementLoop(f, 32, target).Run(Samples({type})));
   }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
 
 namespace hlojit {
@@ -54,23 +56,39 @@ llvm::Value* Piece(const Lanes& x, int first, int count) {
   return x.builder().CreateShuffleVector(x.value(), mask);
 }
 
+Lanes Call(llvm::Function* function, absl::Span<const Lanes> operands) {
+  llvm::SmallVector<llvm::Value*, 2> arguments;
+  llvm::IRBuilder<>& b = operands[0].builder();
+  // A lane past the end of an array may be poison, and to branch on that is undefined.
+  for (const Lanes& operand : operands) arguments.push_back(b.CreateFreeze(operand.value()));
+  return operands[0].With(b.CreateCall(function, arguments));
+}
+
+llvm::BasicBlock* NewBlock(llvm::IRBuilder<>& b) {
+  return llvm::BasicBlock::Create(b.getContext(), "", b.GetInsertBlock()->getParent());
+}
+
+void BranchOnAny(const Lanes& mask, llvm::BasicBlock* if_any, llvm::BasicBlock* if_none) {
+  llvm::IRBuilder<>& b = mask.builder();
+  llvm::Value* any = mask.type()->isVectorTy() ? b.CreateOrReduce(mask.value()) : mask.value();
+  b.CreateCondBr(any, if_any, if_none);
+}
+
 }  // namespace
 
 Lanes CallByRegister(absl::Span<const Lanes> operands, const Target& target,
-                     absl::FunctionRef<llvm::Function*(llvm::FixedVectorType*)> function_for) {
+                     absl::FunctionRef<Lanes(absl::Span<const Lanes>)> call) {
   const Lanes& x = operands[0];
   llvm::IRBuilder<>& b = x.builder();
   const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(x.type());
   const int length = vector == nullptr ? 1 : vector->getNumElements();
   const int step = RegisterBits(target, length * x.width()) / x.width();
-  llvm::Function* callee =
-      function_for(llvm::FixedVectorType::get(x.type()->getScalarType(), step));
 
   llvm::Value* result = nullptr;
   for (int first = 0; first < length; first += step) {
-    llvm::SmallVector<llvm::Value*, 2> arguments;
-    for (const Lanes& operand : operands) arguments.push_back(Piece(operand, first, step));
-    llvm::Value* piece = b.CreateCall(callee, arguments);
+    std::vector<Lanes> pieces;
+    for (const Lanes& operand : operands) pieces.push_back(x.With(Piece(operand, first, step)));
+    llvm::Value* piece = call(pieces).value();
     if (vector == nullptr) return x.With(b.CreateExtractElement(piece, uint64_t{0}));
     piece = Piece(x.With(piece), 0, length);
     llvm::SmallVector<int, 16> mask;
@@ -80,22 +98,67 @@ Lanes CallByRegister(absl::Span<const Lanes> operands, const Target& target,
   return x.With(result);
 }
 
-llvm::Function* Helper(llvm::Module& module, absl::string_view name, llvm::Type* type, int arity,
-                       absl::FunctionRef<void(llvm::Function&)> emit_body) {
+Lanes CallHelper(absl::string_view name, absl::Span<const Lanes> operands, HelperBody body) {
+  const Lanes& x = operands[0];
   std::string full_name = absl::StrCat(name, " ");
-  llvm::raw_string_ostream(full_name) << *type;
-  llvm::Function* function = PureFunction(module, full_name, type, arity);
+  llvm::raw_string_ostream(full_name) << *x.type();
+  llvm::Function* function = PureFunction(x.module(), full_name, x.type(), operands.size());
   if (function->empty()) {
     function->setLinkage(llvm::Function::InternalLinkage);
-    emit_body(*function);
+    llvm::IRBuilder<> b(llvm::BasicBlock::Create(function->getContext(), "", function));
+    std::vector<Lanes> parameters;
+    for (llvm::Argument& parameter : function->args()) parameters.emplace_back(b, &parameter);
+    b.CreateRet(body(parameters).value());
   }
-  return function;
+  return Call(function, operands);
+}
+
+void RepeatWhileAny(absl::Span<Lanes> state, absl::FunctionRef<Lanes()> step) {
+  llvm::IRBuilder<>& b = state[0].builder();
+  llvm::BasicBlock* before = b.GetInsertBlock();
+  llvm::BasicBlock* loop = NewBlock(b);
+  b.CreateBr(loop);
+  b.SetInsertPoint(loop);
+  std::vector<llvm::PHINode*> phis;
+  for (Lanes& variable : state) {
+    phis.push_back(b.CreatePHI(variable.type(), 2));
+    phis.back()->addIncoming(variable.value(), before);
+    variable = variable.With(phis.back());
+  }
+  const Lanes goes_on = step();
+  for (size_t i = 0; i < state.size(); ++i) {
+    phis[i]->addIncoming(state[i].value(), b.GetInsertBlock());
+  }
+  llvm::BasicBlock* after = NewBlock(b);
+  BranchOnAny(goes_on, loop, after);
+  b.SetInsertPoint(after);
+}
+
+Lanes UnlessRarely(Lanes usual, Lanes is_rare, absl::FunctionRef<Lanes()> rare) {
+  llvm::IRBuilder<>& b = usual.builder();
+  llvm::BasicBlock* before = b.GetInsertBlock();
+  llvm::BasicBlock* after = NewBlock(b);
+  llvm::BasicBlock* detour = NewBlock(b);
+  BranchOnAny(is_rare, detour, after);
+  before->getTerminator()->setMetadata(
+      llvm::LLVMContext::MD_prof, llvm::MDBuilder(b.getContext()).createUnlikelyBranchWeights());
+  b.SetInsertPoint(detour);
+  const Lanes mended = usual.Unless(is_rare, rare());
+  llvm::BasicBlock* end_of_detour = b.GetInsertBlock();
+  b.CreateBr(after);
+  b.SetInsertPoint(after);
+  llvm::PHINode* result = b.CreatePHI(usual.type(), 2);
+  result->addIncoming(usual.value(), before);
+  result->addIncoming(mended.value(), end_of_detour);
+  return usual.With(result);
 }
 
 Lanes Sleef(const char* name, absl::Span<const Lanes> operands, const Target& target) {
-  return CallByRegister(operands, target, [&](llvm::FixedVectorType* type) {
-    return PureFunction(operands[0].module(), SleefSymbol(name, type, target), type,
-                        operands.size());
+  return CallByRegister(operands, target, [&](absl::Span<const Lanes> pieces) {
+    auto* type = llvm::cast<llvm::FixedVectorType>(pieces[0].type());
+    return Call(
+        PureFunction(pieces[0].module(), SleefSymbol(name, type, target), type, pieces.size()),
+        pieces);
   });
 }
 

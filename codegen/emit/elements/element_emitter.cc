@@ -14,6 +14,7 @@
 #include "hlojit/codegen/emit/elements/narrow_floats.h"
 #include "hlojit/codegen/emit/elements/transcendentals.h"
 #include "hlojit/hlo/computation.h"
+#include "hlojit/hlo/match.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/PatternMatch.h"
 
@@ -160,7 +161,7 @@ Lanes ElementEmitter::Select(ElementType type, Lanes condition, Lanes on_true, L
 }
 
 Lanes ElementEmitter::ComputeOp(Opcode opcode, ElementType type, absl::Span<const Lanes> operands) {
-  if (!IsFloat(type)) return IntegerOp(opcode, operands, IsSigned(type));
+  if (!IsFloat(type)) return IntegerOp(opcode, operands, IsSigned(type), target_);
   const Lanes result = Has(opcode, kTranscendental) ? Transcendental(opcode, operands, target_)
                                                     : FloatOp(opcode, operands, target_);
   const auto has_short_nans = [&](const Lanes& x) { return HasShortNans(x.value()); };
@@ -176,6 +177,12 @@ Lanes ElementEmitter::Compute(const Instruction& instruction, ElementType type,
   if (instruction.is(Opcode::kClamp)) {
     const Lanes raised = ComputeOp(Opcode::kMaximum, type, operands.first(2));
     return ComputeOp(Opcode::kMinimum, type, {raised, operands[2]});
+  }
+  if (instruction.is(Opcode::kPower) && IsFloat(type)) {
+    // The graph decides, not what LLVM sees to be constant, which depends on the loop around it.
+    const std::optional<long double> exponent = SplatValue(*instruction.operand(1));
+    if (const auto power = exponent ? ShortPower(operands[0], *exponent) : std::nullopt)
+      return *power;
   }
   if (!instruction.is(Opcode::kCompare)) return ComputeOp(instruction.opcode(), type, operands);
   const auto [direction, order] = instruction.attrs<CompareAttrs>();
@@ -242,6 +249,8 @@ std::vector<llvm::Value*> ElementEmitter::Apply(const Computation& computation,
     } else if (instruction->is(Opcode::kConstant)) {
       value = Constant(*instruction->literal(), 0);
       if (vector != nullptr) value = b_.CreateVectorSplat(vector->getElementCount(), value);
+    } else if (instruction->is(Opcode::kBroadcast)) {
+      value = values[instruction->operand(0)->id()];
     } else if (!instruction->is(Opcode::kTuple)) {
       value = Emit(*instruction, operands_of(*instruction));
     }

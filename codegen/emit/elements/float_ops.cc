@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "hlojit/codegen/emit/elements/calls.h"
 #include "hlojit/codegen/emit/elements/integer_ops.h"
 #include "hlojit/hlo/float_bits.h"
 #include "hlojit/hlo/status.h"
@@ -47,6 +48,34 @@ Lanes Arithmetic(llvm::Instruction::BinaryOps opcode, Lanes x, Lanes y, const Ta
   return x.With(x.builder().CreateBinOpFMF(opcode, x.value(), y.value(), flags));
 }
 
+// Long division, with digits as wide as the mantissa, so that one step nearly always does it. A
+// step divides by |y| times a power of two for which the quotient is an exact integer or one too
+// large. Either way one FMA gives the remainder exactly.
+Lanes RemainderByLongDivision(absl::Span<const Lanes> operands) {
+  const Lanes& x = operands[0];
+  const Lanes divisor = operands[1].Abs().Unless(operands[1].Equals(0), NAN);
+  const int mantissa_bits = x.type()->getFPMantissaWidth() - 1;
+  const int64_t mantissa_mask = (int64_t{1} << mantissa_bits) - 1;
+  const Lanes normal = divisor.Unless(divisor < 1, divisor * std::ldexp(1, mantissa_bits));
+  const Lanes unit = x.Splat(std::ldexp(1, 1 - mantissa_bits));
+  const Lanes scaled_mantissa = ((normal.AsInteger() & mantissa_mask) | unit.AsInteger()).AsFloat();
+  Lanes rest = x.Abs();
+  RepeatWhileAny({&rest, 1}, [&] {
+    const Lanes binade = (rest.AsInteger() & ~mantissa_mask).AsFloat();
+    const Lanes multiple = divisor.AtLeast(binade * scaled_mantissa);
+    const Lanes quotient = (rest / multiple).Call(intrinsic::floor);
+    const Lanes left = (-quotient).Fma(multiple, rest);
+    rest = left.Unless(left < 0, left + multiple).Unless(rest < divisor, rest);
+    return rest >= divisor;
+  });
+  return rest.Abs().WithSignOf(x);
+}
+
+Lanes Remainder(Lanes x, Lanes y, const Target& target) {
+  if (!target.has_fma) return x.With(x.builder().CreateFRem(x.value(), y.value()));
+  return CallHelper("fmod", {x, y}, RemainderByLongDivision);
+}
+
 }  // namespace
 
 Lanes FloatOp(Opcode opcode, absl::Span<const Lanes> operands, const Target& target) {
@@ -68,7 +97,7 @@ Lanes FloatOp(Opcode opcode, absl::Span<const Lanes> operands, const Target& tar
     case kSubtract:         return Arithmetic(llvm::Instruction::FSub, x, y, target);
     case kMultiply:         return Arithmetic(llvm::Instruction::FMul, x, y, target);
     case kDivide:           return Arithmetic(llvm::Instruction::FDiv, x, y, target);
-    case kRemainder:        return Arithmetic(llvm::Instruction::FRem, x, y, target);
+    case kRemainder:        return Remainder(x, y, target);
     case kMaximum:
     case kMinimum:          return Extremum(opcode == kMaximum, x, y, target);
     default:                HLOJIT_UNREACHABLE();

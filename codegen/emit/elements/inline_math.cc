@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "absl/types/span.h"
 
@@ -26,6 +27,23 @@ constexpr double kAtanhTailF32[] = {0x1.5555b4p-1, 0x1.992ac4p-2, 0x1.36e916p-2}
 constexpr double kAtanhTailF64[] = {
     0x1.5555555555776p-1, 0x1.99999998f0bc9p-2, 0x1.249249b223ccdp-2, 0x1.c71c0164a821ep-3,
     0x1.7474e28791e75p-3, 0x1.3852dd8a2890fp-3, 0x1.3abde4ca9f61cp-3};
+
+// (2 atanh(s) - 2 s - 2 s^3 / 3) / s^5 as a function of s^2, for |s| <= 0.1716.
+constexpr double kAtanhFarTailF32[] = {0x1.999a00p-2, 0x1.245280p-2, 0x1.dfa10ep-3};
+constexpr double kAtanhFarTailF64[] = {
+    0x1.9999999999b30p-2, 0x1.2492492457d62p-2, 0x1.c71c722d665fbp-3, 0x1.745ce9e3308f7p-3,
+    0x1.3b1eec1a5ec70p-3, 0x1.0f7fe78a6162ap-3, 0x1.0e42c54c1f53dp-3};
+
+// (atan(t) - t) / t^3 as a function of t^2, for |t| <= 1.
+constexpr double kAtanTailF32[] = {-0x1.55553ep-2, 0x1.9991ecp-3,  -0x1.242118p-3,
+                                   0x1.c09440p-4,  -0x1.582534p-4, 0x1.da98eep-5,
+                                   -0x1.fe7578p-6, 0x1.654890p-7,  -0x1.d58f5ap-10};
+constexpr double kAtanTailF64[] = {
+    -0x1.5555555555525p-2, 0x1.99999999954b1p-3,  -0x1.249249237c635p-3,  0x1.c71c717f3dd58p-4,
+    -0x1.745d11a5c51f3p-4, 0x1.3b1366407a351p-4,  -0x1.110e4e9237259p-4,  0x1.e1bb8a4cbbeaap-5,
+    -0x1.ae5dfeae809aep-5, 0x1.82d9669e1e47bp-5,  -0x1.59a06e2cca190p-5,  0x1.2c27756424f37p-5,
+    -0x1.e9e5222a9fbe9p-6, 0x1.68241b201e841p-6,  -0x1.c762f7a3a83fbp-7,  0x1.d77bb5fc6378ep-8,
+    -0x1.79fc31bb1fd03p-9, 0x1.b3a65b9a2aabcp-11, -0x1.3eeeee1da6ea2p-13, 0x1.bb7dd4d459d40p-17};
 
 // -log(erfc(x)) / x - 1 for 0 <= x <= kErfIsOne.
 constexpr double kErfExponentF32[] = {0x1.06eba8p-3,   0x1.45f300p-1,   0x1.a4f8c4p-4,
@@ -58,10 +76,13 @@ struct Precision {
   // In f32 ln(2) happens to round by just 0.03 ULP, so only exp, which magnifies it, needs the
   // rest.
   bool ln2_high_suffices;
-  double half_pi[3];  // Each part is what the earlier ones leave out, rounded.
-  double huge_angle;  // Up to here three parts are enough.
+  double half_pi[3];     // Each part is what the earlier ones leave out, rounded.
+  double huge_angle;     // Up to here three parts are enough.
+  double two_thirds[2];  // In parts, as half_pi is.
   Polynomial exp_tail;
   Polynomial atanh_tail;
+  Polynomial atanh_far_tail;
+  Polynomial atan_tail;
   Polynomial sine_tail;
   Polynomial cosine_tail;
 
@@ -78,8 +99,11 @@ constexpr Precision kF32 = {.mantissa_bits = 23,
                             .ln2_high_suffices = true,
                             .half_pi = {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50},
                             .huge_angle = 0x1p17,
+                            .two_thirds = {0x1.555556p-1, -0x1.555556p-26},
                             .exp_tail = kExpTailF32,
                             .atanh_tail = kAtanhTailF32,
+                            .atanh_far_tail = kAtanhFarTailF32,
+                            .atan_tail = kAtanTailF32,
                             .sine_tail = kSineTailF32,
                             .cosine_tail = kCosineTailF32};
 constexpr Precision kF64 = {
@@ -90,8 +114,11 @@ constexpr Precision kF64 = {
     .ln2_high_suffices = false,
     .half_pi = {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110},
     .huge_angle = 0x1p30,
+    .two_thirds = {0x1.5555555555555p-1, 0x1.5555555555555p-55},
     .exp_tail = kExpTailF64,
     .atanh_tail = kAtanhTailF64,
+    .atanh_far_tail = kAtanhFarTailF64,
+    .atan_tail = kAtanTailF64,
     .sine_tail = kSineTailF64,
     .cosine_tail = kCosineTailF64};
 
@@ -126,10 +153,29 @@ ReducedArgument ReduceByLn2(Lanes x, int64_t offset, bool is_precise) {
   return {is_precise ? n.Fma(-p.ln2_low, r) : r, shifted.AsInteger()};
 }
 
-// 2^log2_factor * (exp(x) - 1), for |x| <= 2 kTanhIsOne.
-Lanes ScaledExpm1(Lanes x, int log2_factor) {
+// exp(x + x_low), for a tiny x_low. Where x is far out of range, x_low may be anything.
+Lanes ExpOfSum(Lanes x, std::optional<Lanes> x_low) {
   const Precision& p = PrecisionOf(x);
-  const auto [r, biased_n] = ReduceByLn2(x, p.bias + log2_factor, !p.ln2_high_suffices);
+  // 2^n is applied in two halves, so that results can be subnormal or overflow. At the lower limit
+  // both halves are exactly 0: exp(-10000) makes no subnormal for the processor to be slow on.
+  const double lowest = -2.0 * p.bias * std::numbers::ln2;
+  const double highest = (p.bias + 2.0) * std::numbers::ln2;
+  auto [r, biased_n] =
+      ReduceByLn2(x.AtLeast(lowest).AtMost(highest), 2 * p.bias, /*is_precise=*/true);
+  if (x_low) r = r.Unless(x.Abs() < -lowest, r + *x_low);
+  // Code runs in the order emitted, and the halves would only occupy registers meanwhile.
+  const Lanes expm1 = Evaluate(p.exp_tail, r).Fma(r * r, r);
+  const Lanes first_half = (biased_n >> 1) << p.mantissa_bits;
+  const Lanes second_half = (biased_n << p.mantissa_bits) - first_half;
+  return expm1.Fma(first_half.AsFloat(), first_half.AsFloat()) * second_half.AsFloat();
+}
+
+// 2^log2_factor * (exp(x) - 1), where 2^log2_factor * exp(x) is a normal number. Unless
+// `is_precise`, the error grows with x, which suits a function that levels off.
+Lanes ScaledExpm1(Lanes x, int log2_factor, bool is_precise = false) {
+  const Precision& p = PrecisionOf(x);
+  const auto [r, biased_n] =
+      ReduceByLn2(x, p.bias + log2_factor, is_precise || !p.ln2_high_suffices);
   const Lanes tail = Evaluate(p.exp_tail, r);
   const Lanes scale = (biased_n << p.mantissa_bits).AsFloat();
   const Lanes linear = scale * r;
@@ -137,11 +183,19 @@ Lanes ScaledExpm1(Lanes x, int log2_factor) {
   return tail.Fma(linear * r, linear + (scale - std::ldexp(1, log2_factor)));
 }
 
-// For the bits of a positive number: k << mantissa_bits, where the number / 2^k is in [3/4, 3/2).
-Lanes ShiftedExponent(Lanes bits) {
-  const Precision& p = PrecisionOf(bits);
-  const int64_t three_quarters = (p.PowerOfTwo(-1) + p.PowerOfTwo(0)) / 2;
-  return (bits - three_quarters) & (int64_t{-1} << p.mantissa_bits);
+// The bits of a positive number, in a format whose exponent field is free to go below zero.
+// Subnormals are scaled up with no multiplication, which they would make slow.
+Lanes NormalizedBits(Lanes x) {
+  const Precision& p = PrecisionOf(x);
+  const Lanes scaled = (x.AsInteger() | p.PowerOfTwo(0)).AsFloat() - 1;
+  return x.AsInteger().Unless(x < std::ldexp(1, 1 - p.bias), scaled.AsInteger() - p.PowerOfTwo(-1));
+}
+
+// For the bits of a positive number: k << mantissa_bits, where the number / 2^k is in
+// [least, 2 least).
+Lanes ShiftedExponent(Lanes bits, double least = 0.75) {
+  const Lanes least_bits = bits.AsFloat().Splat(least).AsInteger();
+  return (bits - least_bits) & (int64_t{-1} << PrecisionOf(bits).mantissa_bits);
 }
 
 // log(2^k (1 + f)), for f in [-1/4, 1/2]. With s = f / (2 + f), log(1 + f) is 2 atanh(s), and
@@ -165,33 +219,67 @@ Lanes WithLogSpecials(Lanes logarithm, Lanes x) {
       .AsFloat();  // All ones is a NaN, and takes only an or.
 }
 
+// A number with more digits than its type has, as the sum of a rounded value and a small rest.
+struct Extended {
+  Lanes high;
+  Lanes low;
+};
+
+// x * y, exactly.
+Extended Product(Lanes x, Lanes y) {
+  const Lanes high = x * y;
+  return {high, x.Fma(y, -high)};
+}
+
+// x * y + z, where z is the larger term.
+Extended ProductPlusLarger(Lanes x, Lanes y, Lanes z) {
+  const Lanes high = x.Fma(y, z);
+  return {high, x.Fma(y, z - high)};
+}
+
+// log(x) for a positive, finite x, with a dozen extra bits: an exponent of up to 745 magnifies
+// their error. As in LogOfParts this is k ln(2) + 2 s + s^3 (2/3 + s^2 tail), and here only the
+// tail can do without its rounding errors.
+Extended ExtendedLog(Lanes x) {
+  const Precision& p = PrecisionOf(x);
+  const Lanes bits = NormalizedBits(x);
+  const Lanes exponent = ShiftedExponent(bits, std::numbers::sqrt2 / 2);
+  const Lanes f = (bits - exponent).AsFloat() - 1;
+  const Lanes reciprocal = f.Splat(1) / (f + 2);
+  const Lanes s = f * reciprocal;
+  const Lanes s_low = (-s).Fma(f, s.Fma(-2, f)) * reciprocal;
+  const Extended square = Product(s, s);
+  const Extended cube = Product(square.high, s);
+  const Extended factor = ProductPlusLarger(square.high, Evaluate(p.atanh_far_tail, square.high),
+                                            s.Splat(p.two_thirds[0]));
+  const Extended sum = ProductPlusLarger(cube.high, factor.high, s + s);
+  const Lanes slope = square.high.Fma(square.high.Fma(2, 2), 2);  // Of 2 atanh(s).
+  Lanes low = cube.high.Fma(factor.low + p.two_thirds[1], s_low.Fma(slope, sum.low));
+  low = square.low.Fma(s, cube.low).Fma(factor.high, low);
+
+  const Lanes k = exponent.ShiftRightSigned(p.mantissa_bits).Resize(32).ToFloat(x.width());
+  const Lanes high = k.Fma(p.ln2_high, sum.high);
+  return {high, k.Fma(p.ln2_low, low) + (k.Fma(p.ln2_high, -high) + sum.high)};
+}
+
 }  // namespace
 
-Lanes InlineExp(Lanes x) {
-  const Precision& p = PrecisionOf(x);
-  // 2^n is applied in two halves, so that results can be subnormal or overflow. At the lower limit
-  // both halves are exactly 0: exp(-10000) makes no subnormal for the processor to be slow on.
-  const double lowest = -2.0 * p.bias * std::numbers::ln2;
-  const double highest = (p.bias + 2.0) * std::numbers::ln2;
-  const auto [r, biased_n] =
-      ReduceByLn2(x.AtLeast(lowest).AtMost(highest), 2 * p.bias, /*is_precise=*/true);
-  // Code runs in the order emitted, and the halves would only occupy registers meanwhile.
-  const Lanes expm1 = Evaluate(p.exp_tail, r).Fma(r * r, r);
-  const Lanes first_half = (biased_n >> 1) << p.mantissa_bits;
-  const Lanes second_half = (biased_n << p.mantissa_bits) - first_half;
-  return expm1.Fma(first_half.AsFloat(), first_half.AsFloat()) * second_half.AsFloat();
+Lanes InlineExp(Lanes x) { return ExpOfSum(x, std::nullopt); }
+
+// Half the result is computed, since 2^n overflows a little before the result does.
+Lanes InlineExpm1(Lanes x) {
+  const double highest = (PrecisionOf(x).bias + 1.25) * std::numbers::ln2;
+  const Lanes half =
+      ScaledExpm1(x.AtLeast(-2 * kTanhIsOne).AtMost(highest), -1, /*is_precise=*/true);
+  return (half + half).Unless(x.Abs() < 0x1p-60, x);
 }
 
 Lanes InlineLog(Lanes x) {
-  const Precision& p = PrecisionOf(x);
-  // Scales subnormals up by 2^(bias - 1) with no multiplication, which they would make slow, and
-  // then takes that off an exponent field that is free to go below zero.
-  const Lanes scaled = (x.AsInteger() | p.PowerOfTwo(0)).AsFloat() - 1;
-  const Lanes bits =
-      x.AsInteger().Unless(x < std::ldexp(1, 1 - p.bias), scaled.AsInteger() - p.PowerOfTwo(-1));
+  const Lanes bits = NormalizedBits(x);
   const Lanes exponent = ShiftedExponent(bits);
   const Lanes f = (bits - exponent).AsFloat() - 1;
-  return WithLogSpecials(LogOfParts(-exponent.ShiftRightSigned(p.mantissa_bits), f), x);
+  const Lanes minus_k = -exponent.ShiftRightSigned(PrecisionOf(x).mantissa_bits);
+  return WithLogSpecials(LogOfParts(minus_k, f), x);
 }
 
 Lanes InlineLog1p(Lanes x) {
@@ -239,6 +327,36 @@ Lanes InlineSineOrCosine(Lanes x, bool is_cosine) {
   if (!is_cosine) sign = sign ^ x.AsInteger();
   return (sine.Unless(is_odd, cosine).AsInteger() ^ (sign & (uint64_t{1} << sign_position)))
       .AsFloat();
+}
+
+// The angle is n pi / 2 + atan(t), for the n that makes |t| at most 1.
+Lanes InlineAtan2(Lanes y, Lanes x) {
+  const Precision& p = PrecisionOf(x);
+  const Lanes run = x.Abs(), rise = y.Abs();
+  const Lanes is_steep = rise > run;
+  const Lanes is_left = x.AsInteger().Compare(llvm::CmpInst::ICMP_SLT, 0);
+  const Lanes n = x.Splat(0).Unless(is_left, 2).Unless(is_steep, 1);
+  Lanes t = rise.Unless(is_steep, run) / run.Unless(is_steep, rise);
+  t = t.Unless(rise.Equals(run), x.Splat(1).Unless(run.Equals(0), 0));  // Not 0 / 0, nor inf / inf.
+  t = t.Unless(is_steep ^ is_left, -t);
+  const Lanes square = t * t;
+  const Lanes tail = Evaluate(p.atan_tail, square).Fma(square * t, n * p.half_pi[1]);
+  return (n.Fma(p.half_pi[0], t) + tail).WithSignOf(y);
+}
+
+Lanes InlinePower(Lanes x, Lanes y) {
+  const Lanes base = x.Abs();
+  Extended log = ExtendedLog(base);
+  log.high = base.Unless(base < HUGE_VAL, log.high).Unless(base.Equals(0), -HUGE_VAL);
+  const Extended product = Product(y, log.high);
+  const Lanes magnitude =
+      ExpOfSum(product.high, y.Fma(log.low, product.low)).Unless(y.Equals(0) | base.Equals(1), 1);
+
+  const auto is_whole = [](Lanes v) { return v.Call(llvm::Intrinsic::floor).Equals(v); };
+  const Lanes is_integer = is_whole(y);
+  const Lanes is_odd = is_integer & ~is_whole(y * 0.5);
+  return magnitude.Unless(is_odd, magnitude.WithSignOf(x))
+      .Unless((x < 0) & (x > -HUGE_VAL) & ~is_integer, NAN);
 }
 
 Lanes IsHugeAngle(Lanes x) { return x.Abs() > PrecisionOf(x).huge_angle; }

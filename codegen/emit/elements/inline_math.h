@@ -6,10 +6,13 @@
 namespace hlojit {
 
 Lanes InlineExp(Lanes x);
+Lanes InlineExpm1(Lanes x);
 Lanes InlineLog(Lanes x);
 Lanes InlineLog1p(Lanes x);
 Lanes InlineTanh(Lanes x);
 Lanes InlineErf(Lanes x);  // f32 only.
+Lanes InlineAtan2(Lanes y, Lanes x);
+Lanes InlinePower(Lanes x, Lanes y);
 
 // Wrong in the lanes where IsHugeAngle holds.
 Lanes InlineSineOrCosine(Lanes x, bool is_cosine);

@@ -1,23 +1,20 @@
 #include "hlojit/codegen/emit/elements/integer_ops.h"
 
+#include <array>
 #include <cstdint>
 
 #include "hlojit/codegen/emit/elements/calls.h"
 #include "hlojit/hlo/status.h"
+#include "llvm/IR/PatternMatch.h"
 
 namespace hlojit {
 namespace {
 
 using enum llvm::CmpInst::Predicate;
 
-// The quotient by a divisor that is not 0, nor -1 if signed.
-Lanes SafeQuotient(Lanes x, Lanes y, bool is_signed, bool is_constant) {
+// Vector units divide only floats. With bits to spare, no quotient rounds up to an integer.
+Lanes QuotientByFloats(Lanes x, Lanes y, bool is_signed) {
   llvm::IRBuilder<>& b = x.builder();
-  if (is_constant || !x.type()->isVectorTy() || x.width() > 32) {
-    return x.With(is_signed ? b.CreateSDiv(x.value(), y.value())
-                            : b.CreateUDiv(x.value(), y.value()));
-  }
-  // Vector units divide only floats. With bits to spare, no quotient rounds up to an integer.
   llvm::Type* real = x.FloatType(x.width() <= 16 ? 32 : 64);
   const auto to_real = is_signed ? llvm::Instruction::SIToFP : llvm::Instruction::UIToFP;
   llvm::Value* dividend = b.CreateCast(to_real, x.value(), real);
@@ -26,50 +23,65 @@ Lanes SafeQuotient(Lanes x, Lanes y, bool is_signed, bool is_constant) {
                           : b.CreateFPToUI(quotient, x.type()));
 }
 
-Lanes Divide(Lanes x, Lanes y, bool is_signed) {
-  const bool is_constant = llvm::isa<llvm::Constant>(y.value());
+// No float holds 64 bits. A reciprocal that is a little too small, whichever way things round,
+// gives the quotient's first 49 bits. The same on what remains leaves it at most 1 short.
+Lanes LongQuotientByFloats(Lanes x, Lanes y, bool is_signed) {
+  if (is_signed) {
+    const Lanes quotient = LongQuotientByFloats(x.Abs(), y.Abs(), /*is_signed=*/false);
+    return quotient.Unless((x ^ y).Compare(ICMP_SLT, 0), -quotient);
+  }
+  llvm::IRBuilder<>& b = x.builder();
+  const auto real = [&](Lanes v) { return v.With(b.CreateUIToFP(v.value(), v.FloatType(64))); };
+  const Lanes divisor = real(y);
+  const Lanes reciprocal = divisor.Splat(1 - 0x1p-50) / divisor;
+  const auto estimate = [&](Lanes v) {
+    return v.With(b.CreateFPToUI((real(v) * reciprocal).value(), v.type()));
+  };
+  const Lanes first = estimate(x);
+  const Lanes quotient = first + estimate(x - first * y);
+  return quotient.Unless(x - quotient * y >= y, quotient + 1);
+}
+
+// The quotient by a divisor that is not 0, nor -1 if signed.
+Lanes SafeQuotient(Lanes x, Lanes y, bool is_signed, const Target& target) {
+  namespace m = llvm::PatternMatch;
+  if (x.type()->isVectorTy() && !m::match(y.value(), m::m_Power2())) {
+    // LLVM makes a product of a division by a constant, but no vector unit has that for 64 bits.
+    if (x.width() < 64 && !llvm::isa<llvm::Constant>(y.value())) {
+      return QuotientByFloats(x, y, is_signed);
+    }
+    // Only AVX-512 can both convert and multiply such lanes.
+    if (x.width() == 64 && target.vector_bytes == 64) return LongQuotientByFloats(x, y, is_signed);
+  }
+  llvm::IRBuilder<>& b = x.builder();
+  return x.With(is_signed ? b.CreateSDiv(x.value(), y.value())
+                          : b.CreateUDiv(x.value(), y.value()));
+}
+
+Lanes Divide(Lanes x, Lanes y, bool is_signed, const Target& target) {
   // A lane past the end of an array may be poison, and dividing by that is undefined.
-  if (!is_constant) y = y.With(y.builder().CreateFreeze(y.value()));
+  if (!llvm::isa<llvm::Constant>(y.value())) y = y.With(y.builder().CreateFreeze(y.value()));
   const Lanes is_unsafe = is_signed ? y.Equals(0) | y.Equals(-1) : y.Equals(0);
-  Lanes quotient = SafeQuotient(x, y.Unless(is_unsafe, 1), is_signed, is_constant);
+  Lanes quotient = SafeQuotient(x, y.Unless(is_unsafe, 1), is_signed, target);
   if (is_signed) quotient = quotient.Unless(y.Equals(-1), -x);
   return quotient.Unless(y.Equals(0), -1);
 }
 
 // Squares and multiplies until every lane's exponent, read as unsigned, is used up.
-void EmitPowerLoop(llvm::Function& function) {
-  llvm::LLVMContext& context = function.getContext();
-  auto* entry = llvm::BasicBlock::Create(context, "", &function);
-  auto* loop = llvm::BasicBlock::Create(context, "", &function);
-  auto* exit = llvm::BasicBlock::Create(context, "", &function);
-  llvm::IRBuilder<> b(entry);
-  b.CreateBr(loop);
-  b.SetInsertPoint(loop);
-  const auto start = [&](llvm::Value* value) {
-    llvm::PHINode* phi = b.CreatePHI(value->getType(), 2);
-    phi->addIncoming(value, entry);
-    return Lanes(b, phi);
-  };
-  const auto update = [&](Lanes variable, Lanes value) {
-    llvm::cast<llvm::PHINode>(variable.value())->addIncoming(value.value(), loop);
-    return value;
-  };
-  const Lanes base = start(function.getArg(0));
-  const Lanes exponent = start(function.getArg(1));
-  const Lanes product = start(base.Splat(1).value());
-  const Lanes result = update(product, product.Unless(exponent.Resize(1), product * base));
-  update(base, base * base);
-  llvm::Value* remains = update(exponent, exponent >> 1).Differs(0).value();
-  b.CreateCondBr(remains->getType()->isVectorTy() ? b.CreateOrReduce(remains) : remains, loop,
-                 exit);
-  b.SetInsertPoint(exit);
-  b.CreateRet(result.value());
+Lanes PowerBySquaring(absl::Span<const Lanes> operands) {
+  std::array state = {operands[0], operands[1], operands[0].Splat(1)};
+  RepeatWhileAny(absl::MakeSpan(state), [&] {
+    auto& [base, exponent, product] = state;
+    product = product.Unless(exponent.Resize(1), product * base);
+    base = base * base;
+    exponent = exponent >> 1;
+    return exponent.Differs(0);
+  });
+  return state.back();
 }
 
 Lanes Power(Lanes x, Lanes y, bool is_signed) {
-  llvm::IRBuilder<>& b = x.builder();
-  llvm::Function* function = Helper(x.module(), "power", x.type(), 2, EmitPowerLoop);
-  const Lanes power = x.With(b.CreateCall(function, {x.value(), b.CreateFreeze(y.value())}));
+  const Lanes power = CallHelper("power", {x, y}, PowerBySquaring);
   if (!is_signed) return power;
   // For 1 and -1 only the exponent's parity counts, which reading it as unsigned keeps.
   return power.Unless(y.Compare(ICMP_SLT, 0) & x.Differs(1) & x.Differs(-1), 0);
@@ -82,12 +94,11 @@ Lanes MultiplyHigh(Lanes x, Lanes y, bool is_signed) {
 
 Lanes UnaryOp(Opcode opcode, Lanes x, bool is_signed) {
   namespace intrinsic = llvm::Intrinsic;
-  const Lanes is_defined_everywhere = x.With(x.builder().getFalse());
   switch (opcode) {
     case Opcode::kAbs:
-      return is_signed ? x.Call(intrinsic::abs, is_defined_everywhere) : x;
+      return is_signed ? x.Abs() : x;
     case Opcode::kCountLeadingZeros:
-      return x.Call(intrinsic::ctlz, is_defined_everywhere);
+      return x.Call(intrinsic::ctlz, x.With(x.builder().getFalse()));  // Defined for 0.
     case Opcode::kNegate:
       return -x;
     case Opcode::kNot:
@@ -102,7 +113,7 @@ Lanes UnaryOp(Opcode opcode, Lanes x, bool is_signed) {
   }
 }
 
-Lanes BinaryOp(Opcode opcode, Lanes x, Lanes y, bool is_signed) {
+Lanes BinaryOp(Opcode opcode, Lanes x, Lanes y, bool is_signed, const Target& target) {
   using enum Opcode;
   namespace intrinsic = llvm::Intrinsic;
   const bool is_pred = x.width() == 1;
@@ -113,8 +124,8 @@ Lanes BinaryOp(Opcode opcode, Lanes x, Lanes y, bool is_signed) {
     case kSubtract:  return x - y;
     case kMultiply:  return is_pred ? x & y : x * y;
     case kMulhi:     return MultiplyHigh(x, y, is_signed);
-    case kDivide:    return Divide(x, y, is_signed);
-    case kRemainder: return x - Divide(x, y, is_signed) * y;
+    case kDivide:    return Divide(x, y, is_signed, target);
+    case kRemainder: return x - Divide(x, y, is_signed, target) * y;
     case kPower:     return Power(x, y, is_signed);
     case kMaximum:   return is_pred ? x | y : x.Call(is_signed ? intrinsic::smax : intrinsic::umax, y);
     case kMinimum:   return is_pred ? x & y : x.Call(is_signed ? intrinsic::smin : intrinsic::umin, y);
@@ -131,9 +142,10 @@ Lanes BinaryOp(Opcode opcode, Lanes x, Lanes y, bool is_signed) {
 
 }  // namespace
 
-Lanes IntegerOp(Opcode opcode, absl::Span<const Lanes> operands, bool is_signed) {
+Lanes IntegerOp(Opcode opcode, absl::Span<const Lanes> operands, bool is_signed,
+                const Target& target) {
   if (operands.size() == 1) return UnaryOp(opcode, operands[0], is_signed);
-  return BinaryOp(opcode, operands[0], operands[1], is_signed);
+  return BinaryOp(opcode, operands[0], operands[1], is_signed, target);
 }
 
 Lanes CompareIntegers(Direction direction, Lanes x, Lanes y, bool is_signed) {

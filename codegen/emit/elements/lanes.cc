@@ -59,6 +59,11 @@ Lanes Lanes::Call(llvm::Intrinsic::ID intrinsic, Operand y) const {
   return With(b_->CreateBinaryIntrinsic(intrinsic, value_, y.As(type())));
 }
 
+Lanes Lanes::Abs() const {
+  return is_float() ? Call(llvm::Intrinsic::fabs)
+                    : Call(llvm::Intrinsic::abs, With(b_->getFalse()));
+}
+
 Lanes Lanes::Fma(Operand y, Operand z) const {
   return With(b_->CreateFMA(value_, y.As(type()), z.As(type())));
 }

@@ -73,7 +73,7 @@ class Lanes {
   // An intrinsic whose operands and result have one type.
   Lanes Call(llvm::Intrinsic::ID intrinsic) const;
   Lanes Call(llvm::Intrinsic::ID intrinsic, Operand y) const;
-  Lanes Abs() const { return Call(llvm::Intrinsic::fabs); }
+  Lanes Abs() const;  // The least integer stays as it is.
   // this * y + z, rounded once.
   Lanes Fma(Operand y, Operand z) const;
   // One instruction each, for floats. A NaN in this stays, and so does a zero's sign.

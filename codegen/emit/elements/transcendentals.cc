@@ -70,28 +70,30 @@ Lanes Erf(Lanes x, const Target& target) {
 }
 
 // Huge angles are rare, and take SLEEF's long reduction.
-void EmitSineOrCosine(llvm::Function& function, bool is_cosine, const Target& target) {
-  llvm::LLVMContext& context = function.getContext();
-  llvm::IRBuilder<> b(llvm::BasicBlock::Create(context, "", &function));
-  auto* usual = llvm::BasicBlock::Create(context, "", &function);
-  auto* rare = llvm::BasicBlock::Create(context, "", &function);
-  const Lanes x(b, function.getArg(0));
-  const Lanes result = InlineSineOrCosine(x, is_cosine);
-  const Lanes is_huge = IsHugeAngle(x);
-  b.CreateCondBr(b.CreateOrReduce(is_huge.value()), rare, usual);
-  b.SetInsertPoint(usual);
-  b.CreateRet(result.value());
-  b.SetInsertPoint(rare);
-  b.CreateRet(result.Unless(is_huge, Sleef(is_cosine ? "cos" : "sin", {x}, target)).value());
-}
-
 Lanes SineOrCosine(Lanes x, bool is_cosine, const Target& target) {
   const char* name = is_cosine ? "cos" : "sin";
   if (!target.has_fma) return Sleef(name, {x}, target);
-  return CallByRegister({x}, target, [&](llvm::FixedVectorType* type) {
-    return Helper(x.module(), name, type, 1,
-                  [&](llvm::Function& function) { EmitSineOrCosine(function, is_cosine, target); });
-  });
+  const auto body = [&](absl::Span<const Lanes> angle) {
+    const Lanes usual = InlineSineOrCosine(angle[0], is_cosine);
+    return UnlessRarely(usual, IsHugeAngle(angle[0]), [&] { return Sleef(name, angle, target); });
+  };
+  return CallByRegister(
+      {x}, target, [&](absl::Span<const Lanes> piece) { return CallHelper(name, piece, body); });
+}
+
+Lanes Atan2(Lanes y, Lanes x, const Target& target) {
+  return target.has_fma ? InlineAtan2(y, x) : Sleef("atan2", {y, x}, target);
+}
+
+Lanes Power(Lanes x, Lanes y, const Target& target) {
+  if (!target.has_fma) {
+    // SLEEF gets some f64 powers wrong, so those go to the C library.
+    return x.width() == 32 ? Sleef("pow", {x, y}, target) : x.Call(llvm::Intrinsic::pow, y);
+  }
+  // The code is long, but most of it folds away for a constant base.
+  if (llvm::isa<llvm::Constant>(x.value())) return InlinePower(x, y);
+  return CallHelper("pow", {x, y},
+                    [](absl::Span<const Lanes> v) { return InlinePower(v[0], v[1]); });
 }
 
 // With e = exp(-|x|) and w = e / (1 + e), the result is 1 - w, or e - e * w for negative x. Unlike
@@ -108,7 +110,6 @@ Lanes Logistic(Lanes x, const Target& target) {
 Lanes Transcendental(Opcode opcode, absl::Span<const Lanes> operands, const Target& target) {
   using enum Opcode;
   const Lanes& x = operands[0];
-  const bool is_f32 = x.width() == 32;
   const auto sleef = [&](const char* name) { return Sleef(name, operands, target); };
   // clang-format off
   switch (opcode) {
@@ -125,19 +126,38 @@ Lanes Transcendental(Opcode opcode, absl::Span<const Lanes> operands, const Targ
     case kAsinh:    return InverseHyperbolic(opcode, x, target);
     case kCosh:
     case kSinh:     return Hyperbolic(opcode, x, target);
-    // SLEEF gets some f64 powers wrong, so those go to the C library.
-    case kPower:    return is_f32 ? sleef("pow") : x.Call(llvm::Intrinsic::pow, operands[1]);
+    case kPower:    return Power(x, operands[1], target);
     case kAcos:     return sleef("acos");
     case kAsin:     return sleef("asin");
-    case kAtan:     return sleef("atan");
-    case kAtan2:    return sleef("atan2");
+    case kAtan:     return Atan2(x, x.Splat(1), target);
+    case kAtan2:    return Atan2(x, operands[1], target);
     case kAtanh:    return sleef("atanh");
     case kCbrt:     return sleef("cbrt");
-    case kExpm1:    return sleef("expm1");
+    case kExpm1:    return target.has_fma ? InlineExpm1(x) : sleef("expm1");
     case kTan:      return SleefWithSlopeOne("tan", x, target);
     default:        HLOJIT_UNREACHABLE();
   }
   // clang-format on
+}
+
+// None of these rounds more than twice on the way from x. The worst is a rounded value squared,
+// which errs by sqrt(2) + 1/2 ULP.
+std::optional<Lanes> ShortPower(Lanes x, double exponent) {
+  const auto squared = [](Lanes v) { return v * v; };
+  const auto sqrt = [](Lanes v) { return v.Call(llvm::Intrinsic::sqrt); };
+  // Unlike a square root, a fractional power treats -0 and -inf as it does +0 and +inf.
+  const auto root = [&] { return sqrt(x).Abs().Unless(x.Equals(-HUGE_VAL), HUGE_VAL); };
+  const Lanes one = x.Splat(1);
+  if (exponent == -2) return squared(one / x);
+  if (exponent == -1) return one / x;
+  if (exponent == -0.5) return one / root();
+  if (exponent == 0) return one;
+  if (exponent == 0.25) return sqrt(root());
+  if (exponent == 0.5) return root();
+  if (exponent == 1.5) return root() * x.Abs();
+  if (exponent == 3) return squared(x) * x;
+  if (exponent == 4) return squared(squared(x));
+  return std::nullopt;
 }
 
 }  // namespace hlojit
