@@ -1,14 +1,10 @@
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <limits>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_cat.h"
 #include "hlojit/hlo/analysis/sort_keys.h"
 #include "hlojit/hlo/custom_call_targets.h"
 #include "hlojit/passes/cpu/cpu.h"
@@ -55,6 +51,72 @@ Instruction* OrderedBits(Expr x, const SortKey& key) {
   return (key.is_descending ? !bits : bits).get();
 }
 
+// Some places along one axis.
+struct Span {
+  int64_t begin, end;
+};
+
+// The places along `axis` that the users of `value`, which has `length` of them, can tell anything
+// about. `depth` bounds the search.
+Span SpanRead(const Instruction& value, int64_t axis, int64_t length, int depth = 6) {
+  if (depth == 0 || value.parent().root() == &value) return {0, length};
+  Span all = {length, 0};
+  for (const auto& [user, index] : value.uses()) {
+    Span span = {0, length};
+    if (user->is(kSlice)) {
+      const SliceDim& slice = user->attrs<SliceAttrs>().dims[axis];
+      span = {slice.start, slice.limit};
+    } else if (user->is(kTranspose)) {
+      const DimVector& order = user->attrs<DimsAttrs>().dims;
+      span = SpanRead(*user, std::ranges::find(order, axis) - order.begin(), length, depth - 1);
+    } else if (user->is(kGetTupleElement) || user->is(kConvert) || user->is(kNegate) ||
+               user->is(kReverse)) {
+      span = SpanRead(*user, axis, length, depth - 1);
+      if (user->is(kReverse) && std::ranges::count(user->attrs<DimsAttrs>().dims, axis) > 0) {
+        span = {length - span.end, length - span.begin};
+      }
+    }
+    all = {std::min(all.begin, span.begin), std::max(all.end, span.end)};
+  }
+  return all;
+}
+
+// In each row of `array`, the elements that the same row of `indices` names.
+Instruction* TakeAlongRows(Instruction* array, Instruction* indices, Builder& b) {
+  const int64_t last = array->shape().rank() - 1;
+  const IndexedWindows windows = {.collapsed_dims = {last},
+                                  .index_map = {last},
+                                  .operand_batching = Sequence(last),
+                                  .indices_batching = Sequence(last),
+                                  .index_vector_dim = last + 1};
+  return b.Gather(array, indices, {windows, DimVector(last + 1, 1)});
+}
+
+// A sort of which only a short head or tail is read, as a topk. The other places hold zeros.
+Instruction* SelectEnd(Instruction& sort, Instruction* key, Builder& b) {
+  constexpr int64_t kLengthPerKept = 4;  // With more kept, selecting costs as much as sorting.
+  const int64_t last = key->shape().rank() - 1;
+  const int64_t length = key->dims().back();
+  const Span span = SpanRead(sort, last, length);
+  const bool is_tail = length - span.begin < span.end;
+  const int64_t k = is_tail ? length - span.begin : span.end;
+  if (k < 1 || k * kLengthPerKept > length) return nullptr;
+
+  // Among equal keys topk prefers the first, and the tail of a stable sort has the last.
+  const auto from_end = [&](Instruction* x) { return is_tail ? b.Reverse(x, {last}) : x; };
+  Instruction* top = b.Op(kTopK, {from_end(key)}, TopKAttrs{k, /*largest=*/is_tail});
+  Expr indices(b, from_end(b.GetTupleElement(top, 1)));
+  if (is_tail) indices = (length - 1) - indices;
+  std::vector<PadDim> padding(last + 1);
+  (is_tail ? padding[last].low : padding[last].high) = length - k;
+  std::vector<Instruction*> arrays;
+  for (Instruction* array : sort.operands()) {
+    arrays.push_back(
+        b.Pad(TakeAlongRows(array, indices.get(), b), b.Scalar(array->type(), 0), padding));
+  }
+  return AsResultOf(sort, arrays, b);
+}
+
 Instruction* SortByKeys(Instruction& sort, Builder& b) {
   if (!sort.is(kSort)) return nullptr;
   const DimVector& dims = sort.operand(0)->dims();
@@ -72,6 +134,7 @@ Instruction* SortByKeys(Instruction& sort, Builder& b) {
   std::vector<Instruction*> operands;
   for (const SortKey& key : keys)
     operands.push_back(OrderedBits({b, arrays[key.value->id()]}, key));
+  if (Instruction* end = keys.size() == 1 ? SelectEnd(sort, operands[0], b) : nullptr) return end;
   operands.insert(operands.end(), sort.operands().begin(), sort.operands().end());
   Instruction* call = b.OpWithShape(kCustomCall, Shape::Tuple(sort.shape().Leaves()), operands,
                                     CustomCallAttrs{std::string(kSortByKeysTarget)});

@@ -28,9 +28,13 @@ absl::StatusOr<RoutinePlan> PlanSeed(const Instruction& call, const MachineModel
 }
 
 // Null for an unknown target.
-Planner FindPlanner(absl::string_view target) {
+Planner FindPlanner(absl::string_view target, VectorUnit unit = VectorUnit::kBaseline) {
   if (target == kSeedTarget) return PlanSeed;
-  if (target == kSortByKeysTarget) return PlanSortByKeys;
+  if (target == kSortByKeysTarget) {
+    return [unit](const Instruction& call, const MachineModel& machine) {
+      return PlanSortByKeys(call, unit, machine);
+    };
+  }
   if (IsDeviceTarget(target)) return target == kDeviceIdTarget ? PlanDeviceId : PlanExchange;
   if (IsLapackTarget(target)) return PlanLapack;
   return nullptr;
@@ -91,9 +95,10 @@ absl::StatusOr<RoutinePlan> PlanHostCall(const Instruction& call) {
   return RoutinePlan{.calls = {std::move(routine)}};
 }
 
-absl::StatusOr<RoutinePlan> PlanCustomCall(const Instruction& call, const MachineModel& machine) {
+absl::StatusOr<RoutinePlan> PlanCustomCall(const Instruction& call, VectorUnit unit,
+                                           const MachineModel& machine) {
   const absl::string_view target = call.attrs<CustomCallAttrs>().target;
-  const Planner planner = FindPlanner(target);
+  const Planner planner = FindPlanner(target, unit);
   if (!planner) return UnknownTarget(target);
   return planner(call, machine);
 }

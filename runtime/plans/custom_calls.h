@@ -19,6 +19,7 @@ bool IsHostCall(const Instruction& op);
 absl::StatusOr<RoutinePlan> PlanHostCall(const Instruction& call);
 
 // PlanRoutine's part for custom calls. The error has no place yet.
-absl::StatusOr<RoutinePlan> PlanCustomCall(const Instruction& call, const MachineModel& machine);
+absl::StatusOr<RoutinePlan> PlanCustomCall(const Instruction& call, VectorUnit unit,
+                                           const MachineModel& machine);
 
 }  // namespace hlojit

@@ -6,7 +6,8 @@
 
 namespace hlojit {
 
-// One call for each transformed axis.
-absl::StatusOr<RoutinePlan> PlanFft(const Instruction& fft, const MachineModel& machine);
+// One to three calls for each transformed axis.
+absl::StatusOr<RoutinePlan> PlanFft(const Instruction& fft, VectorUnit unit,
+                                    const MachineModel& machine);
 
 }  // namespace hlojit

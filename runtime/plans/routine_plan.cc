@@ -13,9 +13,9 @@ absl::StatusOr<RoutinePlan> Dispatch(const Instruction& instruction, VectorUnit 
                                      const MachineModel& machine) {
   switch (instruction.opcode()) {
     case Opcode::kCustomCall:
-      return PlanCustomCall(instruction, machine);
+      return PlanCustomCall(instruction, unit, machine);
     case Opcode::kFft:
-      return PlanFft(instruction, machine);
+      return PlanFft(instruction, unit, machine);
     case Opcode::kTopK:
       return PlanTopK(instruction, unit, machine);
     case Opcode::kDot:

@@ -20,6 +20,10 @@ enum class VectorUnit : uint8_t {
   kAvx512Bf16,  // With a `vdpbf16ps` that is faster than two multiply-adds.
 };
 
+constexpr int VectorBytes(VectorUnit unit) {
+  return unit == VectorUnit::kBaseline ? 16 : unit == VectorUnit::kAvx2 ? 32 : 64;
+}
+
 // How a stage's work divides.
 struct RowSplit {
   int64_t rows = 1;

@@ -1,15 +1,20 @@
 #include "hlojit/runtime/plans/sort_plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "hlojit/hlo/custom_call_targets.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/plans/params.h"
+#include "hlojit/runtime/routines/batch_sort.h"
 #include "hlojit/runtime/routines/sort.h"
 
 namespace hlojit {
 namespace {
+
+// Sharing a row among threads adds a third to the work, which more rows than this would not repay.
+constexpr int64_t kMaxSharedRows = 3;
 
 // Every operand and result, each of which a row touches only its own part of.
 std::vector<RoutineBuffer> RowLocalBuffers(const Instruction& op) {
@@ -51,9 +56,51 @@ void SetKeyFunction(ElementType type, bool largest, TopKParams& params) {
   }
 }
 
+// Of sorting all rows by the network, whose log^2 rounds cost less than a radix sort's few passes
+// unless the rows are long or leave columns idle.
+double BatchSortNanoseconds(int64_t rows, int64_t length, VectorUnit unit,
+                            const MachineModel& machine) {
+  if (length > kMaxBatchSortLength) return HUGE_VAL;
+  constexpr double kCyclesToMove = 3;  // An element into the network and out.
+  const double levels = std::log2(length + 1);
+  const double cycles = kCyclesToMove + levels * (levels + 1) * 3 / VectorBytes(unit);
+  const int64_t batches = (rows - 1) / kSortColumns + 1;
+  return cycles / machine.cycles_per_nanosecond * batches * kSortColumns * length;
+}
+
+// `whole`, which sorts each row on one thread, as two calls that share each among many.
+RoutinePlan ShareRows(const RoutineCall& whole, SortParams params, const std::string& sizes) {
+  using enum RoutineBuffer::Kind;
+  const int64_t rows = whole.split.rows;
+  RoutineCall partition = whole;
+  for (RoutineBuffer& buffer : partition.buffers) buffer.is_row_local = false;
+  partition.split.rows = rows * kSortParts;
+  RoutineCall parts = partition;
+
+  params.method = SortParams::Method::kPartition;
+  partition.params = ParamBytes(params) + sizes;
+  std::erase_if(partition.buffers, [](const RoutineBuffer& buffer) { return buffer.is_written; });
+  partition.buffers.insert(partition.buffers.begin(),
+                           {{kTemporary, 0, true}, {kTemporary, 1, true}});
+  partition.split.nanoseconds /= 3;
+  partition.workspace_bytes = params.length / kSortParts + 1;
+
+  params.method = SortParams::Method::kParts;
+  parts.params = ParamBytes(params) + sizes;
+  parts.buffers.insert(parts.buffers.begin(), {{kTemporary, 0}, {kTemporary, 1}});
+  parts.buffers.push_back({kTemporary, 2, true});
+  parts.workspace_bytes = 0;
+  constexpr int64_t kIndexBytes = sizeof(uint32_t);
+  return {.temporary_bytes = {rows * params.length * kIndexBytes,
+                              rows * kSortParts * (kSortParts + 1) * kIndexBytes,
+                              rows * whole.workspace_bytes},
+          .calls = {partition, parts}};
+}
+
 }  // namespace
 
-absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, const MachineModel& machine) {
+absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, VectorUnit unit,
+                                           const MachineModel& machine) {
   const int array_count = call.shape().elements().size();
   const int key_count = call.operand_count() - array_count;
   if (!IsSortByKeys(call, key_count)) {
@@ -61,19 +108,31 @@ absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, const Machin
                            "one non-empty size, and gives a tuple of those arrays");
   }
   const Shape& shape = call.operand(0)->shape();
-  const SortParams params{shape.dims().back(), key_count, array_count};
+  const int64_t length = shape.dims().back();
+  const int64_t rows = shape.element_count() / length;
   std::string sizes;
   for (const Instruction* operand : call.operands()) sizes.push_back(ByteWidth(operand->type()));
   const int widest_key = *std::max_element(sizes.begin(), sizes.begin() + key_count);
-  return RoutinePlan{
-      .calls = {{.symbol = "hlojit_sort",
-                 .function = hlojit_sort,
-                 .params = ParamBytes(params) + sizes,
-                 .buffers = RowLocalBuffers(call),
-                 .split = {.rows = shape.element_count() / params.length,
-                           .nanoseconds =
-                               machine.radix_sort_nanoseconds * key_count * shape.element_count()},
-                 .workspace_bytes = RadixSortWorkspaceBytes(params.length, widest_key)}}};
+
+  SortParams params{length, key_count, array_count, SortParams::Method::kRows, VectorBytes(unit)};
+  RoutineCall sort = {
+      .symbol = "hlojit_sort",
+      .function = hlojit_sort,
+      .buffers = RowLocalBuffers(call),
+      .split = {.rows = rows,
+                .nanoseconds = machine.radix_sort_nanoseconds * key_count * shape.element_count()},
+      .workspace_bytes = RadixSortWorkspaceBytes(length, widest_key)};
+  const double by_batches = BatchSortNanoseconds(rows, length, unit, machine);
+  if (key_count == 1 && by_batches < sort.split.nanoseconds) {
+    params.method = SortParams::Method::kBatches;
+    sort.split = {rows, kSortColumns, kSortColumns, by_batches};
+    sort.workspace_bytes = BatchSort::WorkspaceBytes(length);
+  } else if (rows <= kMaxSharedRows &&
+             sort.split.nanoseconds / rows > kSortParts * machine.thread_nanoseconds) {
+    return ShareRows(sort, params, sizes);
+  }
+  sort.params = ParamBytes(params) + sizes;
+  return RoutinePlan{.calls = {sort}};
 }
 
 RoutinePlan PlanTopK(const Instruction& top_k, VectorUnit unit, const MachineModel& machine) {
@@ -83,17 +142,22 @@ RoutinePlan PlanTopK(const Instruction& top_k, VectorUnit unit, const MachineMod
   TopKParams params{.length = shape.dims().back(),
                     .k = k,
                     .element_bytes = ByteWidth(shape.type()),
-                    .use_avx2 = unit != VectorUnit::kBaseline};
+                    .vector_bytes = static_cast<int16_t>(VectorBytes(unit))};
   SetKeyFunction(shape.type(), largest, params);
   const int64_t rows = shape.element_count() / params.length;
-  // Besides the k that it keeps, a row handles several times as many on the way.
-  const double per_row =
-      machine.top_k_scan_nanoseconds * params.length + 4 * machine.radix_sort_nanoseconds * k;
+  // Besides the k that it keeps, a row handles several times as many on the way, and never few.
+  const double per_row = machine.top_k_scan_nanoseconds * params.length +
+                         machine.radix_sort_nanoseconds * (4 * k + 16);
+  const double by_batches = BatchSortNanoseconds(rows, params.length, unit, machine);
+  params.sorts_batches = by_batches < per_row * rows;
+  const RowSplit split = params.sorts_batches
+                             ? RowSplit{rows, kSortColumns, kSortColumns, by_batches}
+                             : RowSplit{.rows = rows, .nanoseconds = per_row * rows};
   return {.calls = {{.symbol = "hlojit_top_k",
                      .function = hlojit_top_k,
                      .params = ParamBytes(params),
                      .buffers = RowLocalBuffers(top_k),
-                     .split = {.rows = rows, .nanoseconds = per_row * rows},
+                     .split = split,
                      .workspace_bytes = TopKWorkspaceBytes(params)}}};
 }
 

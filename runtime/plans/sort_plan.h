@@ -7,7 +7,8 @@
 namespace hlojit {
 
 // A custom call of kSortByKeysTarget.
-absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, const MachineModel& machine);
+absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, VectorUnit unit,
+                                           const MachineModel& machine);
 
 RoutinePlan PlanTopK(const Instruction& top_k, VectorUnit unit, const MachineModel& machine);
 

@@ -2,46 +2,169 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
+#include <numeric>
 
+#include "hlojit/runtime/routines/batch_sort.h"
 #include "hlojit/runtime/routines/radix_sort.h"
 
 namespace hlojit {
 namespace {
 
-// Calls `f` with `buffer` from element `start` on, as unsigned integers of `bytes` bytes.
-void WithRow(void* buffer, int bytes, int64_t start, auto f) {
-  switch (bytes) {
-    case 1:
-      return f(static_cast<uint8_t*>(buffer) + start);
-    case 2:
-      return f(static_cast<uint16_t*>(buffer) + start);
-    case 4:
-      return f(static_cast<uint32_t*>(buffer) + start);
-    default:
-      return f(static_cast<uint64_t*>(buffer) + start);
-  }
-}
+// Keys that are looked at for each part of a row. The parts then differ by about a fifth.
+constexpr int64_t kSamplesPerPart = 32;
 
 template <typename Key>
-void SortRow(void* const* buffers, int64_t row, const SortParams& params, const uint8_t* sizes,
-             void* workspace) {
-  const int64_t length = params.length;
-  auto* items = static_cast<Keyed<Key>*>(workspace);
-  for (int64_t i = 0; i < length; ++i) items[i].index = i;
-  // Each sort is stable, so sorting by the keys from last to first gives their joint order.
-  for (int k = params.key_count - 1; k >= 0; --k) {
-    WithRow(buffers[k], sizes[k], row * length, [&](const auto* keys) {
-      for (int64_t i = 0; i < length; ++i) items[i].key = keys[items[i].index];
-    });
-    RadixSort(items, items + length, length);
+class Sorter {
+ public:
+  Sorter(void* const* buffers, const StageEnvironment& environment)
+      : p_(*static_cast<const SortParams*>(environment.params)),
+        sizes_(reinterpret_cast<const uint8_t*>(&p_ + 1)),
+        temporaries_(buffers),
+        buffers_(p_.method < SortParams::Method::kPartition ? buffers : buffers + 2),
+        workspace_(environment.workspace) {}
+
+  void Run(int64_t begin, int64_t end) const {
+    using enum SortParams::Method;
+    if (p_.method == kBatches) return SortBatches(begin, end);
+    for (int64_t i = begin; i < end; ++i) {
+      if (p_.method == kRows) SortRow(i);
+      if (p_.method == kPartition) Partition(i / kSortParts, i % kSortParts);
+      if (p_.method == kParts) SortPart(i / kSortParts, i % kSortParts);
+    }
   }
-  for (int a = params.key_count; a < params.key_count + params.array_count; ++a) {
-    WithRow(buffers[a], sizes[a], row * length, [&]<typename T>(const T* array) {
-      T* result = static_cast<T*>(buffers[a + params.array_count]) + row * length;
-      for (int64_t i = 0; i < length; ++i) result[i] = array[items[i].index];
-    });
+
+ private:
+  // Calls `f` with an operand from one row on, as unsigned integers.
+  void WithRow(int operand, int64_t row, auto f) const {
+    const void* buffer = buffers_[operand];
+    switch (sizes_[operand]) {
+      case 1:
+        return f(static_cast<const uint8_t*>(buffer) + row * p_.length);
+      case 2:
+        return f(static_cast<const uint16_t*>(buffer) + row * p_.length);
+      case 4:
+        return f(static_cast<const uint32_t*>(buffer) + row * p_.length);
+      default:
+        return f(static_cast<const uint64_t*>(buffer) + row * p_.length);
+    }
   }
-}
+
+  // Writes `count` elements from place `first` on, in each of `rows` rows of every result.
+  void Permute(int64_t first_row, int64_t rows, int64_t first, int64_t count, auto order_of) const {
+    const int64_t length = p_.length;
+    for (int a = p_.key_count; a < p_.key_count + p_.array_count; ++a) {
+      WithRow(a, first_row, [&]<typename T>(const T* array) {
+        T* result = static_cast<T*>(buffers_[a + p_.array_count]) + first_row * length + first;
+        for (int64_t row = 0; row < rows; ++row, array += length, result += length) {
+          const auto order = order_of(row);
+          for (int64_t i = 0; i < count; ++i) result[i] = array[order(i)];
+        }
+      });
+    }
+  }
+
+  void SortBatches(int64_t begin, int64_t end) const {
+    BatchSort batch(p_.length, p_.vector_bytes, workspace_);
+    for (int64_t first = begin; first < end; first += kSortColumns) {
+      const int64_t rows = std::min(kSortColumns, end - first);
+      WithRow(0, first, [&](const auto* keys) { batch.Sort(keys, rows, std::identity()); });
+      Permute(first, rows, 0, p_.length, [&](int64_t row) { return batch.Order(row); });
+    }
+  }
+
+  // `items` has the indices of the elements that belong from place `first` on, and as much room
+  // again. Each sort is stable, so sorting by the keys from last to first gives their joint order.
+  void SortItems(int64_t row, int64_t first, Keyed<Key>* items, int64_t count) const {
+    for (int k = p_.key_count - 1; k >= 0; --k) {
+      WithRow(k, row, [&](const auto* keys) {
+        for (int64_t i = 0; i < count; ++i) items[i].key = keys[items[i].index];
+      });
+      RadixSort(items, items + count, count);
+    }
+    Permute(row, 1, first, count,
+            [items](int64_t) { return [items](int64_t i) { return items[i].index; }; });
+  }
+
+  void SortRow(int64_t row) const {
+    auto* items = static_cast<Keyed<Key>*>(workspace_);
+    for (int64_t i = 0; i < p_.length; ++i) items[i].index = i;
+    SortItems(row, 0, items, p_.length);
+  }
+
+  // The two temporaries that pass from Partition to SortPart. Part p's share of a chunk is
+  // Indices(row)[Bounds(row, chunk)[p]...Bounds(row, chunk)[p + 1]).
+  uint32_t* Indices(int64_t row) const {
+    return static_cast<uint32_t*>(temporaries_[0]) + row * p_.length;
+  }
+  uint32_t* Bounds(int64_t row, int64_t chunk) const {
+    return static_cast<uint32_t*>(temporaries_[1]) + (row * kSortParts + chunk) * (kSortParts + 1);
+  }
+
+  // The least key of each part, from a sample that is the same for every chunk of the row.
+  void FindSplitters(const auto* keys, Key* splitters) const {
+    constexpr int64_t kSamples = kSamplesPerPart * kSortParts;
+    Keyed<Key> sample[2 * kSamples];
+    for (int64_t i = 0; i < kSamples; ++i) {
+      // Steps of the golden ratio spread evenly, and do not fall in with a period of the data.
+      const uint64_t fraction = static_cast<uint32_t>(i * 0x9E3779B9);
+      sample[i] = {static_cast<Key>(keys[fraction * p_.length >> 32]), 0};
+    }
+    RadixSort(sample, sample + kSamples, kSamples);
+    for (int64_t part = 0; part < kSortParts; ++part) {
+      splitters[part] = sample[part * kSamplesPerPart].key;
+    }
+  }
+
+  // Lists the indices in one chunk of a row by the part that their first key falls in.
+  void Partition(int64_t row, int64_t chunk) const {
+    const int64_t first = p_.length * chunk / kSortParts;
+    const int64_t count = p_.length * (chunk + 1) / kSortParts - first;
+    auto* parts = static_cast<uint8_t*>(workspace_);
+    uint32_t places[kSortParts + 1] = {};
+    WithRow(0, row, [&](const auto* keys) {
+      Key splitters[kSortParts];
+      FindSplitters(keys, splitters);
+      for (int64_t i = 0; i < count; ++i) {
+        const Key key = keys[first + i];
+        int64_t part = 0;
+#pragma GCC unroll 8
+        for (int64_t step = kSortParts / 2; step > 0; step /= 2) {
+          part += step * (key >= splitters[part + step]);
+        }
+        parts[i] = part;
+        ++places[part];
+      }
+    });
+    std::exclusive_scan(places, std::end(places), places, static_cast<uint32_t>(first));
+    std::ranges::copy(places, Bounds(row, chunk));
+    uint32_t* indices = Indices(row);
+    for (int64_t i = 0; i < count; ++i) indices[places[parts[i]]++] = first + i;
+  }
+
+  // A part can be of any length, so its items get their share of a third temporary.
+  void SortPart(int64_t row, int64_t part) const {
+    int64_t first = 0;
+    for (int64_t chunk = 0; chunk < kSortParts; ++chunk) {
+      first += Bounds(row, chunk)[part] - Bounds(row, chunk)[0];
+    }
+    void* room = buffers_[p_.key_count + 2 * p_.array_count];
+    Keyed<Key>* items = static_cast<Keyed<Key>*>(room) + 2 * (row * p_.length + first);
+    const uint32_t* indices = Indices(row);
+    int64_t count = 0;
+    for (int64_t chunk = 0; chunk < kSortParts; ++chunk) {
+      const uint32_t* bounds = Bounds(row, chunk) + part;
+      for (int64_t i = bounds[0], end = bounds[1]; i < end; ++i) items[count++].index = indices[i];
+    }
+    SortItems(row, first, items, count);
+  }
+
+  const SortParams& p_;
+  const uint8_t* const sizes_;
+  void* const* const temporaries_;
+  void* const* const buffers_;  // From the keys on.
+  void* const workspace_;
+};
 
 }  // namespace
 
@@ -49,10 +172,10 @@ void hlojit_sort(void* const* buffers, int64_t begin, int64_t end,
                  const StageEnvironment* environment) {
   const auto* params = static_cast<const SortParams*>(environment->params);
   const auto* sizes = reinterpret_cast<const uint8_t*>(params + 1);
-  const bool has_long_key = *std::max_element(sizes, sizes + params->key_count) == 8;
-  const auto sort_row = has_long_key ? SortRow<uint64_t> : SortRow<uint32_t>;
-  for (int64_t row = begin; row < end; ++row) {
-    sort_row(buffers, row, *params, sizes, environment->workspace);
+  if (*std::max_element(sizes, sizes + params->key_count) == 8) {
+    Sorter<uint64_t>(buffers, *environment).Run(begin, end);
+  } else {
+    Sorter<uint32_t>(buffers, *environment).Run(begin, end);
   }
 }
 

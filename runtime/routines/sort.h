@@ -10,11 +10,30 @@ namespace hlojit {
 // Positions within a row take 32 bits.
 inline constexpr int64_t kMaxSortLength = INT32_MAX;
 
+// A sorting network takes so many rows at once, of at most this length.
+inline constexpr int64_t kSortColumns = 8;
+inline constexpr int64_t kMaxBatchSortLength = 1 << 13;
+// Threads share a long row in so many parts.
+inline constexpr int64_t kSortParts = 32;
+
 // Followed by one byte for each key and then for each array to permute: its elements' size.
 struct SortParams {
+  enum class Method : int32_t {
+    kRows,     // A radix sort of each row.
+    kBatches,  // A sorting network, for short rows with one key.
+    // Two stages that share long rows among threads, each with kSortParts rows for one of the
+    // arrays'. The first finds the part of the result where each element belongs, and the second
+    // sorts those parts. Two temporaries come before the keys: u32[rows, length] and u32[rows,
+    // kSortParts, kSortParts + 1]. The first stage has no results, and the second has a radix
+    // sort's workspace for each row after them.
+    kPartition,
+    kParts,
+  };
   int64_t length;
   int32_t key_count;  // The first key counts most.
   int32_t array_count;
+  Method method;
+  int32_t vector_bytes;
 };
 
 // A stage with the buffers keys, arrays and results. Puts each row of the arrays in the ascending,
@@ -31,7 +50,8 @@ struct TopKParams {
   uint64_t mask_if_clear;
   uint64_t mask_if_set;
   int32_t element_bytes;
-  int32_t use_avx2;
+  int16_t vector_bytes;
+  int16_t sorts_batches;  // Rows are so short that it is faster to sort them whole.
 };
 
 // A stage with the buffers operand, values and indices. Finds the k smallest keys of each row, in

@@ -6,6 +6,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "hlojit/runtime/routines/batch_sort.h"
 #include "hlojit/runtime/routines/radix_sort.h"
 #include "hlojit/runtime/routines/sort.h"
 
@@ -23,6 +24,11 @@ using Candidate = Keyed<std::conditional_t<sizeof(Bits) == 8, uint64_t, uint32_t
 
 template <typename Bits>
 struct KeyFunction {
+  explicit KeyFunction(const TopKParams& params)
+      : sign_bit(params.sign_bit),
+        mask_if_clear(params.mask_if_clear),
+        mask_if_set(params.mask_if_set) {}
+
   Bits operator()(Bits x) const { return x ^ ((x & sign_bit) != 0 ? mask_if_set : mask_if_clear); }
 
   Bits sign_bit, mask_if_clear, mask_if_set;
@@ -57,8 +63,7 @@ class RowSelector {
  public:
   RowSelector(const TopKParams& params, void* workspace)
       : params_(params),
-        key_{static_cast<Bits>(params.sign_bit), static_cast<Bits>(params.mask_if_clear),
-             static_cast<Bits>(params.mask_if_set)},
+        key_(params),
         depth_(std::min(
             {params.length / (kMinimaPerKey * params.k), params.length / kLanes, kMaxDepth})),
         tiles_(depth_ > 1 ? params.length / (depth_ * kLanes) : 0),
@@ -78,7 +83,8 @@ class RowSelector {
  private:
   // Fills `minima_`, and returns a key that at least k elements do not exceed.
   Bits FindBound(const Bits* row) {
-    const auto find_minima = params_.use_avx2 ? FindMinimaWithAvx2<Bits> : FindMinima<Bits>;
+    const auto find_minima =
+        params_.vector_bytes >= 32 ? FindMinimaWithAvx2<Bits> : FindMinima<Bits>;
     find_minima(row, tiles_, depth_, key_, minima_);
     // Selecting is slow, so the minima are first folded into as few as will do.
     const int64_t groups = tiles_ * kLanes;
@@ -125,8 +131,27 @@ class RowSelector {
 };
 
 template <typename Bits>
+void SortBatches(void* const* buffers, int64_t begin, int64_t end, const TopKParams& params,
+                 void* workspace) {
+  const int64_t length = params.length, k = params.k;
+  const Bits* elements = static_cast<const Bits*>(buffers[0]) + begin * length;
+  Bits* values = static_cast<Bits*>(buffers[1]) + begin * k;
+  int32_t* indices = static_cast<int32_t*>(buffers[2]) + begin * k;
+  BatchSort batch(length, params.vector_bytes, workspace);
+  for (int64_t first = begin; first < end; first += kSortColumns) {
+    const int64_t rows = std::min(kSortColumns, end - first);
+    batch.Sort(elements, rows, KeyFunction<Bits>(params));
+    for (int64_t row = 0; row < rows; ++row, elements += length) {
+      const auto order = batch.Order(row);
+      for (int64_t i = 0; i < k; ++i) *values++ = elements[*indices++ = order(i)];
+    }
+  }
+}
+
+template <typename Bits>
 void SelectRows(void* const* buffers, int64_t begin, int64_t end, const TopKParams& params,
                 void* workspace) {
+  if (params.sorts_batches) return SortBatches<Bits>(buffers, begin, end, params, workspace);
   RowSelector<Bits> selector(params, workspace);
   for (int64_t row = begin; row < end; ++row) {
     selector.Select(static_cast<const Bits*>(buffers[0]) + row * params.length,
@@ -147,6 +172,7 @@ void hlojit_top_k(void* const* buffers, int64_t begin, int64_t end,
 }
 
 int64_t TopKWorkspaceBytes(const TopKParams& params) {
+  if (params.sorts_batches) return BatchSort::WorkspaceBytes(params.length);
   return RadixSortWorkspaceBytes(params.length, params.element_bytes) +
          params.length * params.element_bytes;
 }

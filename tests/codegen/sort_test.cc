@@ -65,6 +65,15 @@ constexpr SortCase kSortCases[] = {
     {"f64", "1,700", "r = compare(a, b), direction=GT, type=TOTALORDER"},
     {"f32", "2,41,3", "r = compare(b, a), direction=LT"},
     {"bf16", "3,100", "r = compare(a, b), direction=LT"},
+    // Batches of short rows, the last of them not full.
+    {"f32", "19,3", "r = compare(a, b), direction=LT"},
+    {"f64", "13,17", "r = compare(a, b), direction=GT"},
+    {"s64", "16,150", "r = compare(a, b), direction=LT"},
+    {"u16", "8,600", "r = compare(a, b), direction=GT"},
+    // Long rows, which threads share.
+    {"f32", "2,25000", "r = compare(a, b), direction=LT"},
+    {"u64", "1,21001", R"(less = compare(c, d), direction=LT  same = compare(c, d), direction=EQ
+                          next = compare(a, b), direction=LT  r = or(less, and(same, next)))"},
     {"s64", "5,40", "r = compare(a, b), direction=LT"},
     {"s4", "2,64", "r = compare(a, b), direction=GT"},
     {"pred", "2,65", "r = compare(a, b), direction=GT"},
@@ -85,6 +94,34 @@ TEST(SortTest, AgreesWithTheEvaluatorWithAndWithoutKeys) {
     ExpectAgreement(module, {.pipeline = {.disabled_passes = {"sort-keys"}}});
     ASSERT_TRUE(OrderNansInSorts(module).ok() && MoveSortAxesLast(module).ok());
     EXPECT_EQ(ExtractSortKeys(module).value(), c.has_keys);
+  }
+}
+
+TEST(SortTest, AgreesOnNarrowerVectors) {
+#ifdef __x86_64__
+  for (const char* cpu : {"x86-64-v2", "x86-64-v3"}) {
+    ExpectAgreement(SortModule("f64", "15,70", "r = compare(a, b), direction=LT"), {.cpu = cpu});
+  }
+#endif
+}
+
+TEST(SortTest, KeepsTiesInOrderWhereOnlyAnEndIsRead) {
+  for (const char* use : {"slice(v), slice={[0:9], [0:3]}", "slice(v), slice={[190:200:3], [1:2]}",
+                          "slice(w), slice={[2:40], [0:3]}"}) {
+    ExpectAgreement(ParseModule(absl::Substitute(R"(
+      before {
+        a = s4[] parameter(0)  b = s4[] parameter(1)  c = s32[] parameter(2)  d = s32[] parameter(3)
+        r = compare(a, b), direction=GT
+      }
+      ENTRY main {
+        x = s4[200,3] parameter(0)  y = s32[200,3] parameter(1)
+        z = sort(x, y), dimensions={0}, to_apply=before
+        v = get-tuple-element(z), index=1
+        w = reverse(v), dimensions={0}
+        ROOT r = $0
+      })",
+                                                 use))
+                        .value());
   }
 }
 
@@ -109,13 +146,14 @@ TEST(TopKTest, AgreesWithTheEvaluator) {
   for (const char* type : {"f32", "f64", "bf16", "f8e8m0fnu", "s32", "u8", "s4"}) {
     SCOPED_TRACE(type);
     ExpectAgreement(ParseModule(absl::Substitute(R"(ENTRY main {
-      long = $0[2,3001] parameter(0)  short = $0[3,35] parameter(1)
+      long = $0[2,3001] parameter(0)  short = $0[3,35] parameter(1)  many = $0[21,12] parameter(2)
       a = topk(long), k=40
       b = topk(long), k=1, largest=false
       c = topk(long), k=300, largest=false
       d = topk(short), k=2
       e = topk(short), k=35
-      ROOT all = tuple(a, b, c, d, e)
+      f = topk(many), k=3
+      ROOT all = tuple(a, b, c, d, e, f)
     })",
                                                  type))
                         .value());

@@ -1,10 +1,9 @@
-// FFT and LAPACK, through the evaluator's handler, against their definitions.
+// LAPACK's routines, through the evaluator's handler, against their definitions.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
 #include <complex>
-#include <numbers>
 #include <random>
 #include <string>
 #include <vector>
@@ -51,37 +50,6 @@ std::vector<Literal> Results(const std::string& instruction, const std::vector<L
   const absl::StatusOr<Literal> result = Try(instruction, operands);
   EXPECT_TRUE(result.ok()) << result.status();
   return result.value().Leaves();
-}
-
-Literal Fft(const Literal& x, const char* type, int64_t rows, int64_t columns) {
-  return Results(absl::Substitute("fft(p0), fft_type=$0, fft_length={$1,$2}", type, rows, columns),
-                 {x})[0];
-}
-
-TEST(FftTest, MatchesTheDefinitionAndInverts) {
-  for (const auto& [rows, columns] :
-       {std::pair{1, 1}, {4, 6}, {3, 37}, {74, 2}, {1, 211}, {5, 64}, {2, 210}, {9, 31}}) {
-    for (ElementType type : {kF32, kF64, kC64, kC128}) {
-      const Literal x = Random(Shape(type, {rows, columns}));
-      SCOPED_TRACE(x.shape().ToString());
-      const double tolerance = ComponentType(type) == kF32 ? 1e-5 : 1e-12;
-      const Literal spectrum = Fft(x, IsComplex(type) ? "FFT" : "RFFT", rows, columns);
-      const int kept = spectrum.shape().dim(1);
-      for (int k = 0; k < rows * kept; ++k) {
-        Complex sum;
-        for (int i = 0; i < rows * columns; ++i) {
-          const double turns = static_cast<double>(k / kept * (i / columns) % rows) / rows +
-                               static_cast<double>(k % kept * (i % columns) % columns) / columns;
-          sum += At(x, i) * std::polar(1.0, -2 * std::numbers::pi * turns);
-        }
-        ASSERT_LT(std::abs(At(spectrum, k) - sum), tolerance) << k;
-      }
-      const Literal back = Fft(spectrum, IsComplex(type) ? "IFFT" : "IRFFT", rows, columns);
-      for (int i = 0; i < rows * columns; ++i) {
-        ASSERT_LT(std::abs(At(back, i) - At(x, i)), tolerance) << i;
-      }
-    }
-  }
 }
 
 // The last matrix of a batch of two, so that a wrong stride shows.

@@ -1,0 +1,9 @@
+#include "hlojit/runtime/routines/fft/steps.h"
+#include "hlojit/runtime/routines/sorting_network.h"
+#include "hlojit/runtime/routines/vector_routines.h"
+
+namespace hlojit {
+
+const VectorRoutines kAvx2Routines = {fft::RunFft<32>, SortColumns<32>};
+
+}  // namespace hlojit
