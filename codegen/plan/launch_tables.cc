@@ -20,7 +20,10 @@ namespace {
 
 using Location = PlannedBuffer::Location;
 
-KernelDescription Describe(const Program& program, const Step& step, const Kernel& kernel) {
+// `described` has the ops of earlier kernels. A concatenate may be thousands of kernels, and only
+// the first lists all that was fused into it.
+KernelDescription Describe(const Program& program, const Step& step, const Kernel& kernel,
+                           absl::flat_hash_set<const Instruction*>& described) {
   KernelDescription description;
   absl::flat_hash_set<const void*> seen;
   for (const Stage& stage : kernel.stages) {
@@ -30,8 +33,9 @@ KernelDescription Describe(const Program& program, const Step& step, const Kerne
     const Instruction& main = is_fusion ? *stage.op->callee()->root() : *stage.op;
     absl::StrAppend(&description.name, description.name.empty() ? "" : " + ",
                     stage.op->origin() ? stage.op->origin()->name : Name(main.opcode()));
-    for (const Instruction* op : is_fusion ? stage.op->callee()->PostOrder()
-                                           : std::vector{const_cast<Instruction*>(stage.op)}) {
+    const bool lists_members = is_fusion && described.insert(stage.op).second;
+    for (const Instruction* op : lists_members ? stage.op->callee()->PostOrder()
+                                               : std::vector{const_cast<Instruction*>(stage.op)}) {
       const bool is_work = op->operand_count() > 0 && op->origin() != nullptr;
       if (is_work && seen.insert(op->origin().get()).second) {
         description.origins.push_back(op->origin());
@@ -95,7 +99,7 @@ class TableBuilder {
       for (const Stage& stage : kernel->stages) stages.push_back(EntryFor(*kernel, stage));
       kernels_.push_back({kernel->rows, kernel->grain, kernel->max_grains, kernel->max_threads,
                           kernel->stage_workspace, std::ssize(stages), Append(stages)});
-      tables_.kernels.push_back(Describe(program_, step, *kernel));
+      tables_.kernels.push_back(Describe(program_, step, *kernel, described_));
       tables_.uses_threads |= kernel->max_threads > 1;
     }
   }
@@ -159,6 +163,7 @@ class TableBuilder {
   int64_t size_ = 0;
   std::vector<std::pair<int64_t, std::string>> pieces_;
   std::vector<KernelEntry> kernels_;
+  absl::flat_hash_set<const Instruction*> described_;
   absl::flat_hash_map<std::pair<const void*, bool>, int32_t> function_numbers_;
 };
 

@@ -31,6 +31,19 @@ bool IsStraightLine(const Stage& stage) {
   return code != nullptr && (*code)->nest.is_straight_line;
 }
 
+// How many of the step's reads of `target` its own update of that buffer would not disturb. If
+// there are any, the stage has to compute each element only once.
+int AllowReadsInPlace(Step& step, BufferId target) {
+  auto* kernel = std::get_if<Kernel>(&step.action);
+  if (kernel == nullptr) return 0;
+  Stage& stage = kernel->stages[0];
+  const auto reads = static_cast<int>(std::ranges::count_if(stage.buffers, [&](const auto& buffer) {
+    return buffer.id == target && buffer.is_read_where_written;
+  }));
+  stage.is_in_place |= reads > 0;
+  return reads;
+}
+
 class BufferMerger {
  public:
   BufferMerger(Program& program, const MachineModel& machine)
@@ -56,7 +69,7 @@ class BufferMerger {
       }
       const auto may_take_over = [&](const Copy& update) {
         const auto found = expiring.find(update.from);
-        return found != expiring.end() && found->second == 1;
+        return found != expiring.end() && found->second == 1 + AllowReadsInPlace(step, update.from);
       };
       // A loop may move its state about, which it cannot do in the caller's memory.
       std::vector<Copy> undecided;

@@ -65,7 +65,8 @@ struct StageBuffer {
   // If the stage's rows and this buffer are each cut into so many equal parts, then part i of the
   // rows touches only part i of the buffer.
   int64_t local_parts = 1;
-  bool is_read_where_written = false;  // Only ever at the offset that the stage stores to next.
+  // If it were the result's buffer too, each step would read only what no other step writes.
+  bool is_read_where_written = false;
   int64_t byte_offset = 0;
 };
 

@@ -83,13 +83,14 @@ class Footprint {
   }
 
   StageBuffer OfParameter(const Instruction& parameter) {
-    StageBuffer buffer{.local_parts = 0, .is_read_where_written = sweep_.kind == SweepKind::kMap};
+    StageBuffer buffer{.local_parts = 0,
+                       .is_read_where_written =
+                           sweep_.kind == SweepKind::kMap || sweep_.kind == SweepKind::kUpdate};
     for (const Access& load : summary_.loads) {
       if (load.array != &parameter) continue;
       const int64_t parts = load.is_inside ? LocalParts(load.offset, Product(parameter.dims())) : 1;
       buffer.local_parts = std::gcd(buffer.local_parts, parts);
-      buffer.is_read_where_written &= load.is_inside && load.offset == summary_.store &&
-                                      Product(parameter.dims()) == Product(sweep_.domain);
+      buffer.is_read_where_written &= load.is_inside && IsOwn(load);
     }
     buffer.local_parts = std::max<int64_t>(buffer.local_parts, 1);
     return buffer;
@@ -114,6 +115,13 @@ class Footprint {
   }
 
  private:
+  bool IsOwn(const Access& load) const {
+    return sweep_.kind == SweepKind::kUpdate
+               ? IsOwnElement(sweep_, summary_.destination, {load.array, load.point})
+               : load.offset == summary_.store &&
+                     Product(load.array->dims()) == Product(sweep_.domain);
+  }
+
   int64_t LocalParts(const Index& offset, int64_t size) {
     for (int64_t k = row_dims_; k > 0; --k) {
       const DimSpan leading = DimSpan(sweep_.domain).first(k);

@@ -48,7 +48,10 @@ Point ClampedStart(IndexPool& pool, const Instruction& op, int first_start, DimS
   Point start;
   for (size_t d = 0; d < sizes.size(); ++d) {
     const int64_t last = op.operand(0)->shape().dim(d) - sizes[d];
-    start.push_back(pool.Element(op.operand(first_start + d), {}, 0, last));
+    const Instruction* given = op.operand(first_start + d);
+    start.push_back(given->is(kConstant) ? static_cast<int64_t>(std::clamp<long double>(
+                                               given->literal()->Number(0), 0, last))
+                                         : pool.Element(given, {}, 0, last));
   }
   return start;
 }

@@ -38,7 +38,7 @@ struct MachineModel {
   // ---- Threads.
 
   // The least work that is worth waking a thread for.
-  double thread_nanoseconds = 5000;
+  double thread_nanoseconds = 2500;
   // Less work than this stays on one thread, so it does not matter how well it divides.
   double parallel_nanoseconds = 10000;
   double parallel_loop_cycles = 20000;

@@ -21,6 +21,8 @@ inline constexpr int64_t kSmallArray = 32;
 inline constexpr int64_t kShortAxis = 8;
 // An accumulation of up to so many taps is unrolled, and is then much like an elementwise op.
 inline constexpr int64_t kMaxUnrolledTaps = 16;
+// Fewer are, if each takes a transcendental: that hides the cost of a loop, and is much code.
+inline constexpr int64_t kMaxUnrolledCostlyTaps = 4;
 
 // How a long sum is cut up; see codegen/plan/loops/reduction_loops.h.
 inline constexpr struct {
@@ -32,6 +34,8 @@ inline constexpr struct {
   // A shorter running total is as fast with each window summed afresh, and then fuses with its
   // users.
   int64_t shortest_prefix = 5;
+  // An unrolled dot of so many taps is taken as two sums side by side, which halves its latency.
+  int64_t min_paired_taps = 8;
   // Past this prime factor of an FFT's length, Bluestein's three transforms are faster than one.
   int64_t largest_direct_fft_factor = 31;
 } kSumBlocks;
@@ -48,6 +52,10 @@ inline constexpr struct {
   int64_t rows_per_part = 32;
   // Rows narrower than a few vectors are read in order anyway.
   int64_t narrow_row = 64;
+  // Rows of up to so many elements fill less than a vector, so several are taken side by side.
+  int64_t grouped_row = 16;
+  // Joining a group's rows takes as long as this many steps over whole groups.
+  int64_t min_groups = 6;
 } kReductionSplit;
 
 // Which dots and convolutions go to the GEMM core, and in what form.
@@ -81,6 +89,13 @@ inline constexpr struct {
   // Up to this many bytes from the whole group, an all-reduce is one exchange that sends everything
   // to everyone. That is faster than two that share out the work.
   int64_t max_gathered_bytes = 64 << 10;
+  // Up to this length, joining a vector's lanes is much of the cost of summing a row.
+  int64_t max_transposed_row = 48;
+  // A slice whose runs of neighbouring elements are shorter than this uses little of each cache
+  // line, and fills no vector.
+  int64_t min_contiguous_run = 16;
+  // With so many offsets, compiling a slice for each takes longer than the rest of a module.
+  int64_t min_shared_offsets = 32;
 } kRewriteLimits;
 
 // What fusion computes inside its users.
@@ -95,10 +110,18 @@ inline constexpr struct {
   double max_recomputation = 1.25;
   // Unrolled accumulations multiply the code of those inside them.
   int64_t max_unrolled_copies = 32;
+  int max_unrolled_chain = 24;
   // In shorter rows, computing a row's statistics one at a time outweighs the row itself.
   int64_t long_row = 128;
   // A concatenate of up to so many arrays computes them side by side, so that they share work.
   int max_stacked = 4;
+  // An array that would leave the caches, and is so many times the size of those that it is made
+  // from, is computed again for each use, unless its chain of ops is longer than this.
+  int64_t min_expansion_bytes = 16 << 20;
+  int64_t min_expansion = 16;
+  int max_expansion_depth = 32;
+  // A transpose whose elements are each read so often is worth storing.
+  double min_transpose_reuse = 8;
 } kFusionLimits;
 
 // The prices by which loop nests are ranked: rough cycles, at the throughput of a current core.
@@ -122,22 +145,29 @@ inline constexpr struct {
   double divided_index = 5;
 
   // Loads: of a whole register, or of one lane.
-  double address_division = 0.5;
+  double address_division = 1;
   double plain_register = 0.5;
   double shuffled_register = 1;
   double transposed_register = 3;
   double near_lane = 0.8;
   double far_lane = 1.2;  // In a cache line of its own.
   int64_t cache_line_bytes = 64;
-  double gathered_lane = 2;
+  double gathered_lane = 2.5;
   double loads_per_store = 2;
 } kLoopCycles;
 
 // Which loop nests are considered, and which wins a close race.
 inline constexpr struct {
-  // A tile repeats the loop's body, so it suits only short ones, and has to win clearly.
-  int64_t max_tiled_code = 24;
-  double tile_penalty = 1.1;
+  // Compile time counts too: a nest of so many ops has to be 1.4 times as fast as a tiny one.
+  double costly_code = 1000;
+  // Smaller tiles turn too few elements for each load, and larger ones run out of registers.
+  int64_t min_tile = 4;
+  int64_t max_tile = 16;
+  // Fewer elements than this are as fast in scalars, which need no shuffles.
+  int64_t min_small_vector = 4;
+  // Splitting the loop over rows in two has to win clearly, and leave the threads so many trips.
+  double split_penalty = 1.15;
+  int64_t min_outer_trips = 32;
   // The prices know little of latency, so wider vectors may repeat a few more elements.
   double wide_vector_allowance = 1.15;
   // Several registers at once overlap the latencies of dependent ops. That pays for a body that is
@@ -146,6 +176,7 @@ inline constexpr struct {
   double min_overlapped_code = 8;
   double max_overlapped_code = 400;
   double min_cycles_per_overlapped_op = 40;
+  double min_cycles_per_doubled_op = 3;  // Below this, even two registers do not pay.
   // A loop over taps whose body is this short has registers to spare for eight totals.
   double max_light_tap_code = 16;
   // Beyond so many ops or copies, straight-line code costs more to compile than a launch to run.

@@ -86,4 +86,12 @@ SweepStep StepAt(IndexPool& pool, const Sweep& sweep, const Point& point, const 
   return step;
 }
 
+bool IsOwnElement(const Sweep& sweep, const Point& destination, const Read& read) {
+  if (sweep.kind != kUpdate || read.array->dims() != sweep.root->dims()) return false;
+  for (size_t d = 0; d < destination.size(); ++d) {
+    if (sweep.domain[d] > 1 && read.point[d] != destination[d]) return false;
+  }
+  return true;
+}
+
 }  // namespace hlojit

@@ -47,4 +47,9 @@ struct SweepStep {
 };
 SweepStep StepAt(IndexPool& pool, const Sweep& sweep, const Point& point, const Point& tap = {});
 
+// Whether no step of an update writes the element that `read` takes from the target, unless it is
+// the reading step itself, which writes at `destination`. So it is in `x[i, :] = 2 * x[j, :]`,
+// whatever i and j are: each step stays in its own column.
+bool IsOwnElement(const Sweep& sweep, const Point& destination, const Read& read);
+
 }  // namespace hlojit

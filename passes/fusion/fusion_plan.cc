@@ -21,10 +21,10 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "hlojit/hlo/analysis/library_ops.h"
 #include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/analysis/sweep.h"
 #include "hlojit/hlo/analysis/value_facts.h"
+#include "hlojit/passes/fusion/update_hazards.h"
 
 namespace hlojit {
 namespace {
@@ -33,21 +33,6 @@ using enum Opcode;
 
 // Tap loops have this bit in Dependence::loops; a domain's dimensions have the low ones.
 constexpr uint64_t kTapLoop = uint64_t{1} << 63;
-
-// A variadic reduction whose only use picks one result is fused as a single op with that pick.
-bool IsSolePick(const Instruction& op) {
-  if (!op.is(kGetTupleElement)) return false;
-  const Instruction& source = *op.operand(0);
-  return IsAccumulation(source) && !AsPrefix(source) && source.uses().size() == 1 &&
-         source.parent().root() != &source;
-}
-
-bool IsGenerated(const Instruction& op) {
-  if (op.shape().is_array() && (Product(op.dims()) == 0 || IsComplex(op.type()))) return false;
-  if (op.is(kBitcastConvert)) return !IsAlias(op);
-  return op.has(kElementwise) || op.has(kMovesData) || IsView(op) || IsSolePick(op) ||
-         op.is(kScatter) || (IsAccumulation(op) && !IsLibraryCall(op));
-}
 
 int64_t UnrolledTaps(const Instruction& op) {
   const int64_t taps = IsAccumulation(op) ? Product(TapDims(op)) : 1;
@@ -70,6 +55,18 @@ bool CanBeReadAtAnyPoint(const Instruction& op) {
   const bool is_map = SweepKindOf(op) == SweepKind::kMap;
   if (!op.is(kConcatenate) || Product(op.dims()) <= kSmallArray) return is_map;
   return !is_map && op.operand_count() <= 2;
+}
+
+// Whether reading a concatenate at `point` needs no choice at run time, as when a gather takes
+// each component of its indices in turn.
+bool NamesOnePiece(const Instruction& op, const Point& point) {
+  if (!op.is(kConcatenate)) return false;
+  const int64_t d = op.attrs<DimsAttrs>().dims[0];
+  return op.shape().dim(d) == op.operand_count() && point[d].is_constant();
+}
+
+bool MovesLastDimension(const Instruction& op) {
+  return op.is(kTranspose) && op.attrs<DimsAttrs>().dims.back() != op.shape().rank() - 1;
 }
 
 // `user` is no fusion's member, and is itself in memory for `own_reason`.
@@ -104,6 +101,7 @@ class Planner {
     DimVector domain;
     bool can_merge = false;
     bool is_scalar = false;  // Its loops cannot be vectorized.
+    Point destination;       // Of an update in place.
   };
 
   struct Demand {
@@ -159,18 +157,30 @@ class Planner {
     const auto is_full = [&](const Demand& d) {
       return fusions_[d.fusion].members.size() >= kFusionLimits.max_members;
     };
-    if (!CanBeReadAtAnyPoint(op)) return "it has to be written in an order of its own";
-    if (ReadsLittleOfOverwritten(op))
+    const auto names_piece = [&](const Demand& d) { return NamesOnePiece(op, d.point); };
+    const bool is_taken_apart = !required.is_stored && std::ranges::all_of(demands, names_piece);
+    if (!CanBeReadAtAnyPoint(op) && !is_taken_apart) {
+      return "it has to be written in an order of its own";
+    }
+    if (ReadsLittleOfOverwritten(op, demands)) {
       return "it is read from an array that is then updated in place";
+    }
     if (std::ranges::any_of(demands, is_full)) return "its user's fusion is full";
-    if (IsView(op)) return "";
-    if (required.is_stored) return required.why_stored;
 
-    const ValueFacts& own = facts(op);
     double evaluations = 0;
     for (const Demand& demand : demands) evaluations += DependenceOf(demand.point).executions;
-    const bool repeats =
-        evaluations > kFusionLimits.max_recomputation * static_cast<double>(Product(op.dims()));
+    const auto size = static_cast<double>(Product(op.dims()));
+    if (MovesLastDimension(op) && size > kSmallArray &&
+        evaluations >= kFusionLimits.min_transpose_reuse * size) {
+      return "its elements are read many times, and faster in this order";
+    }
+    if (IsView(op)) return "";
+    if (required.is_stored) return required.why_stored;
+    if (is_taken_apart && op.is(kConcatenate) && size > kSmallArray) return "";
+    if (WouldBeStoredWhole(op, demands)) return "";
+
+    const ValueFacts& own = facts(op);
+    const bool repeats = evaluations > kFusionLimits.max_recomputation * size;
     if (own.is_cheap && demands.size() <= kFusionLimits.max_cheap_copies) {
       const bool under_broadcast =
           evaluations > static_cast<double>(demands.size() * Product(op.dims()));
@@ -181,12 +191,30 @@ class Planner {
     return WhyLoopsDoNotSuit(IsSolePick(op) ? *op.operand(0) : op, demands[0]);
   }
 
-  // Taking such a slice at once lets the array be overwritten without a copy of all of it.
-  bool ReadsLittleOfOverwritten(const Instruction& op) {
-    if (!op.is(kSlice) && !op.is(kDynamicSlice) && !op.is(kGather)) return false;
-    const int64_t size = Product(op.operand(0)->dims());
-    return size > kSmallArray && Product(op.dims()) <= size / 2 &&
-           facts(*op.operand(0)).is_overwritten;
+  // Taking such a slice at once lets the array be overwritten without a copy of all of it. Only
+  // the update itself may wait, if it reads nothing that it has written.
+  bool ReadsLittleOfOverwritten(const Instruction& op, const std::vector<Demand>& demands) {
+    if (!TakesSmallPart(op) || !facts(*op.operand(0)).is_overwritten) return false;
+    return std::ranges::any_of(demands, [&](const Demand& demand) {
+      const Fusion& fusion = fusions_[demand.fusion];
+      const Instruction& root = *fusion.outputs[0];
+      return SweepKindOf(root) != SweepKind::kUpdate || root.operand(0) != op.operand(0) ||
+             !IsOwnElement(SweepsOf(root)[0], fusion.destination,
+                           ReadsOf(pool_, op, demand.point)[0]);
+    });
+  }
+
+  // Whether `op` is an expansion that each user can afford to compute for itself. If all of them
+  // go through it row by row, it is better stored: a kernel then keeps one block of rows at a time.
+  bool WouldBeStoredWhole(const Instruction& op, const std::vector<Demand>& demands) {
+    if (!facts(op).is_expansion || demands.size() > kFusionLimits.max_cheap_copies) return false;
+    const double most = kFusionLimits.max_recomputation * static_cast<double>(Product(op.dims()));
+    const auto is_affordable = [&](const Demand& d) {
+      return DependenceOf(d.point).executions <= most && !fusions_[d.fusion].is_scalar &&
+             d.copies * UnrolledTaps(op) <= kFusionLimits.max_unrolled_copies;
+    };
+    const auto is_by_rows = [](const Demand& d) { return d.point[0].dependence().loops <= 1; };
+    return std::ranges::all_of(demands, is_affordable) && !std::ranges::all_of(demands, is_by_rows);
   }
 
   // Empty if the loops around a demand, which repeats no element, are good ones for `op` as well.
@@ -215,8 +243,11 @@ class Planner {
     if (dependence.loops == 0 || std::bit_width(dependence.loops) + 1 < domain.size()) {
       return "it is the same for many of its user's rows";
     }
+    // Very short rows are unrolled, which makes as many copies of the user's code.
+    const bool may_unroll = !is_long && facts(*fusions_[demand.fusion].outputs[0]).chain <=
+                                            kFusionLimits.max_unrolled_chain;
     const bool suits_rows =
-        domain.back() <= kShortAxis ? !is_long : domain.back() >= kFusionLimits.long_row;
+        domain.back() <= kShortAxis ? may_unroll : domain.back() >= kFusionLimits.long_row;
     if (!suits_rows) return "its user's rows are too short";
     const bool crosses_rows =
         domain.back() > kShortAxis && IsAccumulation(op) && !IsRowReduction(op);
@@ -301,8 +332,9 @@ class Planner {
     const InstructionSpan targets = op.operands().first(InPlaceOperands(op));
     for (const Instruction* target : targets)
       Store(*target, fusions_[id].depth, "it is updated in place");
-    // If anything else reads a target, the update may: it is then finished before the first write.
-    if (std::ranges::any_of(targets, [&](auto* target) { return facts(*target).readers > 1; })) {
+    // Values that need what the update overwrites are finished before its first write.
+    if (std::ranges::any_of(targets, [&](auto* target) { return facts(*target).readers > 1; }) &&
+        MayReadWhatItWrote(op)) {
       for (const Instruction* operand : op.operands().subspan(targets.size())) {
         if (IsUniform(*operand)) {
           requirements(*operand).demands.push_back({id, Identity(operand->dims())});
@@ -315,7 +347,9 @@ class Planner {
     for (const Sweep& sweep : sweeps) {
       const Point point = NewLoops(sweep.domain);
       const Point tap = sweep.kind == SweepKind::kPrefix ? NewTapLoops(op, point) : Point();
-      AddDemands(id, StepAt(pool_, sweep, point, tap).reads);
+      SweepStep step = StepAt(pool_, sweep, point, tap);
+      fusions_[id].destination = std::move(step.destination);
+      AddDemands(id, std::move(step.reads));
     }
     if (IsAccumulation(op)) DemandInitialValues(op, id);
   }

@@ -18,6 +18,7 @@
 #include "hlojit/codegen/plan/loops/access_summary.h"
 #include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/analysis/reducers.h"
+#include "hlojit/hlo/analysis/sum_order.h"
 
 namespace hlojit {
 namespace {
@@ -35,15 +36,22 @@ class Accumulator {
         loops_(PlanReductionLoops(taps_, plan.lanes, totals_.is_float_sum())),
         tap_lanes_(std::max(DependenceOf(point).lanes, plan.lanes)),
         total_lanes_(JoinsEachVector() ? 1 : tap_lanes_),
-        is_mirrored_(plan.lanes > 1 && !IsProduct(op) && IsFloat(op.type()) &&
+        is_mirrored_(!IsProduct(op) && IsFloat(op.type()) &&
                      PlainBinaryOp(*op.callee()) == Opcode::kMaximum && totals_.monoid()),
         tap_(taps_.size()) {}
 
   Values Run() {
-    if (plan_.lanes == 1 || JoinsEachVector()) return EmitLoops(0, totals_.Initial(total_lanes_));
+    if (plan_.is_unrolled && totals_.monoid() &&
+        (op_.is(Opcode::kReduce) || op_.is(Opcode::kDot))) {
+      const Values total = Mirror(EmitTree(0, Product(taps_)));
+      return IsProduct(op_) ? total : totals_.Join(totals_.Initial(total_lanes_), total);
+    }
+    if (plan_.lanes == 1 || JoinsEachVector()) {
+      return Mirror(EmitLoops(0, Mirror(totals_.Initial(total_lanes_))));
+    }
     if (plan_.order.kind == ReductionOrder::kByPosition) return RunByPosition();
-    Values total = Mirror(EmitLoops(0, Mirror(totals_.Empty(total_lanes_))));
-    total = JoinHalves(total, [&](const Values& x, const Values& y) { return totals_.Join(x, y); });
+    Values total = EmitLoops(0, Mirror(totals_.Empty(total_lanes_)));
+    total = Mirror(JoinHalves(total, [&](const Values& x, const Values& y) { return Join(x, y); }));
     return IsProduct(op_) ? total : totals_.Join(totals_.Initial(1), total);
   }
 
@@ -57,6 +65,28 @@ class Accumulator {
 
   Values Mirror(const Values& x) {
     return is_mirrored_ ? Values{e_.scopes().Innermost().CreateFNeg(x[0])} : x;
+  }
+
+  // Of totals that have been through Mirror.
+  Values Join(const Values& earlier, const Values& later) {
+    if (!is_mirrored_) return totals_.Join(earlier, later);
+    e_.scopes().Innermost();
+    return {e_.elements().Minimum(earlier[0], later[0])};
+  }
+
+  // Unrolled taps are joined in halves, so that few steps wait for one another. A dot keeps short
+  // chains, in which each multiplication and addition are one instruction.
+  Values EmitTree(int64_t first, int64_t count) {
+    if (count >= (IsProduct(op_) ? kSumBlocks.min_paired_taps : 2)) {
+      const Values earlier = EmitTree(first, count / 2);
+      return Join(earlier, EmitTree(first + count / 2, count - count / 2));
+    }
+    Values total = totals_.Empty(total_lanes_);
+    for (int64_t i = first; i < first + count; ++i) {
+      const std::vector<Read> reads = ReadsOf(e_.pool(), op_, point_, e_.pool().PointAt(i, taps_));
+      total = IsProduct(op_) ? Step(reads, total) : Mirror(e_.EmitReads(reads, tap_lanes_));
+    }
+    return total;
   }
 
   // With no identity to start each lane from, they start from the first taps.
@@ -159,8 +189,7 @@ class Accumulator {
   Values Step(absl::Span<const Read> reads, const Values& total) {
     if (IsProduct(op_)) return {AddProduct(reads, total[0])};
     const Values taps = e_.EmitReads(reads, tap_lanes_);
-    if (is_mirrored_) return {e_.elements().Minimum(total[0], Mirror(taps)[0])};
-    if (plan_.lanes == 1 || !plan_.order.fails_on_nan) return totals_.Join(total, taps);
+    if (plan_.lanes == 1 || !plan_.order.fails_on_nan) return Join(total, Mirror(taps));
     Values next = totals_.Join(totals_.Results(total), taps);
     next.push_back(e_.scopes().Innermost().CreateOr(total.back(), HasNanKey(taps)));
     return next;

@@ -89,9 +89,13 @@ Scopes::Binding IndexEmitter::EmitAtom(const Atom& atom) {
     for (size_t i = 0; i < lanes.size(); ++i) lanes[i] = i;
     value = llvm::ConstantDataVector::get(scopes_.At(0).getContext(), lanes);
   } else if (atom.array != nullptr) {
-    const Placed element = source_(*atom.array, atom.operands);
-    value =
-        atom.kind == kElement ? Clamp(element, IsSigned(atom.array->type()), atom) : element.value;
+    Placed element = source_(*atom.array, atom.operands);
+    const bool is_signed = IsSigned(atom.array->type());
+    const bool stays_narrow = atom.kind == kElement && BitWidth(atom.array->type()) <= 32 &&
+                              FitsInt32(atom.low, atom.high) && LanesOf(element.value) > 1;
+    llvm::Type* type = element.value->getType()->getWithNewBitWidth(stays_narrow ? 32 : 64);
+    element.value = scopes_.At(element.depth).CreateIntCast(element.value, type, is_signed);
+    value = atom.kind == kElement ? Clamp(element, is_signed, atom) : element.value;
     value = scopes_.Spread({value, depth}, atom.dependence.lanes);
   } else if (atom.kind == kClamp) {
     value = Clamp(Emit(atom.operands[0]), /*is_signed=*/true, atom);

@@ -12,7 +12,7 @@ namespace hlojit {
 
 class IndexEmitter {
  public:
-  // Emits the element that an index is read from, as s64 or, if it is unsigned, as u64.
+  // Emits the element that an index is read from, in 32 or 64 bits.
   using ElementSource = std::function<Placed(const Instruction& array, const Point&)>;
 
   // Conditions are computed in lanes of `mask_bits` where they can be.

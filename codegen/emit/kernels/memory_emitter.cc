@@ -13,6 +13,7 @@
 
 #include "hlojit/codegen/plan/loops/access_summary.h"
 #include "hlojit/codegen/plan/loops/loop_nest.h"
+#include "hlojit/hlo/analysis/sum_order.h"
 #include "llvm/Analysis/VectorUtils.h"
 
 namespace hlojit {
@@ -23,14 +24,34 @@ llvm::Align AlignmentOf(const Array& array) {
   return llvm::Align(array.element->getScalarSizeInBits() / 8);
 }
 
-// Exchanges ever smaller blocks across the diagonal; each step is one shuffle for each row.
-void TransposeSquare(llvm::IRBuilder<>& b, Values& rows) {
+llvm::Value* Concatenate(llvm::IRBuilder<>& b, const Values& vectors) {
+  return vectors.size() == 1 ? vectors[0] : llvm::concatenateVectors(b, vectors);
+}
+
+// Masks are made with a power of two of lanes, since LLVM resizes them one bit at a time.
+int64_t MaskLanes(int64_t count) { return static_cast<int64_t>(std::bit_ceil<uint64_t>(count)); }
+
+llvm::Constant* FirstLanes(llvm::IRBuilder<>& b, int64_t count) {
+  std::vector<llvm::Constant*> mask(MaskLanes(count), b.getFalse());
+  std::fill_n(mask.begin(), count, b.getTrue());
+  return llvm::ConstantVector::get(mask);
+}
+
+llvm::Value* Resize(llvm::IRBuilder<>& b, llvm::Value* vector, int64_t lanes) {
+  const int64_t kept = std::min(lanes, LanesOf(vector));
+  return b.CreateShuffleVector(vector, llvm::createSequentialMask(0, kept, lanes - kept));
+}
+
+// Exchanges ever smaller blocks across the diagonal; each step is one shuffle for each row. Rows
+// that are longer than there are rows hold several squares side by side.
+void TransposeSquares(llvm::IRBuilder<>& b, Values& rows) {
   const int size = static_cast<int>(rows.size());
+  const int lanes = static_cast<int>(LanesOf(rows[0]));
   for (int block = size / 2; block >= 1; block /= 2) {
-    std::vector<int> upper(size);
-    std::vector<int> lower(size);
-    for (int i = 0; i < size; ++i) {
-      upper[i] = (i & block) == 0 ? i : size + i - block;
+    std::vector<int> upper(lanes);
+    std::vector<int> lower(lanes);
+    for (int i = 0; i < lanes; ++i) {
+      upper[i] = (i & block) == 0 ? i : lanes + i - block;
       lower[i] = upper[i] + block;
     }
     for (int i = 0; i < size; ++i) {
@@ -107,8 +128,7 @@ llvm::Value* MemoryEmitter::LoadDense(const Array& array, const Index& origin, D
         static_cast<int>(offset - low + (offset - low < span / piece * piece ? 0 : overlap)));
   }
   llvm::IRBuilder<>& b = scopes_.At(depth);
-  return b.CreateShuffleVector(pieces.size() == 1 ? pieces[0] : llvm::concatenateVectors(b, pieces),
-                               mask);
+  return b.CreateShuffleVector(Concatenate(b, pieces), mask);
 }
 
 // With the offsets known, this is faster than a gather instruction on most processors.
@@ -131,9 +151,16 @@ llvm::Value* MemoryEmitter::Addresses(const Array& array, const Index& offset, i
   return scopes_.At(depth).CreateGEP(array.element, base, lanes.value);
 }
 
+// LLVM would move a run of 15 elements in pieces of 8, 4, 2 and 1. But a mask would keep a small
+// array on the stack from living in registers.
+bool MemoryEmitter::NeedsMask(const Array& array, int64_t count) const {
+  constexpr int64_t kRegisterBits = 512;
+  const int64_t rest = count % (kRegisterBits / array.element->getScalarSizeInBits());
+  return has_masks_ && std::popcount<uint64_t>(rest) > 1 && Product(array.dims) > kSmallArray;
+}
+
 // `count` neighbouring elements. Of a run that hangs over an end of the array, which few do, the
-// part inside is slid into place through the stack. A masked load would serve only 32- and 64-bit
-// elements, and only on some processors.
+// part inside is loaded under a mask, or else slid into place through the stack.
 llvm::Value* MemoryEmitter::LoadRun(const Array& array, const Index& first, int64_t count,
                                     int depth) {
   llvm::Type* type = WithLanes(array.element, count);
@@ -141,7 +168,20 @@ llvm::Value* MemoryEmitter::LoadRun(const Array& array, const Index& first, int6
   const int64_t last = Product(array.dims) - count;
   llvm::Value* address = indices_.Address(array.base, array.element, first).value;
   llvm::IRBuilder<>& b = scopes_.At(depth);
-  if (first.IsWithin(last + 1)) return b.CreateAlignedLoad(type, address, alignment);
+  const bool is_inside = first.IsWithin(last + 1);
+  if (is_inside ? NeedsMask(array, count) : has_masks_ && count > 1) {
+    const int64_t lanes = MaskLanes(count);
+    llvm::Value* mask = FirstLanes(b, count);
+    if (!is_inside) {
+      const Placed holds = indices_.Holds({{first + pool_.Lane(lanes), last + count}});
+      mask = scopes_.At(depth).CreateAnd(scopes_.Spread({holds.value, depth}, lanes), mask);
+    }
+    llvm::Type* wide = WithLanes(array.element, lanes);
+    return Resize(
+        b, b.CreateMaskedLoad(wide, address, alignment, mask, llvm::Constant::getNullValue(wide)),
+        count);
+  }
+  if (is_inside) return b.CreateAlignedLoad(type, address, alignment);
 
   const Index nearest = pool_.Clamp(first, 0, last);
   llvm::Value* fits = indices_.Holds({{first, last + 1}}).value;
@@ -165,14 +205,19 @@ llvm::Value* MemoryEmitter::LoadFromTile(const Array& array, const Index& offset
   const DimVector lane_offsets = *LaneOffsets(offset);
   const int64_t lanes = std::ssize(lane_offsets);
   if (!std::has_single_bit<uint64_t>(lanes)) return nullptr;
-  const int64_t column = tile_->copy % lanes;
+  const int64_t side = std::min(lanes, tile_->copies);
+  const int64_t column = tile_->copy % side;
   const Index corner = offset - column;
   if (!scopes_[depth].tiles.contains({array.source, corner})) {
     Values rows;
-    for (int64_t row : lane_offsets) {
-      rows.push_back(LoadRun(array, corner.UniformPart() + row, lanes, depth));
+    for (int64_t row = 0; row < side; ++row) {
+      Values runs;
+      for (int64_t lane = row; lane < lanes; lane += side) {
+        runs.push_back(LoadRun(array, corner.UniformPart() + lane_offsets[lane], side, depth));
+      }
+      rows.push_back(Concatenate(scopes_.At(depth), runs));
     }
-    TransposeSquare(scopes_.At(depth), rows);
+    TransposeSquares(scopes_.At(depth), rows);
     scopes_[depth].tiles[{array.source, corner}] = std::move(rows);
   }
   return scopes_[depth].tiles[{array.source, corner}][column];
@@ -207,13 +252,18 @@ bool MemoryEmitter::StoreAsRun(const Array& array, absl::Span<const Index> offse
 
   llvm::Value* address = indices_.Address(array.base, array.element, origin + low).value;
   llvm::IRBuilder<>& b = scopes_.Innermost();
-  llvm::Value* run = values.size() == 1 ? values[0] : llvm::concatenateVectors(b, values);
+  llvm::Value* run = Concatenate(b, values);
   if (!std::ranges::is_sorted(places)) {
     std::vector<int> mask(places.size());
     for (size_t i = 0; i < places.size(); ++i) mask[places[i] - low] = static_cast<int>(i);
     run = b.CreateShuffleVector(run, mask);
   }
-  b.CreateAlignedStore(run, address, AlignmentOf(array));
+  if (const int64_t count = LanesOf(run); NeedsMask(array, count)) {
+    b.CreateMaskedStore(Resize(b, run, MaskLanes(count)), address, AlignmentOf(array),
+                        FirstLanes(b, count));
+  } else {
+    b.CreateAlignedStore(run, address, AlignmentOf(array));
+  }
   return true;
 }
 

@@ -17,8 +17,9 @@ struct Array {
 
 class MemoryEmitter {
  public:
-  MemoryEmitter(Scopes& scopes, IndexEmitter& indices, IndexPool& pool)
-      : scopes_(scopes), indices_(indices), pool_(pool) {}
+  // With `has_masks`, the processor loads and stores any choice of lanes at full speed.
+  MemoryEmitter(Scopes& scopes, IndexEmitter& indices, IndexPool& pool, bool has_masks)
+      : scopes_(scopes), indices_(indices), pool_(pool), has_masks_(has_masks) {}
 
   // The point may lie outside the array; memory outside it is never touched.
   Placed Load(const Array& array, Point point);
@@ -31,6 +32,7 @@ class MemoryEmitter {
   struct TileCopy {
     Index start;
     int64_t copy;
+    int64_t copies;
   };
   void set_tile_copy(std::optional<TileCopy> tile) { tile_ = std::move(tile); }
 
@@ -40,12 +42,14 @@ class MemoryEmitter {
   llvm::Value* LoadEachLane(const Array& array, const Index& origin, DimSpan offsets, int depth);
   llvm::Value* LoadRun(const Array& array, const Index& first, int64_t count, int depth);
   llvm::Value* LoadFromTile(const Array& array, const Index& offset, int depth);
+  bool NeedsMask(const Array& array, int64_t count) const;
   llvm::Value* Addresses(const Array& array, const Index& offset, int depth);
   bool StoreAsRun(const Array& array, absl::Span<const Index> offsets, const Values& values);
 
   Scopes& scopes_;
   IndexEmitter& indices_;
   IndexPool& pool_;
+  const bool has_masks_;
   std::optional<TileCopy> tile_;
 };
 

@@ -28,6 +28,15 @@ llvm::Value* Scopes::Spread(const Placed& placed, int64_t lanes) {
   return At(placed.depth).CreateVectorSplat(lanes, placed.value);
 }
 
+llvm::Value* Scopes::Select(llvm::Value* condition, llvm::Value* on_true, llvm::Value* on_false) {
+  // LLVM turns a scalar condition into a branch, and then takes a vector of an odd length apart.
+  const int64_t lanes = LanesOf(on_true);
+  if (LanesOf(condition) == 1 && !std::has_single_bit<uint64_t>(lanes)) {
+    condition = b_.CreateVectorSplat(lanes, condition);
+  }
+  return b_.CreateSelect(condition, on_true, on_false);
+}
+
 Index Scopes::Bind(llvm::Value* value, int64_t count, int64_t scale) {
   HLOJIT_CHECK(depth() >= 1 && depth() <= 64);
   const Index variable = pool_.Variable(count, {.loops = uint64_t{1} << (depth() - 1)});

@@ -56,6 +56,9 @@ class Scopes {
 
   // The value with `lanes` lanes: a scalar is repeated, in its own scope.
   llvm::Value* Spread(const Placed& placed, int64_t lanes);
+  // Picks between two values of one type, where the builder stands.
+  llvm::Value* Select(llvm::Value* condition, llvm::Value* on_true, llvm::Value* on_false);
+
   // A variable of the innermost scope in [0, count), whose `scale`-fold is `value`. Returns that.
   Index Bind(llvm::Value* value, int64_t count, int64_t scale = 1);
 

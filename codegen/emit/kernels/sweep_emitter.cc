@@ -43,7 +43,7 @@ class SweepEmitter {
 
   // A last, partial step moves back until it ends with the loop, and so repeats some elements: one
   // copy of the body, and no masks, which are slow or missing on most processors. Only a sweep that
-  // may not repeat an element gets a second, narrower body.
+  // may not repeat an element, or whose vectors have to stay aligned, gets a second, narrower body.
   void EmitLoop(size_t level, const std::vector<Copy>& copies) {
     if (level == nest_.loops.size()) return EmitBody(copies);
     const NestLoop& loop = nest_.loops[level];
@@ -56,7 +56,8 @@ class SweepEmitter {
     llvm::Value* begin = is_parallel ? arguments_.begin : b_.getInt64(0);
     llvm::Value* end = is_parallel ? arguments_.end : b_.getInt64(loop.extent);
     const int64_t rest = loop.extent % step;
-    const bool repeats = rest > 0 && !arguments_.is_in_place && sweep_.kind != SweepKind::kScatter;
+    const bool repeats =
+        rest > 0 && !loop.has_tail && !arguments_.is_in_place && sweep_.kind != SweepKind::kScatter;
     const int64_t alignment = std::gcd(loop.extent, step);
     llvm::Value* last = b_.getInt64(loop.extent - step);
     llvm::Value* limit =
@@ -76,8 +77,8 @@ class SweepEmitter {
     tail.is_tile = false;
     scopes.If(scopes.Innermost().CreateICmpEQ(end, b_.getInt64(loop.extent)), [&] {
       // A variable, or its loads would be hoisted into calls that do not hold these rows.
-      EmitStep(level, tail, scopes.Bind(b_.getInt64(loop.extent - rest), loop.extent - rest + 1),
-               copies);
+      EmitStep(level, tail,
+               scopes.Bind(b_.getInt64(loop.extent - rest), loop.extent / step + 1, step), copies);
     });
   }
 
@@ -88,7 +89,7 @@ class SweepEmitter {
       for (int64_t i = 0; i < loop.unroll; ++i) {
         PlaceInLoop(e_.pool(), loop, sweep_.domain,
                     start + i * loop.lanes + e_.pool().Lane(loop.lanes), copy.point);
-        if (loop.is_tile && !start.is_constant()) copy.tile = {start, i};
+        if (loop.is_tile && !start.is_constant()) copy.tile = {start, i, loop.unroll};
         copies.push_back(copy);
       }
     }

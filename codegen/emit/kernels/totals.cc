@@ -95,9 +95,9 @@ Values EmitCombine(ValueEmitter& emitter, const Computation& reducer, const Valu
 
 Values EmitSelect(ValueEmitter& emitter, llvm::Value* condition, Values on_true,
                   const Values& on_false) {
-  llvm::IRBuilder<>& b = emitter.scopes().Innermost();
+  emitter.scopes().Innermost();
   for (size_t i = 0; i < on_true.size(); ++i) {
-    on_true[i] = b.CreateSelect(condition, on_true[i], on_false[i]);
+    on_true[i] = emitter.scopes().Select(condition, on_true[i], on_false[i]);
   }
   return on_true;
 }

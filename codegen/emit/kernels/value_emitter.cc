@@ -20,7 +20,7 @@ ValueEmitter::ValueEmitter(llvm::IRBuilder<>& builder, const Target& target, Val
     : scopes_(builder, pool_),
       indices_(scopes_, pool_, static_cast<int>(8 * target.vector_bytes / register_lanes),
                std::bind_front(&ValueEmitter::EmitIndexElement, this)),
-      memory_(scopes_, indices_, pool_),
+      memory_(scopes_, indices_, pool_, target.unit >= VectorUnit::kAvx512),
       elements_(builder, target),
       operands_(std::move(operands)),
       register_lanes_(register_lanes) {}
@@ -142,18 +142,19 @@ Placed ValueEmitter::EmitChoice(absl::Span<const Read> candidates) {
     const int depth = std::max({holds.depth, value.depth, chosen.depth});
     const int64_t lanes =
         std::max({LanesOf(holds.value), LanesOf(value.value), LanesOf(chosen.value)});
-    chosen = {scopes_.At(depth).CreateSelect(holds.value, scopes_.Spread(value, lanes),
-                                             scopes_.Spread(chosen, lanes)),
-              depth};
+    scopes_.At(depth);
+    chosen = {
+        scopes_.Select(holds.value, scopes_.Spread(value, lanes), scopes_.Spread(chosen, lanes)),
+        depth};
   }
   return chosen;
 }
 
 Placed ValueEmitter::EmitIndexElement(const Instruction& array, const Point& point) {
   Placed element = Emit(array, point);
-  const ElementType wide = IsSigned(array.type()) ? ElementType::kS64 : ElementType::kU64;
+  if (BitWidth(array.type()) >= 32) return element;
   scopes_.At(element.depth);
-  if (array.type() != wide) element.value = elements_.Convert(element.value, array.type(), wide);
+  element.value = elements_.Convert(element.value, array.type(), ElementType::kS32);
   return element;
 }
 

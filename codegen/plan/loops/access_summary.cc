@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "absl/container/flat_hash_set.h"
 
@@ -35,6 +36,39 @@ double CyclesOf(const Instruction& op) {
 
 int64_t CodeSize(double cycles) { return std::clamp<int64_t>(std::lround(2 * cycles), 1, 20); }
 
+// Stands for any period that no vector holds, and keeps their products from overflowing.
+constexpr int64_t kEndless = 1 << 20;
+
+int64_t JoinPeriods(int64_t x, int64_t y) { return std::min(std::lcm(x, y), kEndless); }
+
+// After so many lanes, the divisions in `index` repeat their pattern.
+int64_t PeriodOf(const Index& index) {
+  int64_t period = 1;
+  for (const auto [atom, factor] : index.terms()) {
+    if (atom->dependence.lanes == 1) continue;
+    for (const Index& operand : atom->operands) {
+      const int64_t own = PeriodOf(operand) * std::clamp<int64_t>(atom->divisor, 1, kEndless);
+      period = JoinPeriods(period, own);
+    }
+  }
+  return period;
+}
+
+bool ShouldUnroll(const Instruction& accumulation, int64_t taps) {
+  if (taps <= kMaxUnrolledCostlyTaps || taps > kMaxUnrolledTaps) return taps <= kMaxUnrolledTaps;
+  absl::flat_hash_set<const Instruction*> seen;
+  for (std::vector<const Instruction*> pending = {&accumulation}; !pending.empty();) {
+    const Instruction& op = *pending.back();
+    pending.pop_back();
+    if (op.has(kTranscendental)) return false;
+    for (const Instruction* operand : op.operands()) {
+      const bool is_per_tap = operand->has(kElementwise) && !operand->shape().is_scalar();
+      if (is_per_tap && seen.insert(operand).second) pending.push_back(operand);
+    }
+  }
+  return true;
+}
+
 class AccessWalker {
  public:
   AccessWalker(IndexPool& pool, int64_t register_lanes)
@@ -44,6 +78,7 @@ class AccessWalker {
     const Point tap = sweep.kind == SweepKind::kPrefix ? EnterTaps(*sweep.root, point) : Point();
     const SweepStep step = StepAt(pool_, sweep, point, tap);
     for (const Read& read : step.reads) Visit(*read.array, read.point);
+    summary_.destination = step.destination;
     summary_.store = pool_.Offset(step.destination, ResultDims(*sweep.root));
     Count(DependenceOf(step.destination), 0);
     return std::move(summary_);
@@ -54,8 +89,9 @@ class AccessWalker {
     if (!visited_.emplace(&op, point).second) return;
     const Dependence dependence = DependenceOf(point);
     if (op.is(kParameter) || (op.is(kConstant) && !op.shape().is_scalar())) {
-      summary_.loads.push_back(
-          {&op, pool_.Offset(point, op.dims()), IsInside(point, op.dims()), dependence.executions});
+      summary_.loads.push_back({&op, point, pool_.Offset(point, op.dims()),
+                                IsInside(point, op.dims()), dependence.executions});
+      NotePeriod(summary_.loads.back().offset);
       const std::optional<DimVector> lanes = LaneOffsets(summary_.loads.back().offset);
       if (!lanes || !IsDense(*lanes)) {
         summary_.gathered_lanes += copies_ * register_lanes_;
@@ -111,7 +147,12 @@ class AccessWalker {
 
   // An index that is computed as a value, where a division of each lane is slow.
   void CountIndex(const Index& index) {
+    NotePeriod(index);
     Count(index.dependence(), LaneOffsets(index) ? kLoopCycles.index : kLoopCycles.divided_index);
+  }
+
+  void NotePeriod(const Index& index) {
+    summary_.period = JoinPeriods(summary_.period, PeriodOf(index));
   }
 
   double Registers(int64_t lanes) const {
@@ -161,7 +202,7 @@ ReductionLoopPlan PlanReductionLoop(const Instruction& op, int64_t result_lanes,
                                     int64_t register_lanes) {
   const DimVector taps = TapDims(op);
   const bool is_prefix = AsPrefix(op).has_value();
-  const ReductionLoopPlan scalar{.is_unrolled = !is_prefix && Product(taps) <= kMaxUnrolledTaps};
+  const ReductionLoopPlan scalar{.is_unrolled = !is_prefix && ShouldUnroll(op, Product(taps))};
   // A window's taps are taken one by one, which select-and-scatter relies on.
   const bool is_long_line =
       (op.is(kDot) || op.is(kReduce)) && !taps.empty() && taps.back() >= kShortAxis;

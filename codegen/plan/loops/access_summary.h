@@ -29,6 +29,7 @@ ReductionLoopPlan PlanReductionLoop(const Instruction& accumulation, int64_t res
 
 struct Access {
   const Instruction* array;  // A parameter, or a constant.
+  Point point;
   Index offset;
   bool is_inside;  // Whether no dimension's index can leave its range.
   double executions;
@@ -36,12 +37,15 @@ struct Access {
 
 struct AccessSummary {
   std::vector<Access> loads;
+  Point destination;
   Index store;
   std::vector<std::pair<const Instruction*, ReductionLoopPlan>> reductions;
   double compute_cycles = 0;
   double operations = 0;       // Ops executed, counting a vector as one.
   int64_t code_size = 0;       // Ops emitted.
   int64_t gathered_lanes = 0;  // Of those, the loads of single lanes.
+  // If vectors began only at multiples of this, no lane's index would need a division at run time.
+  int64_t period = 1;
   bool has_light_taps = true;  // Each is one op, which needs no spare registers.
   bool has_long_taps = false;  // Too many to unroll.
   bool has_tap_loop = false;   // One that runs on a vector of results.

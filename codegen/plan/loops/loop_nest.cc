@@ -6,6 +6,11 @@
 //
 // nest_cost.h prices each, and the tiles win. When vectors win, we also try them several registers
 // wide. Last, we pick the loop that threads share, which is the outermost that has enough trips.
+//
+// An index with a division in it has a period. In `y[i, c] = x[i, c] * scale[c]`, with three values
+// of c and one loop over both dimensions, lane l of a vector that begins at s wants
+// scale[(s + l) % 3]. That is a gather, unless s is always a multiple of 3: with 48 lanes it is
+// one fixed shuffle. The same goes for a repeat, an interleaving and interior padding.
 #include "hlojit/codegen/plan/loops/loop_nest.h"
 
 #include <algorithm>
@@ -14,9 +19,18 @@
 
 #include "hlojit/codegen/plan/loops/nest_cost.h"
 #include "hlojit/hlo/analysis/sum_order.h"
+#include "hlojit/hlo/integers.h"
 
 namespace hlojit {
 namespace {
+
+int64_t PowerOfTwoWithin(int64_t n) { return static_cast<int64_t>(std::bit_floor<uint64_t>(n)); }
+
+struct Candidate {
+  LoopNest nest;
+  AccessSummary summary;
+  double price = INFINITY;  // Its cycles, marked up for the time that its code takes to compile.
+};
 
 class NestPlanner {
  public:
@@ -30,7 +44,7 @@ class NestPlanner {
   }
 
   LoopNest PlanLoops(const MachineModel& machine) {
-    Consider(Outer(rank()));
+    Consider(Estimate(Outer(rank())));
     if (sweep_.kind == SweepKind::kScatter) {
       if (const std::optional<int64_t> d = ScatterVectorDim(*sweep_.root)) {
         ConsiderVectors(*d, rank());
@@ -42,37 +56,33 @@ class NestPlanner {
         for (size_t first = last + 1; first-- > 0;) ConsiderVectors(axes_[first], axes_[last] + 1);
         if (sweep_.kind == SweepKind::kPrefix) break;
       }
-      if (sweep_.kind != SweepKind::kPrefix && !stack_dim_ &&
-          summary_.code_size <= kLoopLimits.max_tiled_code) {
-        ConsiderTiles();
-      }
+      if (sweep_.kind != SweepKind::kPrefix && !stack_dim_ && reads_far_apart_) ConsiderTiles();
+      ConsiderSplittingRows();
     }
     ChooseParallelLoop(machine);
-    return best_;
+    return best_.nest;
   }
 
   std::optional<LoopNest> PlanStraightLine() {
     if (Product(sweep_.domain) > kSmallArray || sweep_.kind == SweepKind::kPrefix) {
       return std::nullopt;
     }
-    Consider({Unrolled(0, rank())});
-    if (!axes_.empty() && sweep_.kind != SweepKind::kScatter) {
-      // Only whole registers and their halves: LLVM keeps such arrays in registers reliably.
-      for (int64_t first : {axes_.back(), int64_t{0}}) {
+    Consider(Estimate({Unrolled(0, rank())}));
+    if (sweep_.kind != SweepKind::kScatter) {
+      for (int64_t first : axes_) {
         NestLoop row = Over(first, rank());
         row.lanes = row.extent;
-        if (row.lanes >= 4 && std::has_single_bit<uint64_t>(row.lanes)) {
-          Consider({Unrolled(0, first), row});
-        }
+        if (row.lanes >= kLoopLimits.min_small_vector)
+          Consider(Estimate({Unrolled(0, first), row}));
       }
     }
     int64_t copies = 1;
-    for (const NestLoop& loop : best_.loops) copies *= loop.unroll;
+    for (const NestLoop& loop : best_.nest.loops) copies *= loop.unroll;
     const bool is_short =
-        copies <= (summary_.has_long_taps ? 2 : kLoopLimits.max_straight_line_copies) &&
-        summary_.operations <= kLoopLimits.max_straight_line_ops;
-    best_.is_straight_line = true;
-    return is_short ? std::optional(best_) : std::nullopt;
+        copies <= (best_.summary.has_long_taps ? 2 : kLoopLimits.max_straight_line_copies) &&
+        best_.summary.operations <= kLoopLimits.max_straight_line_ops;
+    best_.nest.is_straight_line = true;
+    return is_short ? std::optional(best_.nest) : std::nullopt;
   }
 
  private:
@@ -104,71 +114,120 @@ class NestPlanner {
     loops.push_back(Unrolled(end, rank()));
     NestLoop& vectors = loops[loops.size() - 2];
     vectors.lanes = std::min(vectors.extent, register_lanes_);
-    if (!Consider(loops)) return;
-    vectors.lanes = Lanes(vectors.extent, RegistersAtOnce());
-    const double narrow_cycles = best_.cycles;
-    const LoopNest wide = Estimate(loops).first;
-    if (wide.cycles <= kLoopLimits.wide_vector_allowance * narrow_cycles) {
-      best_ = wide;
-      best_.cycles = std::min(wide.cycles, narrow_cycles);
+    const Candidate narrow = Estimate(loops);
+    reads_far_apart_ |= narrow.summary.gathered_lanes > 0;
+    if (Consider(narrow)) {
+      vectors.lanes = Lanes(vectors.extent, RegistersAtOnce(narrow));
+      const LoopNest wide = Estimate(loops).nest;
+      if (wide.cycles <= kLoopLimits.wide_vector_allowance * narrow.nest.cycles) {
+        best_.nest = wide;
+        best_.nest.cycles = std::min(wide.cycles, narrow.nest.cycles);
+        best_.price *= best_.nest.cycles / narrow.nest.cycles;
+      }
+    }
+    if (const int64_t lanes = WholePeriods(vectors.extent, narrow.summary.period)) {
+      vectors.lanes = lanes;
+      vectors.has_tail = vectors.extent % narrow.summary.period != 0 && lanes < vectors.extent;
+      Consider(Estimate(loops));
     }
   }
 
   // How many registers wide a vector may be. A loop over taps should use whole cache lines of each.
-  int64_t RegistersAtOnce() const {
-    const auto code = static_cast<double>(summary_.code_size);
-    if (2 * summary_.gathered_lanes > summary_.code_size) return 1;
-    if (summary_.has_tap_loop) {
-      return summary_.has_light_taps && code <= kLoopLimits.max_light_tap_code ? 8 : 4;
+  static int64_t RegistersAtOnce(const Candidate& narrow) {
+    const AccessSummary& summary = narrow.summary;
+    const auto code = static_cast<double>(narrow.nest.code_size);
+    if (2 * summary.gathered_lanes > summary.code_size) return 1;
+    if (code > kLoopLimits.max_overlapped_code) return 1;
+    if (summary.has_tap_loop) {
+      return summary.has_light_taps && code <= kLoopLimits.max_light_tap_code ? 8 : 4;
     }
-    const bool overlap_pays = code > kLoopLimits.min_overlapped_code &&
-                              code <= kLoopLimits.max_overlapped_code &&
-                              best_.cycles > kLoopLimits.min_cycles_per_overlapped_op * code;
+    const double cycles_per_op = narrow.nest.cycles / code;
+    if (code <= kLoopLimits.min_overlapped_code) return 2;
+    if (cycles_per_op < kLoopLimits.min_cycles_per_doubled_op) return 1;
+    const bool overlap_pays = 2 * code <= kLoopLimits.max_overlapped_code &&
+                              cycles_per_op > kLoopLimits.min_cycles_per_overlapped_op;
     return overlap_pays ? 4 : 2;
   }
 
-  // Whole registers, no more than `registers`, and such that a last step repeats few elements.
+  // Whole registers, about as many as `registers`, and such that a last step repeats few elements.
   int64_t Lanes(int64_t extent, int64_t registers) const {
     const int64_t widest = registers * register_lanes_;
     if (extent % widest == 0 || extent > 8 * widest) return widest;
     if (extent < register_lanes_ || (extent < widest && extent % register_lanes_ == 0)) {
       return extent;
     }
-    const int64_t needed = (extent - 1) / register_lanes_ + 1;
-    const int64_t trips = std::max<int64_t>((needed - 1) / registers + 1, 2);
-    return ((needed - 1) / trips + 1) * register_lanes_;
+    const int64_t needed = CeilDiv(extent, register_lanes_);
+    const auto lanes_in = [&](int64_t trips) { return CeilDiv(needed, trips) * register_lanes_; };
+    const int64_t trips = std::max<int64_t>(CeilDiv(needed, registers), 2);
+    const bool fewer_fit = trips > 2 && CeilDiv(needed, trips - 1) == registers + 1 &&
+                           lanes_in(trips - 1) * (trips - 1) < lanes_in(trips) * trips;
+    return lanes_in(fewer_fit && registers > 2 ? trips - 1 : trips);
   }
 
+  // Lanes that hold a whole number of periods and fill their registers best; 0 if there are none.
+  int64_t WholePeriods(int64_t extent, int64_t period) const {
+    constexpr int64_t kMostRegisters = 5;
+    if (period == 1 || extent <= register_lanes_) return 0;
+    if (extent <= kMostRegisters * register_lanes_) return extent;
+    const auto fill = [&](int64_t lanes) {
+      return static_cast<double>(lanes) / static_cast<double>(CeilDiv(lanes, register_lanes_));
+    };
+    int64_t best = 0;
+    for (int64_t registers = 2; registers <= kMostRegisters; ++registers) {
+      const int64_t lanes = registers * register_lanes_ / period * period;
+      if (lanes > 0 && (best == 0 || fill(lanes) > fill(best))) best = lanes;
+    }
+    return best;
+  }
+
+  // Vectors along the last axes, in tiles with any run of earlier ones.
   void ConsiderTiles() {
-    if (axes_.size() < 2 || sweep_.domain[axes_.back()] < register_lanes_) return;
-    for (int64_t d : DimSpan(axes_).first(axes_.size() - 1)) {
-      NestLoop tile = Over(d, d + 1);
-      tile.is_tile = true;
-      tile.unroll = register_lanes_ < 16 && tile.extent > 2 * register_lanes_ ? 2 * register_lanes_
-                                                                              : register_lanes_;
-      NestLoop vectors = Over(axes_.back(), rank());
-      vectors.lanes = register_lanes_;
-      if (tile.extent > tile.unroll) {
-        Consider({Over(0, d), tile, Over(d + 1, axes_.back()), vectors});
+    for (size_t v = axes_.size(); v-- > 1;) {
+      NestLoop vectors = Over(axes_[v], rank());
+      vectors.lanes = std::min(PowerOfTwoWithin(vectors.extent), register_lanes_);
+      for (size_t last = 0; last < v; ++last) {
+        for (size_t first = 0; first <= last; ++first) {
+          NestLoop tile = Over(axes_[first], axes_[last] + 1);
+          tile.is_tile = true;
+          tile.unroll = std::min(PowerOfTwoWithin(tile.extent - 1), kLoopLimits.max_tile);
+          if (std::min(tile.unroll, vectors.lanes) < kLoopLimits.min_tile) continue;
+          Consider(Estimate(
+              {Over(0, tile.first_dim), tile, Over(tile.end_dim, vectors.first_dim), vectors}));
+        }
       }
     }
   }
 
+  // A loop over several dimensions finds their indices by division, which shows if its body is
+  // short. Its last dimension then gets a loop of its own.
+  void ConsiderSplittingRows() {
+    std::vector<NestLoop> loops = best_.nest.loops;
+    if (loops.empty() || loops[0].step() > 1 || stack_dim_) return;
+    const NestLoop rows = loops[0];
+    int64_t last = rows.end_dim - 1;
+    while (sweep_.domain[last] == 1) --last;
+    loops[0] = Over(last, rows.end_dim);
+    loops.insert(loops.begin(), Over(rows.first_dim, last));
+    if (loops[0].extent < kLoopLimits.min_outer_trips) return;
+    Candidate split = Estimate(std::move(loops));
+    if (split.nest.cycles * kLoopLimits.split_penalty < best_.nest.cycles) best_ = std::move(split);
+  }
+
   // Returns whether the nest is the best so far.
-  bool Consider(std::vector<NestLoop> loops) {
-    auto [nest, summary] = Estimate(std::move(loops));
-    if (nest.cycles >= best_.cycles) return false;
-    best_ = std::move(nest);
-    summary_ = std::move(summary);
+  bool Consider(const Candidate& candidate) {
+    if (candidate.price >= best_.price) return false;
+    best_ = candidate;
     return true;
   }
 
-  std::pair<LoopNest, AccessSummary> Estimate(std::vector<NestLoop> loops) const {
+  Candidate Estimate(std::vector<NestLoop> loops) const {
     if (stack_dim_) loops.push_back(Unrolled(*stack_dim_, *stack_dim_ + 1));
     std::erase_if(loops, [](const NestLoop& loop) { return loop.extent == 1; });
     LoopNest nest{.loops = std::move(loops), .register_lanes = register_lanes_};
     AccessSummary summary = EstimateCost(sweep_, nest);
-    return {std::move(nest), std::move(summary)};
+    const double price =
+        nest.cycles * std::sqrt(1 + static_cast<double>(nest.code_size) / kLoopLimits.costly_code);
+    return {std::move(nest), std::move(summary), price};
   }
 
   // Whether different iterations of `loop` write different elements.
@@ -186,12 +245,12 @@ class NestPlanner {
 
   void ChooseParallelLoop(const MachineModel& machine) {
     int64_t most_trips = 0;
-    for (int i = 0; i < std::ssize(best_.loops); ++i) {
-      const int64_t trips = best_.loops[i].extent / best_.loops[i].step();
-      if (trips <= most_trips || !IsIndependent(best_.loops[i])) continue;
-      best_.parallel = i;
+    for (int i = 0; i < std::ssize(best_.nest.loops); ++i) {
+      const int64_t trips = best_.nest.loops[i].extent / best_.nest.loops[i].step();
+      if (trips <= most_trips || !IsIndependent(best_.nest.loops[i])) continue;
+      best_.nest.parallel = i;
       most_trips = trips;
-      if (trips >= machine.many_blocks || best_.cycles < machine.parallel_loop_cycles) return;
+      if (trips >= machine.many_blocks || best_.nest.cycles < machine.parallel_loop_cycles) return;
     }
   }
 
@@ -200,8 +259,8 @@ class NestPlanner {
   const std::optional<int64_t> stack_dim_;
   DimVector axes_;  // The dimensions of more than one element that vectors may run along.
   IndexPool pool_;
-  LoopNest best_{.cycles = INFINITY};
-  AccessSummary summary_;  // Of the best nest.
+  bool reads_far_apart_ = false;  // In some nest, a vector's lanes are loaded one by one.
+  Candidate best_;
 };
 
 }  // namespace

@@ -20,6 +20,9 @@ struct NestLoop {
   // The copies run side by side in the innermost loop, so their loads and stores can combine.
   int64_t unroll = 1;
   bool is_tile = false;  // The copies are neighbours in an operand that is read transposed.
+  // Every step begins at a multiple of step(), and what is left over gets a body of its own.
+  // Otherwise the last step moves back, to end with the loop.
+  bool has_tail = false;
 
   int64_t step() const { return lanes * unroll; }
 };

@@ -8,6 +8,8 @@
 namespace hlojit {
 namespace {
 
+constexpr int64_t kShufflesPerTiledLoad = 4;
+
 int64_t Registers(int64_t lanes, const LoopNest& nest) {
   return (lanes - 1) / nest.register_lanes + 1;
 }
@@ -55,28 +57,31 @@ AccessSummary EstimateCost(const Sweep& sweep, LoopNest& nest) {
     const int64_t trips = (loop.extent - 1) / loop.lanes + 1;
     nesting.executions *= trips;
     if (loop.extent > loop.step()) nest.cycles += nesting.executions / loop.unroll;
-    const int64_t alignment = std::gcd(loop.extent, loop.lanes);
+    const int64_t alignment = loop.has_tail ? loop.lanes : std::gcd(loop.extent, loop.lanes);
     const Index start =
         pool.Variable((loop.extent - loop.lanes) / alignment + 1, nesting) * alignment;
     PlaceInLoop(pool, loop, sweep.domain, start + pool.Lane(loop.lanes), point);
     if (loop.is_tile) tile = start.terms()[0].atom;
-    copies *= loop.unroll * Registers(loop.lanes, nest);
+    const int64_t tail = loop.has_tail ? Registers(loop.extent % loop.lanes, nest) : 0;
+    copies *= loop.unroll * (Registers(loop.lanes, nest) + tail);
     nesting.loops <<= 1;
   }
   AccessSummary summary = SummarizeAccesses(pool, sweep, point, nest.register_lanes);
   nest.cycles += summary.compute_cycles +
                  summary.store.dependence().executions * StoreCycles(summary.store, nest);
+  int64_t code_size = summary.code_size;
   for (const Access& load : summary.loads) {
     const bool is_tiled =
         tile != nullptr && load.is_inside && IsTransposedRead(load.offset, tile, 1);
+    if (is_tiled) code_size -= nest.register_lanes - kShufflesPerTiledLoad;
     nest.cycles +=
         load.executions * (is_tiled ? kLoopCycles.transposed_register
                                     : LoadCycles(load.offset, ByteWidth(load.array->type()), nest));
   }
-  if (tile != nullptr) nest.cycles *= kLoopLimits.tile_penalty;
-  nest.code_size = summary.code_size * copies;
+  nest.code_size = code_size * copies;
   // These are indices of the pool, which ends here.
   summary.loads.clear();
+  summary.destination.clear();
   summary.store = 0;
   return summary;
 }
