@@ -84,6 +84,9 @@ constexpr Pass kCpuPasses[] = {
     {"convolution-phases", SplitDilatedConvolutions,
      "Splits a convolution of a dilated input into dense ones", 0,
      After("dots", "it orients the whole convolution, and the phases inherit that")},
+    {"running-totals", FindRunningTotals, "Turns windows that reach an end into running totals"},
+    {"loop-layouts", TransposeLoopState, "Transposes the arrays that a loop sweeps by columns", 0,
+     After("loop-state", "finds the arrays that the loop only reads")},
     {"sort-axes", MoveSortAxesLast, "Makes each sort run along its last dimension", kRequired},
     {"sort-keys", ExtractSortKeys, "Turns sorts whose comparator orders by keys into radix sorts",
      0, After("sort-axes", "the routine sorts rows")},
@@ -98,6 +101,13 @@ constexpr Pass kCpuPasses[] = {
      kRequired},
 
     // Fusion.
+    {"pairwise-layouts", TransposePairwiseOperands,
+     "Transposes the operands of short sums over all pairs", 0,
+     After("dce", "nothing may fold the transposes back")},
+    {"large-updates", PrepareLargeUpdates, "Lets an update's values be computed in their places", 0,
+     After("dce", "simplify would undo it")},
+    {"shared-offsets", HideRepeatedOffsets, "Lets slices and updates at many offsets share code", 0,
+     After("large-updates", "that pass needs to see the offsets")},
     {"split-reductions", SplitReductions, "Cuts long reductions into parts that threads can share",
      0, After("dce", "nothing may merge the parts again")},
     {"pad-windows", PadWindows, "Pads the operands of windows that slide along the last dimension",

@@ -23,6 +23,25 @@ absl::StatusOr<bool> MoveSortAxesLast(Module& module);
 // integers, and sorts with a custom call.
 absl::StatusOr<bool> ExtractSortKeys(Module& module);
 
+// Rewrites each window that covers one end of a dimension at every position, whatever its padding
+// and stride, in terms of the running total that the back end computes in linear time.
+absl::StatusOr<bool> FindRunningTotals(Module& module);
+
+// Transposes the state of a loop that goes through it by strided slices, so that each is
+// contiguous.
+absl::StatusOr<bool> TransposeLoopState(Module& module);
+
+// Transposes the small operands of a pairwise expression, so that vectors can run across the pairs
+// and not along each pair's short sum.
+absl::StatusOr<bool> TransposePairwiseOperands(Module& module);
+
+// Rewrites the updates at fixed places whose values would otherwise be stored and then copied.
+absl::StatusOr<bool> PrepareLargeUpdates(Module& module);
+
+// Where like slices or updates occur at many fixed offsets, makes the offsets data, so that they
+// can share their code.
+absl::StatusOr<bool> HideRepeatedOffsets(Module& module);
+
 // Splits long reductions in two, so that they divide among threads and read memory in order. The
 // cut depends on the shape alone.
 absl::StatusOr<bool> SplitReductions(Module& module);
