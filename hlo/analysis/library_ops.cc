@@ -5,13 +5,24 @@
 
 #include "absl/algorithm/container.h"
 #include "hlojit/hlo/analysis/sum_order.h"
+#include "hlojit/hlo/integers.h"
 
 namespace hlojit {
 namespace {
 
-// What the routines' parameters have room for.
-constexpr int64_t kMaxOperandRank = 8;
+// What the routines' parameters have room for. Of 32 dimensions, the free ones merge into 16 runs.
+constexpr int64_t kMaxOperandRank = 32;
+constexpr size_t kMaxAxisRank = 16;
 constexpr size_t kMaxSpatialRank = 3;
+
+// A dot with a matrix this small on one side, such as a rotation of many points, is a few
+// multiply-adds for each element of the other. Unrolled, those take less time than packing.
+constexpr int64_t kMaxUnrolledMatrix = 16;
+// The routine pads a convolution's input in memory. That must not take much more room than the
+// input, or than all its windows side by side.
+constexpr double kMaxPaddingGrowth = 2;
+// The most lanes of f32 that a vector unit has. The choice is the same for all, as is the HLO.
+constexpr int64_t kLanes = 16;
 
 bool WidensTo(ElementType operand, ElementType result) {
   using enum ElementType;
@@ -39,34 +50,81 @@ bool HasLibraryOperands(const Instruction& product) {
 bool IsLibraryDot(const Instruction& dot) {
   if (!HasLibraryOperands(dot)) return false;
   const auto& attrs = dot.attrs<DotAttrs>();
+  if (std::max(attrs.lhs_batch.size(), attrs.lhs_contracting.size()) > kMaxAxisRank) return false;
   const DimVector& lhs = dot.operand(0)->dims();
   const int64_t batch = Product(Pick(lhs, attrs.lhs_batch));
   const int64_t depth = Product(Pick(lhs, attrs.lhs_contracting));
   const int64_t rows = Product(lhs) / batch / depth;
   const int64_t columns = Product(dot.dims()) / batch / rows;
   if (depth == 1 || rows * columns == 1) return false;  // An elementwise op, or a plain sum.
+  if (std::min(rows, columns) * depth <= kMaxUnrolledMatrix) return false;
   const bool is_small = Product(lhs) * columns <= kProducts.max_fused_matrix;
   if (std::min(rows, columns) == 1 && (depth < kProducts.min_vector_depth || is_small))
     return false;
   return static_cast<double>(rows * columns) * depth >= kProducts.min_multiplications;
 }
 
+double PaddedSize(const Instruction& convolution) {
+  const auto& [window, labels, feature_groups, batch_groups] =
+      convolution.attrs<ConvolutionAttrs>();
+  const Shape& input = convolution.operand(0)->shape();
+  double size = input.dim(labels.input_batch) * input.dim(labels.input_feature);
+  for (size_t w = 0; w < window.size(); ++w) {
+    size *= WindowReach(window[w], convolution.shape().dim(labels.output_spatial[w]));
+  }
+  return size;
+}
+
+// The dimension of the result whose neighbours have their windows side by side in memory, or -1.
+int64_t ContiguousPositions(const Instruction& convolution) {
+  const auto& attrs = convolution.attrs<ConvolutionAttrs>();
+  const Shape& input = convolution.operand(0)->shape();
+  int64_t minor = input.rank() - 1;
+  while (minor > 0 && input.dim(minor) == 1) --minor;
+  for (size_t w = 0; w < attrs.window.size(); ++w) {
+    if (attrs.dims.input_spatial[w] == minor && attrs.window[w].stride == 1) {
+      return attrs.dims.output_spatial[w];
+    }
+  }
+  return -1;
+}
+
+double ShareOfLanesUsed(int64_t size) {
+  return static_cast<double>(size) / static_cast<double>(CeilDiv(size, kLanes) * kLanes);
+}
+
 }  // namespace
 
-bool SuitsLibrary(const Instruction& convolution) {
+DimVector LibraryMinorDims(const Instruction& convolution) {
   const auto& attrs = convolution.attrs<ConvolutionAttrs>();
-  if (!HasLibraryOperands(convolution) || attrs.window.size() > kMaxSpatialRank) return false;
+  if (!HasLibraryOperands(convolution) || attrs.window.size() > kMaxSpatialRank) return {};
   const Shape& kernel = convolution.operand(1)->shape();
   const int64_t groups = attrs.feature_groups * attrs.batch_groups;
   const int64_t inputs = kernel.dim(attrs.dims.kernel_input);
   const int64_t outputs = kernel.dim(attrs.dims.kernel_output) / groups;
-  if (attrs.feature_groups > 1 && inputs == 1) return false;  // Depthwise.
-  if (outputs < kProducts.min_output_features &&
-      (groups > 1 || inputs < kProducts.min_input_features))
-    return false;
+  if (attrs.feature_groups > 1 && inputs == 1) return {};  // Depthwise.
   const int64_t depth = kernel.element_count() / groups / outputs;
-  const int64_t sums = convolution.shape().element_count() / groups;
-  return depth > 1 && static_cast<double>(sums) * depth >= kProducts.min_multiplications;
+  const double multiplications =
+      static_cast<double>(convolution.shape().element_count() / groups) * depth;
+  if (depth == 1 || multiplications < kProducts.min_multiplications) return {};
+  const double windows = multiplications / outputs * groups;
+  if (PaddedSize(convolution) >
+      kMaxPaddingGrowth *
+          std::max<double>(windows, convolution.operand(0)->shape().element_count())) {
+    return {};
+  }
+
+  if (const int64_t positions = ContiguousPositions(convolution); positions >= 0) {
+    const int64_t width = convolution.shape().dim(positions);
+    if (width >= kLanes && ShareOfLanesUsed(width) >= ShareOfLanesUsed(outputs)) {
+      return {attrs.dims.output_feature, positions};
+    }
+  }
+  if (outputs < kProducts.min_output_features &&
+      (groups > 1 || inputs < kProducts.min_input_features)) {
+    return {};
+  }
+  return {attrs.dims.output_feature};
 }
 
 bool IsLibraryCall(const Instruction& instruction) {
@@ -77,10 +135,11 @@ bool IsLibraryCall(const Instruction& instruction) {
       return true;
     case Opcode::kDot:
       return IsLibraryDot(instruction);
-    case Opcode::kConvolution:
-      return SuitsLibrary(instruction) &&
-             instruction.attrs<ConvolutionAttrs>().dims.output_feature ==
-                 instruction.shape().rank() - 1;
+    case Opcode::kConvolution: {
+      const DimVector minor = LibraryMinorDims(instruction);
+      const DimVector all = Sequence(instruction.shape().rank());
+      return !minor.empty() && DimSpan(all).last(minor.size()) == DimSpan(minor);
+    }
     default:
       return false;
   }

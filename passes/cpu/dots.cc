@@ -1,6 +1,8 @@
 // Puts dots and convolutions into the forms that run best. The routines read operands through any
 // strides, but write their results in one order, and can share a kernel with their neighbours only
 // along the rows of the lhs.
+#include "hlojit/passes/cpu/dots.h"
+
 #include <algorithm>
 #include <cstdint>
 
@@ -92,14 +94,17 @@ const Instruction* FindTransposeOf(const Instruction& product) {
   return user != nullptr && user->is(Opcode::kTranspose) ? user : nullptr;
 }
 
-// The routine writes the features last, and the other dimensions in whatever order is wanted.
+// The routine fixes the last dimensions, and writes the others in whatever order is wanted.
 Instruction* OrientConvolution(Instruction& convolution, Builder& b) {
-  if (!convolution.is(Opcode::kConvolution) || !SuitsLibrary(convolution)) return nullptr;
+  if (!convolution.is(Opcode::kConvolution)) return nullptr;
+  const DimVector minor = LibraryMinorDims(convolution);
+  if (minor.empty()) return nullptr;
   const Instruction* transpose = FindTransposeOf(convolution);
   DimVector order = transpose ? DimsOf(*transpose) : Sequence(convolution.shape().rank());
-  const int64_t feature = convolution.attrs<ConvolutionAttrs>().dims.output_feature;
-  order.erase(absl::c_find(order, feature));
-  order.push_back(feature);
+  for (int64_t d : minor) {
+    order.erase(absl::c_find(order, d));
+    order.push_back(d);
+  }
   if (absl::c_is_sorted(order)) return nullptr;
   return b.Transpose(WithResultOrder(convolution, order, b), Inverse(order));
 }
@@ -168,7 +173,8 @@ Instruction* MergeTransposes(Instruction& outer, Builder& b) {
 
 absl::StatusOr<bool> PrepareDots(Module& module) {
   HLOJIT_ASSIGN_OR_RETURN(const bool changed,
-                          RewriteToFixedPoint(module, {FoldIntoDot, FoldIntoConvolution}));
+                          RewriteToFixedPoint(module, {FoldIntoDot, FoldIntoConvolution,
+                                                       TurnTapsIntoFeatures, DequantizeInsideDot}));
   HLOJIT_ASSIGN_OR_RETURN(const bool oriented, RewriteOnce(module, {OrientDot, OrientConvolution}));
   if (!oriented) return changed;
   HLOJIT_RETURN_IF_ERROR(

@@ -11,10 +11,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "hlojit/hlo/analysis/library_ops.h"
 #include "hlojit/hlo/integers.h"
 #include "hlojit/hlo/literal.h"
 #include "hlojit/runtime/plans/matrix_product.h"
@@ -52,7 +54,12 @@ constexpr int64_t kMaxBlockColumns = 1024;
 constexpr int64_t kPassDepth = 16;
 // Rows of A that are copied should stay in the L1 cache. Transposed ones are read in longer lines.
 constexpr int64_t kCopiedBlockRows = 4 * kTileRows;
-constexpr int64_t kBlockRows = 8 * kTileRows;
+// Lines that lie a page apart defeat the prefetchers, and those that lie a multiple of
+// kAliasingBytes apart share too few sets of the L1 cache to stay there.
+constexpr int64_t kPageBytes = 4 * kKiB;
+constexpr int64_t kAliasingBytes = 512;
+// The offsets of so much depth are worked out at once, and then serve a whole batch.
+constexpr int64_t kMaxTableSize = 2048;
 
 // The bounds in docs/numerics.md let a term pass through 167 additions on its way to a vector, and
 // through 1677 on its way to a matrix. It passes through one pass of a tile, the passes that are
@@ -70,6 +77,10 @@ constexpr int64_t kMatrixPasses = 512;
 constexpr int64_t kSmallPanelsBytes = 512 * kKiB;
 constexpr int64_t kMaxPanelsBytes = 4 * kMiB;
 constexpr int64_t kMaxPartsBytes = 1 * kMiB;
+
+// Otherwise threads share the result in cells of about this size.
+constexpr int64_t kCellRows = 8 * kTileRows;
+constexpr int64_t kCellColumns = 64;
 
 // Work is offered to so many threads, in pieces no shorter than this. A split by rows may offer
 // fewer, since it keeps the neighbouring stages in the cache.
@@ -120,17 +131,31 @@ class GemmPlanner {
   RoutinePlan Plan() && {
     ChooseMethod();
     ChooseArithmetic();
+    p_.gathers_a = GathersA();
     ChooseBlocks();
-    const bool by_rows = p_.depth <= MaxPartDepth() && SplitByRows();
-    if (!by_rows) SplitIntoCells();
+    const bool is_one_part = p_.depth <= MaxPartDepth();
+    if (is_one_part && ArrivesInPanels() && p_.method != Method::kInnerProducts) {
+      SplitByPanels();
+    } else if (!is_one_part || !SplitByRows()) {
+      SplitIntoCells();
+    }
     LayOutWorkspace();
-    AddCalls(by_rows);
+    AddCalls();
     return std::move(plan_);
   }
 
  private:
   bool UsesPanels() const {
     return p_.method != Method::kInPlace && p_.method != Method::kInnerProducts;
+  }
+
+  // Whether B is a convolution's input. Its lines overlap, so packing would only make it larger.
+  bool ReadsWindowsInPlace() const {
+    return instruction_.is(Opcode::kConvolution) && product_.b.index == 0;
+  }
+
+  bool ArrivesInPanels() const {
+    return product_.b.PanelWidth() == kPanelWidth && product_.rows <= kMaxRowsByPanels;
   }
 
   void ChooseMethod() {
@@ -141,7 +166,7 @@ class GemmPlanner {
     const bool is_dot = instruction_.is(Opcode::kDot);
     const bool few_rows =
         is_dot && m.rows <= kMaxInnerColumns && m.rows < m.columns && runs_deep(m.b);
-    const bool few_columns = m.columns <= lanes_ / 2 && runs_deep(m.a);
+    const bool few_columns = !ReadsWindowsInPlace() && m.columns <= lanes_ / 2 && runs_deep(m.a);
     p_.c_row_stride = m.groups * m.columns;
     if (few_rows || (is_dot && m.columns == 1 && !few_columns)) {
       // The transposed product goes into the transposed result.
@@ -154,6 +179,7 @@ class GemmPlanner {
     p_.rows = m.rows;
     p_.columns = m.columns;
     p_.depth = m.depth;
+    p_.padding = m.padding;
     if (few_rows || few_columns) {
       p_.method = Method::kInnerProducts;
       p_.a = m.a.Oriented(true);
@@ -163,11 +189,19 @@ class GemmPlanner {
     // Reading across the direction that a tile wants costs a transposition.
     p_.a = m.a.Oriented(Factor::RunLength(m.a.depth) >= Factor::RunLength(m.a.free) ||
                         runs_deep(m.a) || m.rows < kTileRows);
+    if (ReadsWindowsInPlace()) {
+      p_.b = m.b.Oriented(false);
+      p_.method = Method::kInPlace;
+      return;
+    }
     p_.b = m.b.Oriented(Factor::RunLength(m.b.depth) > Factor::RunLength(m.b.free));
+    const int64_t line_bytes = std::abs(p_.b.outer.dims[0].stride) * sum_bytes_;
     const bool is_narrow =
-        m.b.type == m.type && p_.b.outer.dims[0].stride * sum_bytes_ <= kNarrowLineBytes;
-    const bool in_place = p_.b.is_matrix && !p_.b.depth_is_inner &&
-                          m.rows <= (is_narrow ? kRowsPerPacking : kSkinnyRows);
+        m.b.type == m.type && (line_bytes <= kNarrowLineBytes || ArrivesInPanels());
+    // Narrow lines of whole vectors are just what packing would make.
+    const bool is_packed = is_narrow && line_bytes % unit_.vector_bytes == 0;
+    const bool in_place = (p_.b.is_matrix || ArrivesInPanels()) && !p_.b.depth_is_inner &&
+                          (is_packed || m.rows <= (is_narrow ? kRowsPerPacking : kSkinnyRows));
     p_.method = in_place                ? Method::kInPlace
                 : Constant() != nullptr ? Method::kConstant
                                         : Method::kPackBlocks;
@@ -192,9 +226,21 @@ class GemmPlanner {
     }
   }
 
+  // Whether tiles pick the elements of A from where they lie, rather than from rows that are
+  // contiguous or were copied to be so.
+  bool GathersA() const {
+    if (p_.method == Method::kInnerProducts || product_.a.type != product_.type) return false;
+    if (p_.a.depth_is_inner) return !p_.a.is_matrix;
+    if (!p_.a.is_matrix) return true;
+    // Each step along the depth of a transposed matrix reads another cache line.
+    const int64_t step_bytes = std::abs(p_.a.outer.dims[0].stride) * sum_bytes_;
+    const bool rereads_often = p_.columns > 2 * unit_.panel_vectors * lanes_;
+    return step_bytes < kPageBytes && !(rereads_often && step_bytes % kAliasingBytes == 0);
+  }
+
   void ChooseBlocks() {
     const bool is_inner = p_.method == Method::kInnerProducts;
-    const bool copies_a = !p_.a.depth_is_inner || !p_.a.is_matrix;
+    const bool copies_a = !p_.a.depth_is_inner || (!p_.a.is_matrix && !p_.gathers_a);
     const int64_t depth_bytes = is_inner   ? kInnerBlockDepthBytes
                                 : copies_a ? kCopiedBlockDepthBytes
                                            : kBlockDepthBytes;
@@ -204,16 +250,25 @@ class GemmPlanner {
                                   : depth_bytes / std::min<int64_t>(element_bytes_, sizeof(float));
     p_.block_depth = EvenPiece(p_.depth, max_depth, kPackLines);
     p_.part_depth = p_.depth;
-    const bool copies_rows = p_.a.depth_is_inner && !p_.a.is_matrix;
-    p_.block_rows = is_inner ? gemm::kInnerRows : copies_rows ? kCopiedBlockRows : kBlockRows;
-    p_.panel_columns = std::min(unit_.panel_vectors * lanes_, RoundUp(p_.columns, lanes_));
+    const bool copies_rows = copies_a && p_.a.depth_is_inner;
+    p_.block_rows = is_inner      ? gemm::kInnerRows
+                    : copies_rows ? kCopiedBlockRows
+                                  : gemm::kMaxBlockRows;
+    p_.panel_columns = EvenPiece(p_.columns, unit_.panel_vectors * lanes_, lanes_);
     const int64_t column_bytes = p_.block_depth * element_bytes_;
     p_.panel_bytes = p_.panel_columns * column_bytes + gemm::kPanelTrailerBytes;
     const int64_t max_columns = UsesPanels()
                                     ? std::min(unit_.block_bytes / column_bytes, kMaxBlockColumns)
                                     : kMaxBlockColumns;
     p_.block_columns = is_inner ? p_.columns : EvenPiece(p_.columns, max_columns, p_.panel_columns);
-    p_.pass_depth = p_.columns * sum_bytes_ > kNarrowLineBytes ? kPassDepth
+    if (ArrivesInPanels() && !is_inner) {
+      p_.panel_columns = unit_.panel_vectors * lanes_;
+      p_.panel_bytes = p_.panel_columns * column_bytes + gemm::kPanelTrailerBytes;
+      p_.block_columns = kPanelWidth;
+    }
+    const bool streams_b =
+        p_.columns * sum_bytes_ > kNarrowLineBytes && p_.b.is_matrix && !ReadsWindowsInPlace();
+    p_.pass_depth = streams_b            ? kPassDepth
                     : GivesFloatVector() ? std::min(p_.block_depth, kVectorPassDepth)
                                          : p_.block_depth;
   }
@@ -263,12 +318,14 @@ class GemmPlanner {
 
     const bool prepack = p_.method == Method::kPackBlocks && p_.rows > kRowsPerPacking &&
                          (is_tall || all_bytes <= kMaxPanelsBytes / 2);
+    const bool by_matrices =
+        !is_inner && p_.rows <= kRowsPerPacking && p_.method != Method::kConstant;
     RowSplit split{.rows = p_.batches * p_.rows, .nanoseconds = Nanoseconds()};
     if (is_inner) {
       split.grain = p_.block_rows;
       split.min_rows = kCacheLineBytes / sum_bytes_;
-    } else if (p_.rows <= kRowsPerPacking && p_.method != Method::kConstant) {
-      split.grain = split.min_rows = p_.rows;
+    } else if (by_matrices) {
+      split.rows = p_.batches;
     } else {
       split.grain = kTileRows;
       split.min_rows = p_.method == Method::kPackBlocks && !prepack ? kRowsPerPacking
@@ -281,15 +338,38 @@ class GemmPlanner {
     if (prepack) p_.method = Method::kPrepacked;
     p_.cell_columns = p_.columns;
     split_ = split;
+    is_c_local_ = p_.c_row_stride == p_.groups * p_.columns;
+    is_a_local_ = product_.a.IsDenseByRows();
+    if (by_matrices) MakeMatricesCells();
     return true;
+  }
+
+  void MakeMatricesCells() {
+    p_.cell_rows = p_.rows;
+    const bool in_place = p_.method == Method::kInPlace;
+    if (instruction_.is(Opcode::kDot)) {
+      is_a_local_ = product_.a.IsDenseByBatches();
+      // In place, the last vector of a line may reach into the next matrix.
+      is_b_local_ = product_.b.IsDenseByBatches() && (!in_place || p_.columns % lanes_ == 0);
+    }
+    p_.has_small_matrices = in_place && p_.batches > 1 && p_.padding.rank == 0 &&
+                            product_.a.type == product_.type && product_.b.type == product_.type &&
+                            p_.rows <= p_.block_rows && p_.depth <= p_.pass_depth;
+    p_.gathers_a |= p_.has_small_matrices;
+  }
+
+  // Makes each panel of B a cell, so that it can be used as soon as it is computed.
+  void SplitByPanels() {
+    p_.cell_rows = p_.rows;
+    p_.cell_columns = kPanelWidth;
+    split_ = {.rows = p_.columns / kPanelWidth, .nanoseconds = Nanoseconds()};
+    is_b_local_ = p_.method != Method::kConstant;
   }
 
   // Divides each matrix both ways and, if that leaves too few cells, the depth as well.
   void SplitIntoCells() {
     // What is streamed from memory is divided along the depth, which keeps its lines long.
     const bool is_streamed = p_.method == Method::kInPlace && p_.rows <= kSkinnyRows;
-    constexpr int64_t kCellRows = 8 * kTileRows;
-    constexpr int64_t kCellColumns = 64;
     p_.cell_rows = p_.method == Method::kInnerProducts ? p_.block_rows
                                                        : EvenPiece(p_.rows, kCellRows, kTileRows);
     p_.cell_columns = is_streamed ? p_.block_columns : RoundUp(kCellColumns, p_.panel_columns);
@@ -316,8 +396,8 @@ class GemmPlanner {
   void LayOutWorkspace() {
     // The extra line keeps rows of A from lying a power of two apart.
     p_.a_block_stride = p_.block_depth + kCacheLineBytes / element_bytes_;
-    const int64_t longest_line = std::max(p_.block_columns, p_.block_depth);
-    const int64_t a_elements = p_.block_rows * p_.a_block_stride;
+    const int64_t longest_line = std::max(p_.panel_columns, p_.block_depth);
+    const int64_t a_elements = p_.gathers_a ? 0 : p_.block_rows * p_.a_block_stride;
     const int64_t staging_elements =
         p_.method == Method::kInnerProducts
             ? 0
@@ -327,13 +407,16 @@ class GemmPlanner {
       b_bytes = p_.block_columns / p_.panel_columns * p_.panel_bytes;
     } else if (p_.method == Method::kInnerProducts) {
       b_bytes = p_.columns * p_.a_block_stride * element_bytes_;
-    } else if (p_.method == Method::kInPlace && p_.columns % lanes_ != 0) {
+    } else if (p_.method == Method::kInPlace && p_.columns % lanes_ != 0 && !p_.b.is_padded) {
       b_bytes = p_.pass_depth * p_.block_columns * element_bytes_;
     }
     p_.staging_offset = RoundUp(a_elements * element_bytes_, kCacheLineBytes);
     p_.b_block_offset =
         RoundUp(p_.staging_offset + staging_elements * element_bytes_, kCacheLineBytes);
-    workspace_bytes_ = RoundUp(p_.b_block_offset + b_bytes, kCacheLineBytes);
+    p_.tables_offset = RoundUp(p_.b_block_offset + b_bytes, kCacheLineBytes);
+    p_.table_size = std::min(p_.part_depth, kMaxTableSize);
+    workspace_bytes_ =
+        RoundUp(p_.tables_offset + 2 * p_.table_size * sizeof(int64_t), kCacheLineBytes);
   }
 
   RoutineCall& AddCall(gemm::Step step, std::vector<RoutineBuffer> buffers, RowSplit split) {
@@ -356,12 +439,29 @@ class GemmPlanner {
     return buffer;
   }
 
-  void AddCalls(bool by_rows) {
+  // The buffer of a factor, after a call that pads it if it needs one.
+  RoutineBuffer AddFactor(const Factor& factor, gemm::Operand& operand) {
+    const RoutineBuffer input{Kind::kOperand, factor.index};
+    if (!operand.is_padded) return input;
+    const int64_t width = ByteWidth(factor.type);
+    const int64_t bytes = operand.element_count * width;
+    operand.element_count += lanes_;  // Room for the last vector of a line that is read in place.
+    const RoutineBuffer padded = AddTemporary(operand.element_count * width);
+    AddCall(gemm::Step::kPad, {input, Written(padded)},
+            {.rows = bytes,
+             .grain = std::min(kCacheLineBytes, bytes),
+             .nanoseconds = 2 * bytes / kBytesPerNanosecond})
+        .workspace_bytes = 0;
+    return padded;
+  }
+
+  void AddCalls() {
     RoutineBuffer result{Kind::kResult, 0, true};
-    RoutineBuffer a{Kind::kOperand, product_.a.index};
-    const RoutineBuffer b{Kind::kOperand, product_.b.index};
-    result.is_row_local = by_rows && p_.c_row_stride == p_.groups * p_.columns;
-    a.is_row_local = by_rows && product_.a.IsDenseByRows();
+    RoutineBuffer a = AddFactor(product_.a, p_.a);
+    RoutineBuffer b = AddFactor(product_.b, p_.b);
+    result.is_row_local = is_c_local_;
+    a.is_row_local = is_a_local_;
+    b.is_row_local = is_b_local_;
     if (p_.method == Method::kPrepacked) {
       const int64_t bytes = PanelCount() * p_.panel_bytes;
       const RoutineBuffer panels = AddTemporary(bytes);
@@ -403,6 +503,7 @@ class GemmPlanner {
   int64_t workspace_bytes_ = 0;
   gemm::Params p_;
   RowSplit split_;
+  bool is_a_local_ = false, is_b_local_ = false, is_c_local_ = false;  // To the split's rows.
   RoutinePlan plan_;
 };
 

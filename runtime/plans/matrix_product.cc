@@ -4,7 +4,9 @@
 //
 // In a 3 x 3 convolution of [8,32,32,16] to 64 features, the rows are the output's positions in all
 // 8 images, the depth is the 3 * 3 * 16 elements under the window, and the columns are the 64
-// features.
+// features. With one output feature that would leave most lanes idle. So if the input is
+// [8,16,32,32], the kernel is A instead, the columns are the 32 positions along the width, and each
+// line of each image is a batch.
 #include "hlojit/runtime/plans/matrix_product.h"
 
 #include <algorithm>
@@ -12,6 +14,7 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "hlojit/hlo/analysis/library_ops.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
@@ -28,8 +31,7 @@ Axis MakeAxis(const Dims& dims) {
     if (dim.size == 1) continue;
     if (axis.rank > 0) {
       const Dim& outer = axis.dims[axis.rank - 1];
-      if (outer.stride == dim.stride * dim.size && outer.step == dim.step * dim.size &&
-          outer.window == dim.window) {
+      if (outer.stride == dim.stride * dim.size) {
         dim.size *= outer.size;
         --axis.rank;
       }
@@ -47,10 +49,14 @@ int64_t Size(const Axis& axis) {
   return size;
 }
 
-Dims AllDims(const Shape& shape) {
-  const DimVector strides = RowMajorStrides(shape.dims());
+bool HasStride(const Axis& axis, int64_t stride) {
+  return axis.rank == 1 && (axis.dims[0].size == 1 || axis.dims[0].stride == stride);
+}
+
+Dims AllDims(DimSpan sizes) {
+  const DimVector strides = RowMajorStrides(sizes);
   Dims dims;
-  for (int64_t d = 0; d < shape.rank(); ++d) dims.push_back({shape.dim(d), strides[d]});
+  for (size_t d = 0; d < sizes.size(); ++d) dims.push_back({sizes[d], strides[d]});
   return dims;
 }
 
@@ -95,7 +101,7 @@ Factor NewFactor(const Instruction& product, int index) {
 }
 
 Factor DotFactor(const Instruction& dot, int index, DimSpan batch, DimSpan contracting) {
-  const Dims dims = AllDims(dot.operand(index)->shape());
+  const Dims dims = AllDims(dot.operand(index)->dims());
   Factor factor = NewFactor(dot, index);
   factor.operand.batch = PickAxis(dims, batch);
   factor.free = PickAxis(dims, OtherDims(dims.size(), batch, contracting));
@@ -113,40 +119,56 @@ MatrixProduct DescribeDot(const Instruction& dot) {
           .b = DotFactor(dot, 1, attrs.rhs_batch, Pick(attrs.rhs_contracting, order))};
 }
 
-// A convolution's input, whose dimensions both the depth and the rows count through.
-struct Patches {
-  Dims taps, outputs;
-  int64_t channel_dim;  // The last dimension, if that is whole and not spatial; otherwise -1.
-  gemm::Operand& operand;
-
-  // Slides window `w` along dimension `d`.
-  void Slide(const WindowDim& window, int64_t w, int64_t d, int64_t output_size) {
-    const Dim whole = taps[d];
-    const bool has_holes = window.base_dilation > 1;
-    const int64_t stride = has_holes ? 0 : whole.stride;
-    taps[d] = {window.size, stride * window.window_dilation};
-    outputs[d] = {output_size, stride * window.stride};
-    operand.origin -= stride * window.pad_low;
-    if (!has_holes && window.pad_low <= 0 && window.pad_high <= 0) return;
-
-    // If only channels lie inside this dimension, its coordinate counts those too. Neighbouring
-    // taps then merge with the channels into one long run.
-    int64_t scale = 1;
-    if (!has_holes && d + 1 == channel_dim) {
-      scale = whole.stride;
-      taps[channel_dim] = outputs[channel_dim] = {scale, 1, w, 1};
-    }
-    taps[d].window = outputs[d].window = w;
-    taps[d].step = window.window_dilation * scale;
-    outputs[d].step = window.stride * scale;
-    operand.windows[w] = {.origin = -window.pad_low * scale,
-                          .extent = ((whole.size - 1) * window.base_dilation + 1) * scale,
-                          .dilation = window.base_dilation,
-                          .stride = whole.stride};
-    operand.has_padding = 1;
-    operand.has_holes |= has_holes;
+// Whether some window covers padding or a hole.
+bool ReadsPadding(const Instruction& convolution) {
+  const auto& attrs = convolution.attrs<ConvolutionAttrs>();
+  for (size_t i = 0; i < attrs.window.size(); ++i) {
+    const WindowDim& w = attrs.window[i];
+    const int64_t reach = WindowReach(w, convolution.shape().dim(attrs.dims.output_spatial[i]));
+    const int64_t size = convolution.operand(0)->shape().dim(attrs.dims.input_spatial[i]);
+    if (w.base_dilation > 1 || w.pad_low > 0 || reach - w.pad_low > size) return true;
   }
-};
+  return false;
+}
+
+// The sizes of the padded copy of the input. It holds just what lies under the windows.
+DimVector PaddedSizes(const Instruction& convolution) {
+  const auto& attrs = convolution.attrs<ConvolutionAttrs>();
+  DimVector sizes = convolution.operand(0)->dims();
+  for (size_t w = 0; w < attrs.window.size(); ++w) {
+    sizes[attrs.dims.input_spatial[w]] =
+        WindowReach(attrs.window[w], convolution.shape().dim(attrs.dims.output_spatial[w]));
+  }
+  return sizes;
+}
+
+gemm::Padding DescribePadding(const Instruction& convolution) {
+  const auto& attrs = convolution.attrs<ConvolutionAttrs>();
+  const Shape& input = convolution.operand(0)->shape();
+  const int64_t width = ByteWidth(input.type());
+  const DimVector strides = RowMajorStrides(input.dims());
+  const DimVector padded_sizes = PaddedSizes(convolution);
+  const DimVector padded_strides = RowMajorStrides(padded_sizes);
+  gemm::Padding padding{.rank = input.rank() + 1};
+  for (int64_t d = 0; d < input.rank(); ++d) {
+    padding.dims[d] = {.size = input.dim(d),
+                       .stride = strides[d] * width,
+                       .padded_stride = padded_strides[d] * width};
+  }
+  padding.dims[input.rank()] = {.size = width};
+  for (size_t w = 0; w < attrs.window.size(); ++w) {
+    padding.dims[attrs.dims.input_spatial[w]].low = attrs.window[w].pad_low;
+    padding.dims[attrs.dims.input_spatial[w]].dilation = attrs.window[w].base_dilation;
+  }
+  // A last dimension that is copied whole merges with the one before it into longer runs of bytes.
+  for (; padding.rank > 1; --padding.rank) {
+    const gemm::PaddedDim& last = padding.dims[padding.rank - 1];
+    gemm::PaddedDim& outer = padding.dims[padding.rank - 2];
+    if (last.low != 0 || last.size != outer.padded_stride || outer.dilation > 1) break;
+    outer = {.size = outer.size * last.size, .low = outer.low * last.size};
+  }
+  return padding;
+}
 
 // The dimensions of a convolution's input or kernel that are contracted.
 DimVector Contracted(const DimVector& spatial, int64_t feature) {
@@ -161,27 +183,32 @@ int64_t SplitIntoGroups(Dim& dim, int64_t groups) {
   return groups > 1 ? dim.size * dim.stride : 0;
 }
 
-Factor PatchFactor(const Instruction& convolution, DimSpan depth_order) {
+// The elements under each window. Sets `positions` to how each dimension of the result, but for the
+// features, moves the window.
+Factor PatchFactor(const Instruction& convolution, DimSpan depth_order, Dims& positions) {
   const auto& attrs = convolution.attrs<ConvolutionAttrs>();
   const ConvolutionDims& labels = attrs.dims;
   Factor factor = NewFactor(convolution, 0);
-  Dims dims = AllDims(convolution.operand(0)->shape());
-  factor.operand.group_stride = SplitIntoGroups(dims[labels.input_feature], attrs.feature_groups) +
-                                SplitIntoGroups(dims[labels.input_batch], attrs.batch_groups);
-  const int64_t last = std::ssize(dims) - 1;
-  const bool ends_in_channels =
-      factor.operand.group_stride == 0 && !absl::c_linear_search(labels.input_spatial, last);
-  Patches patches{dims, dims, ends_in_channels ? last : -1, factor.operand};
-  DimVector row_dims(last);  // The input's dimension for each of the result's but the features.
-  row_dims[labels.output_batch] = labels.input_batch;
-  for (size_t w = 0; w < attrs.window.size(); ++w) {
-    row_dims[labels.output_spatial[w]] = labels.input_spatial[w];
-    patches.Slide(attrs.window[w], w, labels.input_spatial[w],
-                  convolution.shape().dim(labels.output_spatial[w]));
+  gemm::Operand& operand = factor.operand;
+  operand.is_padded = ReadsPadding(convolution);
+  const DimVector sizes =
+      operand.is_padded ? PaddedSizes(convolution) : convolution.operand(0)->dims();
+  operand.element_count = Product(sizes);
+  Dims dims = AllDims(sizes);
+  operand.group_stride = SplitIntoGroups(dims[labels.input_feature], attrs.feature_groups) +
+                         SplitIntoGroups(dims[labels.input_batch], attrs.batch_groups);
+  positions.resize(dims.size());
+  positions[labels.output_batch] = dims[labels.input_batch];
+  for (size_t i = 0; i < attrs.window.size(); ++i) {
+    const WindowDim& w = attrs.window[i];
+    Dim& dim = dims[labels.input_spatial[i]];
+    if (!operand.is_padded) operand.origin -= w.pad_low * dim.stride;
+    const int64_t d = labels.output_spatial[i];
+    positions[d] = {convolution.shape().dim(d), dim.stride * w.stride};
+    dim = {w.size, dim.stride * w.window_dilation};
   }
-  factor.free = PickAxis(patches.outputs, row_dims);
-  factor.depth = PickAxis(
-      patches.taps, Pick(Contracted(labels.input_spatial, labels.input_feature), depth_order));
+  factor.depth =
+      PickAxis(dims, Pick(Contracted(labels.input_spatial, labels.input_feature), depth_order));
   return factor;
 }
 
@@ -189,7 +216,7 @@ Factor KernelFactor(const Instruction& convolution, DimSpan depth_order) {
   const auto& attrs = convolution.attrs<ConvolutionAttrs>();
   const ConvolutionDims& labels = attrs.dims;
   Factor factor = NewFactor(convolution, 1);
-  Dims dims = AllDims(convolution.operand(1)->shape());
+  Dims dims = AllDims(convolution.operand(1)->dims());
   factor.operand.group_stride =
       SplitIntoGroups(dims[labels.kernel_output], attrs.feature_groups * attrs.batch_groups);
   for (size_t w = 0; w < attrs.window.size(); ++w) {
@@ -208,9 +235,25 @@ MatrixProduct DescribeConvolution(const Instruction& convolution) {
   const auto& attrs = convolution.attrs<ConvolutionAttrs>();
   const DimVector order =
       MemoryOrder(Contracted(attrs.dims.input_spatial, attrs.dims.input_feature));
-  return {.a = PatchFactor(convolution, order),
-          .b = KernelFactor(convolution, order),
-          .groups = attrs.feature_groups * attrs.batch_groups};
+  const int64_t groups = attrs.feature_groups * attrs.batch_groups;
+  Dims positions;
+  Factor patches = PatchFactor(convolution, order, positions);
+  Factor kernel = KernelFactor(convolution, order);
+  const gemm::Padding padding =
+      patches.operand.is_padded ? DescribePadding(convolution) : gemm::Padding();
+  if (attrs.dims.output_feature == convolution.shape().rank() - 1) {
+    patches.free = MakeAxis(positions);
+    return {.a = patches, .b = kernel, .groups = groups, .padding = padding};
+  }
+
+  // The last dimension gives the columns. The others, and the groups, are batches.
+  patches.free = MakeAxis({positions.back()});
+  positions.resize(attrs.dims.output_feature);
+  const int64_t lines = Size(MakeAxis(positions));
+  positions.push_back({groups, patches.operand.group_stride});
+  patches.operand.batch = MakeAxis(positions);
+  kernel.operand.batch = MakeAxis({{lines, 0}, {groups, kernel.operand.group_stride}});
+  return {.a = kernel, .b = patches, .padding = padding};
 }
 
 }  // namespace
@@ -225,19 +268,27 @@ gemm::Operand Factor::Oriented(bool depth_is_inner) const {
   oriented.depth_is_inner = depth_is_inner;
   oriented.inner = depth_is_inner ? depth : free;
   oriented.outer = depth_is_inner ? free : depth;
-  oriented.is_matrix = !operand.has_padding && oriented.outer.rank == 1 &&
-                       RunLength(oriented.inner) == Size(oriented.inner);
+  oriented.is_matrix =
+      oriented.outer.rank == 1 && RunLength(oriented.inner) == Size(oriented.inner);
   return oriented;
 }
 
 bool Factor::IsDenseByRows() const {
-  const auto has_stride = [](const Axis& axis, int64_t stride) {
-    return axis.rank == 1 && (axis.dims[0].size == 1 || axis.dims[0].stride == stride);
-  };
+  return IsDenseByBatches() && HasStride(depth, 1) && HasStride(free, Size(depth));
+}
+
+bool Factor::IsDenseByBatches() const {
   const int64_t matrix_size = Size(free) * Size(depth);
-  return !operand.has_padding && operand.origin == 0 && has_stride(depth, 1) &&
-         has_stride(free, Size(depth)) && has_stride(operand.batch, matrix_size) &&
+  return !operand.is_padded && operand.origin == 0 && HasStride(operand.batch, matrix_size) &&
          Size(operand.batch) * matrix_size == operand.element_count;
+}
+
+int64_t Factor::PanelWidth() const {
+  const int64_t width = RunLength(free);
+  const bool is_panels = free.rank == 2 && HasStride(depth, width) &&
+                         free.dims[0].stride == Size(depth) * width &&
+                         Size(free) * Size(depth) == operand.element_count;
+  return is_panels ? width : 0;
 }
 
 MatrixProduct AsMatrixProduct(const Instruction& instruction) {

@@ -21,6 +21,10 @@ struct Factor {
   gemm::Operand Oriented(bool depth_is_inner) const;
   // Whether the array is the rows of all batches, one after the other.
   bool IsDenseByRows() const;
+  // Whether the array is the matrices of all batches, one after the other.
+  bool IsDenseByBatches() const;
+  // If the array is one matrix as [panels, depth, width], that width; otherwise zero.
+  int64_t PanelWidth() const;
 };
 
 // The result is dense, and ordered by batch, row, group and column.
@@ -28,10 +32,11 @@ struct MatrixProduct {
   Factor a, b;
   ElementType type = ElementType::kF32;
   int64_t batches = 1, groups = 1, rows = 1, columns = 1, depth = 1;
+  gemm::Padding padding;  // Of the factor that is_padded.
 };
 
-// `instruction` is a dot or a convolution for which IsLibraryCall holds. A convolution's rows are
-// its output positions, and its depth is the window and the input features.
+// `instruction` is a dot or a convolution for which IsLibraryCall holds. A convolution's depth is
+// the window and the input features.
 MatrixProduct AsMatrixProduct(const Instruction& instruction);
 
 }  // namespace hlojit

@@ -27,6 +27,11 @@ constexpr ProductCase kCases[] = {
     {"Heads", "f32[100,3,10]", "f32[21,3,10]", DOT("f32[3,100,21]", "2", "2") BATCH("1", "1")},
     {"ScatteredDims", "f32[3,5,2,4,7,3]", "f32[4,6,2,5,3,3]",
      DOT("f32[2,3,3,7,6,3]", "3,1", "0,3") BATCH("2,5", "2,4")},
+    {"ManyAxes", "f32[2,2,2,2,2,2,2,2,2,2]", "f32[2,2,2,2,2,2,2,2,2]",
+     DOT("f32[2,2,2,2,2,2,2,2,2]", "0,2,4,6,9", "7,1,5,3,0")},
+    {"InPanels", "f32[15,37]", "f32[3,37,64]", DOT("f32[15,3,64]", "1", "1")},
+    {"Bf16InPanels", "bf16[15,37]", "bf16[3,37,64]", DOT("f32[15,3,64]", "1", "1")},
+    {"AsGoodAsPacked", "f32[130,21]", "f32[21,48]", DOT("f32[130,48]", "1", "0")},
     {"BatchInnermost", "f32[14,9,2]", "f32[9,11,2]", DOT("f32[2,14,11]", "1", "0") BATCH("2", "2")},
     {"VectorMatrix", "f32[300]", "f32[300,1101]", DOT("f32[1101]", "0", "0")},
     {"MatrixVector", "f32[67,93]", "f32[93]", DOT("f32[67]", "1", "0")},
@@ -58,6 +63,14 @@ constexpr ProductCase kCases[] = {
           "b01f_01oi->b01f")},
     {"ChannelsFirst", "f64[2,3,6,19]", "f64[5,3,3,3]",
      CONV("f64[2,6,19,5]", "size=3x3 pad=1_1x1_1", "bf01_oi01->b01f")},
+    {"AlongPositions", "f32[2,3,6,70]", "f32[7,3,3,3]",
+     CONV("f32[2,3,7,70]", "size=3x3 stride=2x1 pad=1_1x1_1", "bf01_oi01->b0f1")},
+    {"AlongPositionsUnpadded", "bf16[2,6,21]", "bf16[4,3,3]",
+     CONV("f32[2,4,17]", "size=3 rhs_dilate=2", "bf0_oi0->bf0") ", feature_group_count=2"},
+    {"Filter", "f64[1,1,2500]", "f64[1,1,9]",
+     CONV("f64[1,1,2500]", "size=9 pad=4_4 rhs_reversal=1", "bf0_oi0->bf0")},
+    {"PaddedDepthInParts", "f32[7,30,30,2]", "f32[7,30,30,5]",
+     CONV("f32[3,3,2,5]", "size=30x30 pad=1_1x1_1", "f01b_i01o->01bf")},
     {"HolesInnermost", "f32[2,3,9]", "f32[5,3,4]",
      CONV("f32[18,2,5]", "size=4 pad=2_2 lhs_dilate=2 rhs_reversal=1", "bf0_oi0->0bf")},
     {"KernelGradient", "f32[9,12,12,3]", "f32[9,12,12,8]",
@@ -190,15 +203,21 @@ TEST_P(GemmTest, GivesTheSameBitsHoweverTheRowsAreDivided) {
 INSTANTIATE_TEST_SUITE_P(Shapes, GemmTest, testing::ValuesIn(kCases),
                          [](const auto& info) { return info.param.name; });
 
-TEST(GemmNumericsTest, PaddingIsNotMultipliedByAnInfiniteWeight) {
-  Module module = ParseProduct(
-      {"", "f32[1,5,5,2]", "f32[3,3,2,9]", CONV("f32[1,5,5,9]", "size=3x3 pad=1_1x1_1", NHWC)});
-  Instruction& product = *module.entry()->root();
+TEST(GemmNumericsTest, PaddingAndHolesAreNotMultipliedByAnInfiniteWeight) {
+  constexpr ProductCase kPadded[] = {
+      {"", "f32[1,5,5,2]", "f32[3,3,2,9]", CONV("f32[1,5,5,9]", "size=3x3 pad=1_1x1_1", NHWC)},
+      {"", "f16[1,5,5,2]", "f16[3,3,2,9]",
+       CONV("f32[1,9,5,9]", "size=3x3 pad=1_1x1_1 lhs_dilate=2x1", NHWC)},
+      {"", "f64[2,3,20]", "f64[2,3,4]", CONV("f64[2,2,20]", "size=4 pad=2_1", "bf0_oi0->bf0")}};
   std::mt19937 random;
-  const Literal x = Random(product.operand(0)->shape(), random);
-  Literal y = Random(product.operand(1)->shape(), random);
-  y.SetNumber(8, std::numeric_limits<double>::infinity());
-  ExpectEvaluatorsResult(product, x, y);
+  for (const ProductCase& padded : kPadded) {
+    Module module = ParseProduct(padded);
+    Instruction& product = *module.entry()->root();
+    const Literal x = Random(product.operand(0)->shape(), random);
+    Literal y = Random(product.operand(1)->shape(), random);
+    y.SetNumber(8, std::numeric_limits<double>::infinity());
+    ExpectEvaluatorsResult(product, x, y);
+  }
 }
 
 TEST(GemmNumericsTest, KeepsBf16Subnormals) {

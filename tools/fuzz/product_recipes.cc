@@ -60,10 +60,56 @@ int64_t Groups(Random& random, int64_t size) {
   return groups > 0 && size % groups == 0 ? groups : 1;
 }
 
+// The palette's shapes seldom have room for the patterns below.
+bool WantsPattern(Scope& s, int one_in) {
+  return s.max_elements() >= 1000 && s.random().OneIn(one_in);
+}
+
+ElementType LibraryType(Random& random) { return random.Of({kF32, kF32, kF64, kBF16}); }
+
+// x @ (convert(w) * scale), with a few panels of columns.
+Instruction* AddQuantizedDot(Scope& s) {
+  Random& random = s.random();
+  Builder& b = s.builder();
+  const ElementType type = LibraryType(random);
+  const int64_t rows = random.Of({1, 1, 2, 7, 14});
+  const DimVector dims = {random.Between(9, 45), random.Of({193, 250, 256})};
+  Instruction* codes = b.And(s.Shaped(Shape(kS8, dims)), 7);
+  Instruction* scales = s.SmallIntegers(s.Shaped(Shape(type, {dims[1]})), 7);
+  Instruction* weights = b.Multiply(b.Convert(codes, type), b.Broadcast(scales, dims, {1}));
+  s.SetBound(weights, 7 * 7);
+  return SumOfProducts(s, Opcode::kDot, s.Shaped(Shape(type, {rows, dims[0]})), weights,
+                       DotAttrs{.lhs_contracting = {1}, .rhs_contracting = {0}}, dims[0]);
+}
+
+// A tensor of a quantum circuit's kind, whose many axes are all short.
+Instruction* AddDotOfManyAxes(Scope& s) {
+  Random& random = s.random();
+  const ElementType type = LibraryType(random);
+  const int64_t left = random.Between(8, 10);
+  const int64_t right = random.Between(6, 9);
+  const int64_t contracted = random.Between(3, 5);
+  return SumOfProducts(s, Opcode::kDot, s.Shaped(Shape(type, DimVector(left, 2))),
+                       s.Shaped(Shape(type, DimVector(right, 2))),
+                       DotAttrs{.lhs_contracting = Part(random.Permutation(left), 0, contracted),
+                                .rhs_contracting = Part(random.Permutation(right), 0, contracted)},
+                       int64_t{1} << contracted);
+}
+
+// An input with features enough, and lines long enough, for each way to vectorize.
+Instruction* RoomyInput(Scope& s, DimSpan order) {
+  Random& random = s.random();
+  DimVector sizes = {random.Between(1, 2)};
+  if (order.size() == 4) sizes.push_back(random.Between(2, 9));
+  sizes.insert(sizes.end(), {random.Of({16, 23, 40}), random.Of({2, 9, 16})});
+  return s.Shaped(Shape(LibraryType(random), Place(sizes, order)));
+}
+
 }  // namespace
 
 Instruction* AddDot(Scope& s) {
   Random& random = s.random();
+  if (WantsPattern(s, 8)) return random.OneIn(2) ? AddQuantizedDot(s) : AddDotOfManyAxes(s);
   Instruction* lhs = s.Any(random.Of({1, 2, 2}));
   const int64_t rank = lhs->shape().rank();
   const int64_t contracted = std::min<int64_t>(rank, random.Of({0, 1, 1, 1, 1, 1, 1, 2}));
@@ -87,13 +133,15 @@ Instruction* AddDot(Scope& s) {
 
 Instruction* AddConvolution(Scope& s) {
   Random& random = s.random();
-  Instruction* input = s.Any(random.Of({2, 3, 3, 4, 4}));
+  const bool is_roomy = WantsPattern(s, 3);
+  // Each order is as in `b01f_01io->b01f`.
+  DimVector in = Order(random, random.Of({3, 4}));
+  Instruction* input = is_roomy ? RoomyInput(s, in) : s.Any(random.Of({2, 3, 3, 4, 4}));
   // Zero is NaN in this type, and whether padding is multiplied is not fixed.
   if (input->type() == kF8E8M0FNU) return nullptr;
   const int64_t rank = input->shape().rank();
   const int64_t spatial = rank - 2;
-  // Each order is as in `b01f_01io->b01f`.
-  const DimVector in = Order(random, rank);
+  if (!is_roomy) in = Order(random, rank);
   const DimVector kernel = Order(random, rank);
   const DimVector out = Order(random, rank);
   ConvolutionAttrs attrs;
@@ -110,6 +158,11 @@ Instruction* AddConvolution(Scope& s) {
   for (int64_t d : attrs.dims.input_spatial) {
     WindowDim& w = attrs.window.emplace_back(RandomWindowDim(random, input->shape().dim(d)));
     w.reversed = random.OneIn(6);
+    if (random.OneIn(8)) {  // Transposed, with more taps and more phases.
+      w.base_dilation = random.Between(2, 5);
+      w.size = random.Between(1, 9);
+      w.pad_low += w.size / 2;
+    }
     sizes.push_back(w.size);
   }
   const int64_t taps = Product(sizes);
@@ -117,7 +170,7 @@ Instruction* AddConvolution(Scope& s) {
   sizes.push_back(features / attrs.feature_groups);
   const int64_t depth = Product(sizes);
   const int64_t groups = attrs.feature_groups * attrs.batch_groups;
-  sizes.push_back(groups * (groups > 1 ? random.Of({1, 1, 2, 5}) : s.Size()));
+  sizes.push_back(groups * (groups > 1 || is_roomy ? random.Of({1, 1, 2, 5}) : s.Size()));
   if (Product(sizes) > 2 * s.max_elements()) return nullptr;
   Instruction* weights = s.Shaped(Shape(input->type(), Place(sizes, kernel)));
   return SumOfProducts(s, Opcode::kConvolution, input, weights, attrs, depth);

@@ -29,13 +29,24 @@ class Driver {
         a_block_{static_cast<Element*>(environment.workspace), p_.a_block_stride},
         staging_(Advanced<Element>(environment.workspace, p_.staging_offset)),
         b_block_(Advanced<std::byte>(environment.workspace, p_.b_block_offset)),
-        packer_(p_, staging_) {}
+        packer_(p_, staging_),
+        a_depth_(p_.gathers_a ? DepthAxis(p_.a) : kWords,
+                 Advanced<int64_t>(environment.workspace, p_.tables_offset), p_.table_size),
+        b_depth_(DepthAxis(p_.b),
+                 Advanced<int64_t>(environment.workspace, p_.tables_offset) + p_.table_size,
+                 p_.table_size) {}
 
-  void Run(int64_t begin, int64_t end) const {
+  void Run(int64_t begin, int64_t end) {
     switch (p_.step) {
+      case Step::kPad:
+        return Pad(p_.padding, 0, static_cast<const std::byte*>(buffers_[0]),
+                   static_cast<std::byte*>(buffers_[1]), begin, end);
       case Step::kPack:
         return Prepack(begin, end);
       case Step::kMultiply:
+        if constexpr (!Math::kIsPaired) {
+          if (p_.has_small_matrices) return MultiplySmallMatrices(begin, end);
+        }
         return MultiplyCells(begin, end);
       case Step::kSumParts:
         return SumParts(begin, end);
@@ -59,6 +70,9 @@ class Driver {
   }
 
  private:
+  // The depth of a row that is contiguous.
+  static constexpr Axis kWords{.dims = {{INT64_MAX, Math::kWordDepth}}};
+
   // A rectangle of one matrix of C, and the range of depth that is summed into it.
   struct Task {
     Source a, b;
@@ -113,7 +127,7 @@ class Driver {
   }
 
   // Joins the cells into rectangles that are as large as can be, since each packs its own blocks.
-  void MultiplyCells(int64_t begin, int64_t end) const {
+  void MultiplyCells(int64_t begin, int64_t end) {
     const int64_t down = CeilDiv(p_.rows, p_.cell_rows);
     const int64_t across = CeilDiv(p_.columns, p_.cell_columns);
     int64_t row = begin % down;
@@ -137,7 +151,32 @@ class Driver {
     }
   }
 
-  void MultiplyGroups(int64_t part, int64_t batch, Range rows, Range columns) const {
+  // Describes one matrix and then only moves the pointers, since that takes as long as a tile.
+  void MultiplySmallMatrices(int64_t begin, int64_t end) {
+    const Range depth{0, p_.depth};
+    const int64_t length = RoundUp(p_.columns, Math::kLanes);
+    FillOffsets(FreeAxis(p_.a), {0, p_.rows}, row_offsets_);
+    Block<Math, ScatteredLines<const Element>> block{
+        .a = {{nullptr, row_offsets_}, a_depth_.Find(depth, p_.depth)},
+        .b = {nullptr, b_depth_.Find(depth, p_.depth)},
+        .c = {nullptr, p_.c_row_stride},
+        .rows = p_.rows,
+        .columns = p_.columns,
+        .words = p_.depth,
+        .panel_columns = length};
+    const int64_t reach = Furthest(block.b.offsets, p_.depth) + length;
+    for (int64_t batch = begin; batch < end; ++batch) {
+      const Source a = SelectMatrix(p_.a, buffers_[1], batch, 0);
+      const Source b = SelectMatrix(p_.b, buffers_[2], batch, 0);
+      if (b.offset + reach > p_.b.element_count) return MultiplyCells(batch, end);
+      block.a.rows.data = static_cast<const Element*>(a.data) + a.offset;
+      block.b.data = static_cast<const Element*>(b.data) + b.offset;
+      block.c.data = static_cast<Sum*>(buffers_[0]) + batch * p_.rows * p_.columns;
+      MultiplyBlock(block);
+    }
+  }
+
+  void MultiplyGroups(int64_t part, int64_t batch, Range rows, Range columns) {
     Sum* c = static_cast<Sum*>(buffers_[0]) + part * ResultSize() +
              batch * p_.rows * p_.groups * p_.columns;
     const Range depth = Range{0, p_.depth}.Piece(part * p_.part_depth, p_.part_depth);
@@ -155,8 +194,8 @@ class Driver {
         }
       }
       if constexpr (std::is_floating_point_v<Sum>) {
-        if (!p_.a.has_padding) continue;
-        TakeOutPadding<Math::kLanes>(task.a, task.b, rows, columns, depth,
+        if (p_.padding.rank == 0) continue;
+        TakeOutPadding<Math::kLanes>(p_.padding, task.a, task.b, rows, columns, depth,
                                      Corner(task, rows, columns));
       }
     }
@@ -168,17 +207,15 @@ class Driver {
   }
 
   // Multiplies all of the task's rows by one block of B.
-  void MultiplyByBlock(const Task& task, Range depth, Range columns) const {
+  void MultiplyByBlock(const Task& task, Range depth, Range columns) {
     if constexpr (!Math::kIsPaired) {
       if (p_.method == Method::kInnerProducts) return MultiplyLines(task, depth, columns);
     }
     const std::byte* panels =
         p_.method == Method::kInPlace ? nullptr : FindPanels(task, depth, columns);
-    const int64_t padded_depth = Math::kIsPaired ? RoundUp(depth.count, kPackLines) : depth.count;
     for (int64_t i = task.rows.first; i < task.rows.end(); i += p_.block_rows) {
       const Range rows = task.rows.Piece(i, p_.block_rows);
-      const Lines<const Element> a =
-          FetchRows<Unit>(task.a, rows, depth, padded_depth, a_block_, staging_);
+      const ScatteredRows<Element> a = FindRows(task, rows, depth);
       if (panels != nullptr) {
         MultiplyPacked(task, a, panels, rows, depth, columns);
       } else if constexpr (!Math::kIsPaired) {
@@ -187,17 +224,32 @@ class Driver {
     }
   }
 
+  ScatteredRows<Element> FindRows(const Task& task, Range rows, Range depth) {
+    if (p_.gathers_a) {
+      FillOffsets(FreeAxis(p_.a), rows, row_offsets_);
+      return {{static_cast<const Element*>(task.a.data) + task.a.offset, row_offsets_},
+              a_depth_.Find(depth, task.depth.end())};
+    }
+    const int64_t padded_depth = Math::kIsPaired ? RoundUp(depth.count, kPackLines) : depth.count;
+    const Lines<const Element> lines =
+        FetchRows<Unit>(task.a, rows, depth, padded_depth, a_block_, staging_);
+    FillEvenly(0, lines.stride, rows.count + kTileRows, row_offsets_);
+    const int64_t words = CeilDiv(depth.count, Math::kWordDepth);
+    return {{lines.data, row_offsets_}, a_depth_.Find({0, words}, words)};
+  }
+
   template <typename TileMath = Math>
-  void MultiplyPacked(const Task& task, Lines<const Element> a, const std::byte* panels, Range rows,
-                      Range depth, Range columns) const {
+  void MultiplyPacked(const Task& task, ScatteredRows<Element> a, const std::byte* panels,
+                      Range rows, Range depth, Range columns) const {
     if constexpr (TileMath::kFlushesSubnormals) {
       bool safe = packer_.AreSafe(panels, columns.count);
       for (int64_t i = 0; i < rows.count; ++i) {
-        safe &= Math::IsSafe(a[i], RoundUp(depth.count, kPackLines));
+        safe &= Math::IsSafe(a.rows[i], RoundUp(depth.count, kPackLines));
       }
       if (!safe) return MultiplyPacked<typename Math::Exact>(task, a, panels, rows, depth, columns);
     }
-    MultiplyBlock(Block<TileMath, Word>{
+    const bool is_cached = p_.gathers_a || a.rows.data == a_block_.data;
+    MultiplyBlock(Block<TileMath, Lines<const Word>>{
         .a = a,
         .b = {reinterpret_cast<const Word*>(panels), p_.panel_columns},
         .c = Corner(task, rows, columns),
@@ -207,34 +259,35 @@ class Driver {
         .panel_columns = p_.panel_columns,
         .panel_stride = p_.panel_bytes / int64_t{sizeof(Word)},
         .accumulate = depth.first > task.depth.first,
-        .rows_ahead = a.data == a_block_.data ? 0 : task.rows.end() - rows.first});
+        .rows_ahead = is_cached ? 0 : task.rows.end() - rows.first});
   }
 
   // Streams a few lines of B at a time. The lanes past its last column hold whatever follows, and
   // are thrown away; only where they would leave the array are the lines copied.
-  void MultiplyInPlace(const Task& task, Lines<const Element> a, Range rows, Range depth,
-                       Range columns) const {
+  void MultiplyInPlace(const Task& task, ScatteredRows<Element> a, Range rows, Range depth,
+                       Range columns) {
     const int64_t length = RoundUp(columns.count, Math::kLanes);
+    const int64_t start = task.b.offset + Cursor(p_.b.inner, columns.first).offset();
     for (int64_t k = depth.first; k < depth.end(); k += p_.pass_depth) {
       const Range pass = depth.Piece(k, p_.pass_depth);
-      const auto multiply = [&]<typename B>(Lines<const B> b) {
-        MultiplyBlock(Block<Math, B>{.a = {a.data + (k - depth.first), a.stride},
-                                     .b = b,
-                                     .c = Corner(task, rows, columns),
-                                     .rows = rows.count,
-                                     .columns = columns.count,
-                                     .words = pass.count,
-                                     .panel_columns = length,
-                                     .panel_stride = 0,
-                                     .accumulate = k > task.depth.first});
+      const auto multiply = [&](auto b) {
+        MultiplyBlock(Block<Math, decltype(b)>{.a = {a.rows, a.depth + (k - depth.first)},
+                                               .b = b,
+                                               .c = Corner(task, rows, columns),
+                                               .rows = rows.count,
+                                               .columns = columns.count,
+                                               .words = pass.count,
+                                               .panel_columns = length,
+                                               .accumulate = k > task.depth.first});
       };
-      WithStorage<Element>(p_.b.storage, task.b.data, [&](const auto* data) {
-        const auto b = LinesInPlace(task.b, data, k, columns.first);
-        // The lines of a reversed kernel run backwards.
-        const int64_t furthest = Max(b[0] - data, b[pass.count - 1] - data);
-        if (furthest + length <= p_.b.element_count) return multiply(b);
+      const int64_t* offsets = b_depth_.Find(pass, task.depth.end());
+      if (start + Furthest(offsets, pass.count) + length > p_.b.element_count) {
         multiply(Fetch<Unit>(task.b, pass, columns, pass.count, length,
                              Lines<Element>{reinterpret_cast<Element*>(b_block_), length}));
+        continue;
+      }
+      WithStorage<Element>(p_.b.storage, task.b.data, [&]<typename B>(const B* data) {
+        multiply(ScatteredLines<const B>{data + start, offsets});
       });
     }
   }
@@ -265,6 +318,8 @@ class Driver {
   Element* staging_;
   std::byte* b_block_;
   PanelPacker<Math> packer_;
+  OffsetTable a_depth_, b_depth_;
+  int64_t row_offsets_[kMaxBlockRows + kTileRows];  // The rows after a block are prefetched.
 };
 
 // The routine, for a vector unit as arithmetic.h describes them.

@@ -1,4 +1,4 @@
-// Reads a rectangle of an operand's matrix, whatever its strides, padding and storage.
+// Reads a rectangle of an operand's matrix, whatever its strides and storage.
 #pragma once
 
 #include <cstdint>
@@ -25,25 +25,6 @@ struct Source {
   int64_t offset;
 };
 
-// Where an index of an axis lies, or a pair of indices, in the array and in its windows.
-struct Place {
-  int64_t offset = 0;
-  int64_t coordinates[kMaxWindows] = {};
-
-  HLOJIT_INLINE Place operator+(Place other) const {
-    other.offset += offset;
-    HLOJIT_UNROLL
-    for (int w = 0; w < kMaxWindows; ++w) other.coordinates[w] += coordinates[w];
-    return other;
-  }
-  // Indexes by constants only, so that a Place can live in registers.
-  HLOJIT_INLINE void Move(const Dim& dim, int64_t count) {
-    offset += count * dim.stride;
-    HLOJIT_UNROLL
-    for (int w = 0; w < kMaxWindows; ++w) coordinates[w] += w == dim.window ? count * dim.step : 0;
-  }
-};
-
 // Walks an axis in runs along its last dimension.
 class Cursor {
  public:
@@ -52,13 +33,13 @@ class Cursor {
       const Dim& dim = axis.dims[d];
       indices_[d] = d == 0 ? index : index % dim.size;
       if (d > 0) index /= dim.size;
-      place_.Move(dim, indices_[d]);
+      offset_ += indices_[d] * dim.stride;
     }
   }
 
-  const Place& place() const { return place_; }
-  const Dim& run_dim() const { return axis_.dims[axis_.rank - 1]; }
-  int64_t run_length() const { return run_dim().size - indices_[axis_.rank - 1]; }
+  int64_t offset() const { return offset_; }
+  int64_t run_stride() const { return axis_.dims[axis_.rank - 1].stride; }
+  int64_t run_length() const { return axis_.dims[axis_.rank - 1].size - indices_[axis_.rank - 1]; }
 
   // `count` is at most run_length().
   void Advance(int64_t count) {
@@ -66,9 +47,10 @@ class Cursor {
       const Dim& dim = axis_.dims[d];
       if (indices_[d] + count < dim.size) {
         indices_[d] += count;
-        return place_.Move(dim, count);
+        offset_ += count * dim.stride;
+        return;
       }
-      place_.Move(dim, -indices_[d]);
+      offset_ -= indices_[d] * dim.stride;
       indices_[d] = 0;
     }
   }
@@ -76,42 +58,62 @@ class Cursor {
  private:
   const Axis& axis_;
   int64_t indices_[kMaxDims];
-  Place place_;
+  int64_t offset_ = 0;
 };
+
+inline const Axis& DepthAxis(const Operand& operand) {
+  return operand.depth_is_inner ? operand.inner : operand.outer;
+}
+inline const Axis& FreeAxis(const Operand& operand) {
+  return operand.depth_is_inner ? operand.outer : operand.inner;
+}
 
 inline Source SelectMatrix(const Operand& operand, const void* data, int64_t batch, int64_t group) {
   const int64_t offset = operand.batch.rank == 1 ? batch * operand.batch.dims[0].stride
-                                                 : Cursor(operand.batch, batch).place().offset;
+                                                 : Cursor(operand.batch, batch).offset();
   return {operand, data, operand.origin + offset + group * operand.group_stride};
 }
 
-inline Place Origin(const Source& source) {
-  Place origin{source.offset};
-  for (int w = 0; w < kMaxWindows; ++w) origin.coordinates[w] = source.operand.windows[w].origin;
-  return origin;
+HLOJIT_INLINE void FillEvenly(int64_t first, int64_t stride, int64_t count, int64_t* offsets) {
+  for (int64_t i = 0; i < count; ++i, first += stride) offsets[i] = first;
 }
 
-// Returns the part of a run along `dim` that is not padding, and adds the dilated windows' share
-// to its offset. A run along a dilated window is one element long.
-HLOJIT_INLINE Range ClipRun(const Operand& operand, const Dim& dim, int64_t length, Place& start) {
-  Range inside{0, length};
-  HLOJIT_UNROLL
-  for (int w = 0; w < kMaxWindows; ++w) {
-    const Window& window = operand.windows[w];
-    const int64_t at = start.coordinates[w];
-    const int64_t step = w == dim.window ? dim.step : 0;
-    if (at < 0 || at + step * (length - 1) >= window.extent) {
-      if (step == 0) return {0, 0};
-      inside.first = Min(length, CeilDiv(Max(-at, 0), step));
-      inside.count = Min(length, CeilDiv(Max(window.extent - at, 0), step)) - inside.first;
-    }
-    if (window.dilation > 1) {
-      if (at % window.dilation != 0) return {0, 0};
-      start.offset += at / window.dilation * window.stride;
-    }
+inline void FillOffsets(const Axis& axis, Range indices, int64_t* offsets) {
+  Cursor cursor(axis, indices.first);
+  for (int64_t i = 0, count; i < indices.count; i += count, cursor.Advance(count)) {
+    count = Min(cursor.run_length(), indices.count - i);
+    FillEvenly(cursor.offset(), cursor.run_stride(), count, offsets + i);
   }
-  return inside;
 }
+
+// It need not be the last, since a reversed kernel runs backwards.
+inline int64_t Furthest(const int64_t* offsets, int64_t count) {
+  int64_t furthest = offsets[0];
+  for (int64_t i = 1; i < count; ++i) furthest = Max(furthest, offsets[i]);
+  return furthest;
+}
+
+// The offsets of a stretch of an axis, which are kept since all matrices of a batch share them.
+class OffsetTable {
+ public:
+  OffsetTable(const Axis& axis, int64_t* offsets, int64_t capacity)
+      : axis_(axis), offsets_(offsets), capacity_(capacity) {}
+
+  // The offsets of `indices`. Those after them, up to `limit`, will be asked for next.
+  const int64_t* Find(Range indices, int64_t limit) {
+    if (indices.first < held_.first || indices.end() > held_.end()) {
+      held_ = {indices.first, Min(capacity_, limit - indices.first)};
+      FillOffsets(axis_, held_, offsets_);
+    }
+    return offsets_ + (indices.first - held_.first);
+  }
+
+ private:
+  const Axis& axis_;
+  int64_t* offsets_;
+  int64_t capacity_;
+  Range held_{0, 0};
+};
 
 // Lines of elements, `stride` apart.
 template <typename T>
@@ -121,21 +123,31 @@ struct Lines {
   T* operator[](int64_t line) const { return data + line * stride; }
 };
 
+// Lines of elements, each at its own offset.
+template <typename T>
+struct ScatteredLines {
+  T* data;
+  const int64_t* offsets;
+  T* operator[](int64_t line) const { return data + offsets[line]; }
+};
+
 // Copies and widens `count` lines. In each, the last vector overlaps the one before it. Short lines
 // use short vectors.
 template <int kLanes, typename To, typename From>
-HLOJIT_INLINE void CopyLines(Lines<const From> from, int64_t count, int64_t length, Lines<To> to) {
+HLOJIT_INLINE void CopyLines(ScatteredLines<const From> from, int64_t count, int64_t length,
+                             Lines<To> to) {
   if (length < kLanes) {
     if constexpr (kLanes > 1) CopyLines<kLanes / 2>(from, count, length, to);
     return;
   }
   const int64_t last = length - kLanes;
-  for (; count > 0; --count, from.data += from.stride, to.data += to.stride) {
+  for (int64_t line = 0; line < count; ++line, to.data += to.stride) {
+    const From* elements = from[line];
     for (int64_t i = 0; i < last; i += kLanes) {
-      Store(to.data + i, LoadWidened<To, kLanes>(from.data + i));
+      Store(to.data + i, LoadWidened<To, kLanes>(elements + i));
       asm("");  // Keeps the loop from becoming a call to memcpy, which short lines do not repay.
     }
-    Store(to.data + last, LoadWidened<To, kLanes>(from.data + last));
+    Store(to.data + last, LoadWidened<To, kLanes>(elements + last));
   }
 }
 
@@ -144,83 +156,23 @@ HLOJIT_INLINE void Clear(T* elements, int64_t count) {
   if (count > 0) std::memset(elements, 0, count * sizeof(T));
 }
 
-// Copies runs of one length, for lines that follow each other along one dimension.
-template <typename Unit, typename To, typename From>
-struct RunCopier {
-  const Operand& operand;
-  const From* data;
-  const Dim& line_dim;
-  const Dim& run_dim;
-  int64_t length;
-  Place start;
-  Lines<To> to;
-
-  void Copy(int64_t count) const {
-    // Without holes, the lines between two that have no padding have none either.
-    int64_t first = 0;
-    if (operand.has_padding) {
-      while (first < count && CopyIfPadded(first)) ++first;
-      while (count > first + 1 && CopyIfPadded(count - 1)) --count;
-    }
-    if (first < count) {
-      Move(start.offset + first * line_dim.stride, count - first, length, to[first]);
-    }
-  }
-
- private:
-  bool CopyIfPadded(int64_t line) const {
-    Place place = start;
-    place.Move(line_dim, line);
-    const Range inside = ClipRun(operand, run_dim, length, place);
-    if (inside.count == length && !operand.has_holes) return false;
-    Clear(to[line], inside.first);
-    Clear(to[line] + inside.end(), length - inside.end());
-    if (inside.count == 0) return true;
-    Move(place.offset + inside.first * run_dim.stride, 1, inside.count, to[line] + inside.first);
-    return true;
-  }
-
-  void Move(int64_t offset, int64_t lines, int64_t elements, To* target) const {
-    const Lines<const From> from{data + offset, line_dim.stride};
-    if (run_dim.stride == 1) {
-      return CopyLines<Unit::kVectorBytes / sizeof(To)>(from, lines, elements,
-                                                        Lines<To>{target, to.stride});
-    }
-    for (int64_t line = 0; line < lines; ++line) {
-      CopyLines<1>(Lines<const From>{from[line], run_dim.stride}, elements, 1,
-                   Lines<To>{target + line * to.stride, 1});
-    }
-  }
-};
-
-inline bool IsAlongHoles(const Operand& operand, const Dim& dim) {
-  return dim.step != 0 && operand.windows[dim.window].dilation > 1;
-}
-
-// Copies and widens the elements at `outer` x `inner`. Padding becomes zeros.
+// Copies and widens the elements at `outer` x `inner`, one contiguous run of many lines at a time.
 template <typename Unit, typename To>
 void Gather(const Source& source, Range outer, Range inner, Lines<To> to) {
-  const Operand& operand = source.operand;
-  const Cursor first_run(operand.inner, inner.first);
-  const int64_t max_length = IsAlongHoles(operand, first_run.run_dim()) ? 1 : inner.count;
-  Cursor lines(operand.outer, outer.first);
-  for (int64_t line = 0, count; line < outer.count; line += count, lines.Advance(count)) {
-    count = Min(lines.run_length(), outer.count - line);
-    const Place start = Origin(source) + lines.place();
-    Cursor runs = first_run;
-    for (int64_t i = 0, length; i < inner.count; i += length, runs.Advance(length)) {
-      length = Min(Min(runs.run_length(), inner.count - i), max_length);
-      WithStorage<To>(operand.storage, source.data, [&]<typename From>(const From* data) {
-        RunCopier<Unit, To, From>{operand,
-                                  data,
-                                  lines.run_dim(),
-                                  runs.run_dim(),
-                                  length,
-                                  start + runs.place(),
-                                  {to[line] + i, to.stride}}
-            .Copy(count);
-      });
-    }
+  constexpr int64_t kLinesAtOnce = 64;
+  int64_t offsets[kLinesAtOnce];
+  for (int64_t line = 0; line < outer.count; line += kLinesAtOnce) {
+    const Range lines = outer.Piece(outer.first + line, kLinesAtOnce);
+    FillOffsets(source.operand.outer, lines, offsets);
+    WithStorage<To>(source.operand.storage, source.data, [&]<typename From>(const From* data) {
+      Cursor runs(source.operand.inner, inner.first);
+      for (int64_t i = 0, length; i < inner.count; i += length, runs.Advance(length)) {
+        length = runs.run_stride() == 1 ? Min(runs.run_length(), inner.count - i) : 1;
+        CopyLines<Unit::kVectorBytes / sizeof(To)>(
+            ScatteredLines<const From>{data + (source.offset + runs.offset()), offsets},
+            lines.count, length, Lines<To>{to[line] + i, to.stride});
+      }
+    });
   }
 }
 
@@ -232,8 +184,22 @@ HLOJIT_INLINE Lines<const T> LinesInPlace(const Source& source, const T* data, i
   return {data + (source.offset + outer * stride + inner), stride};
 }
 
-// The elements at `outer` x `inner`, extended with zeros to `line_count` x `length`: where they
-// lie if they can be read there, and otherwise in `staging`.
+// Gathers into `line_count` x `length` elements, of which those left over become zeros.
+template <typename Unit, typename T>
+void GatherExtended(const Source& source, Range outer, Range inner, int64_t line_count,
+                    int64_t length, Lines<T> to) {
+  if (inner.count < length && to.stride == length) {
+    Clear(to.data, line_count * length);  // Much quicker than the end of each line.
+  } else {
+    for (int64_t i = inner.count < length ? 0 : outer.count; i < line_count; ++i) {
+      const int64_t filled = i < outer.count ? inner.count : 0;
+      Clear(to[i] + filled, length - filled);
+    }
+  }
+  Gather<Unit>(source, outer, inner, to);
+}
+
+// The same elements: where they lie if they can be read there, and otherwise in `staging`.
 template <typename Unit, typename T>
 HLOJIT_INLINE Lines<const T> Fetch(const Source& source, Range outer, Range inner,
                                    int64_t line_count, int64_t length, Lines<T> staging) {
@@ -241,11 +207,7 @@ HLOJIT_INLINE Lines<const T> Fetch(const Source& source, Range outer, Range inne
       outer.count == line_count && inner.count == length) {
     return LinesInPlace(source, static_cast<const T*>(source.data), outer.first, inner.first);
   }
-  Gather<Unit>(source, outer, inner, staging);
-  if (inner.count < length) {
-    for (int64_t i = 0; i < outer.count; ++i) Clear(staging[i] + inner.count, length - inner.count);
-  }
-  for (int64_t i = outer.count; i < line_count; ++i) Clear(staging[i], length);
+  GatherExtended<Unit>(source, outer, inner, line_count, length, staging);
   return {staging.data, staging.stride};
 }
 

@@ -9,14 +9,18 @@
 
 namespace hlojit::gemm {
 
-inline constexpr int kMaxDims = 8;
-inline constexpr int kMaxWindows = 3;
+inline constexpr int kMaxDims = 16;
+// Of a convolution's input, with one more that is never dilated.
+inline constexpr int kMaxPaddedDims = 6;
 
 inline constexpr int64_t kCacheLineBytes = 64;
 
 // A tile of sums is held in registers. Six rows suit 16 registers and 32 alike.
 inline constexpr int kTileRows = 6;
 inline constexpr int kMaxTileVectors = 4;
+// A tile of one row is wider, so that it has enough sums to hide the latency of adding.
+inline constexpr int kOneRowVectors = 8;
+inline constexpr int64_t kMaxBlockRows = 8 * kTileRows;
 // Inner products have enough sums to hide the latency of adding, and few enough for 16 registers.
 inline constexpr int kInnerRows = 4;
 inline constexpr int kInnerColumns = 2;
@@ -39,8 +43,6 @@ enum class Storage : int64_t { kF32, kF64, kS32, kBf16, kF16, kS8 };
 struct Dim {
   int64_t size = 1;
   int64_t stride = 0;  // In elements.
-  int64_t window = 0;  // Each index moves this window's coordinate...
-  int64_t step = 0;    // ...by so much.
 };
 
 // Counts through its dimensions in row-major order. It has at least one.
@@ -49,13 +51,18 @@ struct Axis {
   Dim dims[kMaxDims];
 };
 
-// A spatial dimension of a convolution's input. An element is padding unless its coordinate is in
-// [0, extent) and a multiple of the dilation.
-struct Window {
-  int64_t origin = 0;
-  int64_t extent = 1;
+// One dimension of a convolution's input, and of its padded copy. Strides are in bytes.
+struct PaddedDim {
+  int64_t size = 1, stride = 1;
+  int64_t low = 0;  // A negative edge crops.
   int64_t dilation = 1;
-  int64_t stride = 0;  // With a dilation, for each multiple of it. Dim::stride is then zero.
+  int64_t padded_stride = 1;
+};
+
+// The last dimension counts bytes, and has no dilation.
+struct Padding {
+  int64_t rank = 0;  // Zero if there is no padding.
+  PaddedDim dims[kMaxPaddedDims];
 };
 
 // An array seen as matrices. It is read in lines along the inner axis, which is the one that is
@@ -67,10 +74,8 @@ struct Operand {
   int64_t group_stride = 0;
   Axis batch, outer, inner;
   int64_t depth_is_inner = 0;
-  int64_t is_matrix = 0;  // Lines are contiguous, evenly spaced, and without padding.
-  int64_t has_padding = 0;
-  int64_t has_holes = 0;  // Some window has a dilation.
-  Window windows[kMaxWindows];
+  int64_t is_matrix = 0;  // Lines are contiguous and evenly spaced.
+  int64_t is_padded = 0;  // The array is the copy that Params::padding describes.
 };
 
 // With pairs, a 32-bit word holds two 16-bit neighbours in depth for a dot instruction.
@@ -85,6 +90,7 @@ enum class Method : int64_t {
 };
 
 enum class Step : int64_t {
+  kPad,       // Buffers: a convolution's input, its padded copy. A row is a byte of that.
   kPack,      // Buffers: B, panels. A row is one block of depth of one panel.
   kMultiply,  // Buffers: C, A, B and, with kPrepacked, the panels. A row is a cell.
   kSumParts,  // Buffers: C, the parts' sums. A row is an element.
@@ -95,6 +101,9 @@ struct Params {
   Arithmetic arithmetic = Arithmetic::kF32;
   Method method = Method::kPackBlocks;
   Operand a, b;
+  Padding padding;
+  int64_t has_small_matrices = 0;  // Each cell is a whole matrix, and one block in place.
+  int64_t gathers_a = 0;  // Tiles pick A's elements from where they lie, whatever its strides.
   int64_t batches = 1, groups = 1, rows = 1, columns = 1, depth = 1;
   // C is dense. Its columns are contiguous except with kInnerProducts.
   int64_t c_row_stride = 0, c_column_stride = 1;
@@ -110,9 +119,11 @@ struct Params {
   int64_t panel_columns = 0;
   int64_t panel_bytes = 0;  // Of one block of depth, with the trailer.
 
-  // The workspace has a block of A, then lines on their way to be packed, then a block of B.
+  // The workspace has a block of A, then lines on their way to be packed, a block of B, and a table
+  // of offsets along the depth for each operand.
   int64_t a_block_stride = 0;  // In elements.
-  int64_t staging_offset = 0, b_block_offset = 0;
+  int64_t staging_offset = 0, b_block_offset = 0, tables_offset = 0;
+  int64_t table_size = 0;
 };
 
 // Where constant panels start, counted from the parameters.

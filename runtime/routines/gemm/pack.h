@@ -83,14 +83,15 @@ constexpr int InterleavedLane(int lane) {
 }
 
 // The words for one vector of columns, from the line of B at `from` and, for pairs, the next.
-template <typename Math>
-HLOJIT_INLINE auto LoadWords(const typename Math::Element* from, int64_t stride) {
-  using Elements = Vector<typename Math::Element, Math::kLanes>;
+template <typename Math, typename From>
+HLOJIT_INLINE auto LoadWords(const From* from, int64_t stride) {
+  constexpr int kLanes = Math::kLanes;
+  const auto first = LoadWidened<typename Math::Element, kLanes>(from);
   if constexpr (Math::kIsPaired) {
-    return Shuffle<2 * Math::kLanes, InterleavedLane<Math::kLanes>>(Load<Elements>(from),
-                                                                    Load<Elements>(from + stride));
+    const auto second = LoadWidened<typename Math::Element, kLanes>(from + stride);
+    return Shuffle<2 * kLanes, InterleavedLane<kLanes>>(first, second);
   } else {
-    return Load<Elements>(from);
+    return first;
   }
 }
 
@@ -107,13 +108,13 @@ class PanelPacker {
 
   void Pack(const Source& source, Range depth, Range columns, std::byte* panels) const {
     const int64_t panel_count = CeilDiv(columns.count, width_);
-    if (source.operand.depth_is_inner) {
-      for (int64_t p = 0; p < panel_count; ++p) {
-        PackColumns(source, depth, columns.Piece(columns.first + p * width_, width_),
-                    Panel(panels, p));
+    for (int64_t p = PackWholePanels(source, depth, columns, panels); p < panel_count; ++p) {
+      const Range piece = columns.Piece(columns.first + p * width_, width_);
+      if (source.operand.depth_is_inner) {
+        PackColumns(source, depth, piece, Panel(panels, p));
+      } else {
+        PackLines(source, depth, piece, Panel(panels, p));
       }
-    } else {
-      PackLines(source, depth, columns, panel_count, panels);
     }
     if constexpr (Math::kFlushesSubnormals) {
       for (int64_t p = 0; p < panel_count; ++p) {
@@ -150,25 +151,48 @@ class PanelPacker {
     }
   }
 
-  // All panels, from lines that run along the columns.
-  void PackLines(const Source& source, Range depth, Range columns, int64_t panel_count,
-                 std::byte* panels) const {
-    const int64_t width = width_;
-    const int64_t length = panel_count * width;
+  // One panel, from lines that run along the columns.
+  void PackLines(const Source& source, Range depth, Range columns, Lines<Element> panel) const {
+    if constexpr (!Math::kIsPaired) {
+      return GatherExtended<Unit>(source, depth, columns, depth.count, width_, panel);
+    }
     for (int64_t k = 0; k < depth.count; k += kPackLines) {
       const Range piece = depth.Piece(depth.first + k, kPackLines);
       const int64_t words = CeilDiv(piece.count, kWordDepth);
-      const Lines<const Element> lines = Fetch<Unit>(source, piece, columns, words * kWordDepth,
-                                                     length, Lines<Element>{staging_, length});
-      for (int64_t p = 0; p < panel_count; ++p) {
-        Element* to = Panel(panels, p)[k / kWordDepth];
-        for (int64_t word = 0; word < words; ++word) {
-          const Element* from = lines[word * kWordDepth] + p * width;
+      CopyWords(Fetch<Unit>(source, piece, columns, words * kWordDepth, width_,
+                            Lines<Element>{staging_, width_}),
+                words, panel[k / kWordDepth]);
+    }
+  }
 
-          for (int64_t j = 0; j < width; j += Math::kLanes, to += Math::kLanes * kWordDepth) {
-            Store(to, LoadWords<Math>(from + j, lines.stride));
-            __builtin_prefetch(from + j + kPackLines * lines.stride);  // For the next round.
-          }
+  // Packs the whole panels of a plain matrix side by side, so that its lines are read from end to
+  // end. Returns how many there are.
+  int64_t PackWholePanels(const Source& source, Range depth, Range columns,
+                          std::byte* panels) const {
+    const Operand& operand = source.operand;
+    if (!operand.is_matrix || operand.depth_is_inner || depth.count % kWordDepth != 0) return 0;
+    const int64_t count = columns.count / width_;
+    WithStorage<Element>(operand.storage, source.data, [&](const auto* data) {
+      for (int64_t k = 0; k < depth.count; k += kPackLines) {
+        for (int64_t p = 0; p < count; ++p) {
+          CopyWords(LinesInPlace(source, data, depth.first + k, columns.first + p * width_),
+                    Min(kPackLines, depth.count - k) / kWordDepth,
+                    Panel(panels, p)[k / kWordDepth]);
+        }
+      }
+    });
+    return count;
+  }
+
+  template <typename From>
+  HLOJIT_INLINE void CopyWords(Lines<const From> lines, int64_t words, Element* to) const {
+    const int64_t width = width_;
+    for (int64_t word = 0; word < words; ++word) {
+      const From* from = lines[word * kWordDepth];
+      for (int64_t j = 0; j < width; j += Math::kLanes, to += Math::kLanes * kWordDepth) {
+        Store(to, LoadWords<Math>(from + j, lines.stride));
+        for (int line = 0; line < kWordDepth; ++line) {  // For the next round.
+          __builtin_prefetch(from + j + (kPackLines + line) * lines.stride);
         }
       }
     }

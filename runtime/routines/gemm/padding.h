@@ -1,8 +1,12 @@
+// A convolution's input is copied once with its padding, so that every window is at a fixed offset.
+//
 // Padding takes no part in a convolution, but tiles multiply it as zeros, and zero times an
 // infinite weight is NaN. So wherever they leave a NaN, the sum is taken again without the padding.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "hlojit/runtime/routines/gemm/gather.h"
 #include "hlojit/runtime/routines/gemm/vectors.h"
@@ -10,49 +14,89 @@
 namespace hlojit::gemm {
 namespace {
 
+// The input's index for an index of the padded copy, or -1 if that is padding.
+HLOJIT_INLINE int64_t InputIndex(const PaddedDim& dim, int64_t padded_index) {
+  int64_t index = padded_index - dim.low;
+  if (dim.dilation > 1) index = index % dim.dilation == 0 ? index / dim.dilation : -1;
+  return index >= 0 && index < dim.size ? index : -1;
+}
+
+// Writes bytes [begin, end) of the padded slab at `to`, whose dimensions are those from `d` on.
+inline void Pad(const Padding& padding, int64_t d, const std::byte* from, std::byte* to,
+                int64_t begin, int64_t end) {
+  const PaddedDim& dim = padding.dims[d];
+  if (d == padding.rank - 1) {
+    const int64_t first = Min(Max(dim.low, begin), end);
+    const int64_t last = Max(Min(dim.low + dim.size, end), first);
+    Clear(to + begin, first - begin);
+    if (first < last) std::memcpy(to + first, from + (first - dim.low), last - first);
+    return Clear(to + last, end - last);
+  }
+  for (int64_t i = begin / dim.padded_stride; i * dim.padded_stride < end; ++i) {
+    const int64_t start = i * dim.padded_stride;
+    const int64_t first = Max(begin - start, 0);
+    const int64_t last = Min(end - start, dim.padded_stride);
+    if (const int64_t index = InputIndex(dim, i); index >= 0) {
+      Pad(padding, d + 1, from + index * dim.stride, to + start, first, last);
+    } else {
+      Clear(to + start + first, last - first);
+    }
+  }
+}
+
+inline bool IsPadding(const Padding& padding, int64_t byte) {
+  for (int64_t d = 0; d < padding.rank; ++d) {
+    const PaddedDim& dim = padding.dims[d];
+    if (InputIndex(dim, byte / dim.padded_stride) < 0) return true;
+    byte %= dim.padded_stride;
+  }
+  return false;
+}
+
 // Walks one row of A or one column of B along the depth.
+template <typename T>
 class DepthWalk {
  public:
   DepthWalk(const Source& source, int64_t index, int64_t depth)
       : source_(source),
-        start_(Origin(source) + Cursor(Along(source.operand, false), index).place()),
-        cursor_(Along(source.operand, true), depth) {}
+        start_(source.offset + Cursor(FreeAxis(source.operand), index).offset()),
+        cursor_(DepthAxis(source.operand), depth) {}
 
-  // Reads the next element, unless it is padding.
-  template <typename T>
-  bool Next(T& element) {
-    Place place = start_ + cursor_.place();
+  T Next() {
+    const int64_t offset = start_ + cursor_.offset();
     cursor_.Advance(1);
-    if (ClipRun(source_.operand, Dim{}, 1, place).count == 0) return false;
-    WithStorage<T>(source_.operand.storage, source_.data,
-                   [&](const auto* data) { element = LoadWidened<T, 1>(data + place.offset)[0]; });
-    return true;
+    T element = 0;
+    WithStorage<T>(source_.operand.storage, source_.data, [&](const auto* data) {
+      element = LoadWidened<T, 1>(data + offset)[0];
+      last_byte_ = offset * sizeof(*data);
+    });
+    return element;
+  }
+
+  bool ReadPadding(const Padding& padding) const {
+    return source_.operand.is_padded && IsPadding(padding, last_byte_);
   }
 
  private:
-  static const Axis& Along(const Operand& operand, bool depth) {
-    return (operand.depth_is_inner != 0) == depth ? operand.inner : operand.outer;
-  }
-
   const Source& source_;
-  Place start_;
+  int64_t start_;
   Cursor cursor_;
+  int64_t last_byte_ = 0;
 };
 
 template <typename T>
-T SumWithoutPadding(const Source& a, const Source& b, int64_t row, int64_t column, Range depth) {
-  DepthWalk a_walk(a, row, depth.first);
-  DepthWalk b_walk(b, column, depth.first);
+T SumWithoutPadding(const Padding& padding, DepthWalk<T> a, DepthWalk<T> b, int64_t depth) {
   constexpr int64_t kBlock = 1024;  // As long as a tile's longest chain, and so as accurate.
   T sum = 0;
-  for (int64_t k = 0; k < depth.count && !__builtin_isnan(sum);) {
+  for (int64_t k = 0; k < depth;) {
     T block = 0;
-    for (const int64_t end = Min(k + kBlock, depth.count); k < end && !__builtin_isnan(block);
-         ++k) {
-      T x = 0;
-      T y = 0;
-      b_walk.Next(y);
-      if (a_walk.Next(x)) block += x * y;
+    for (const int64_t end = Min(k + kBlock, depth); k < end; ++k) {
+      const T term = a.Next() * b.Next();
+      if (!__builtin_isnan(term)) {
+        block += term;
+      } else if (!a.ReadPadding(padding) && !b.ReadPadding(padding)) {
+        return term;
+      }
     }
     sum += block;
   }
@@ -79,13 +123,14 @@ bool MayHaveNan(Lines<T> c, int64_t rows, int64_t columns) {
 
 // `c` starts at the first of `rows` and `columns`.
 template <int kLanes, typename T>
-void TakeOutPadding(const Source& a, const Source& b, Range rows, Range columns, Range depth,
-                    Lines<T> c) {
+void TakeOutPadding(const Padding& padding, const Source& a, const Source& b, Range rows,
+                    Range columns, Range depth, Lines<T> c) {
   if (!MayHaveNan<kLanes>(c, rows.count, columns.count)) return;
   for (int64_t i = 0; i < rows.count; ++i) {
     for (int64_t j = 0; j < columns.count; ++j) {
       if (!__builtin_isnan(c[i][j])) continue;
-      c[i][j] = SumWithoutPadding<T>(a, b, rows.first + i, columns.first + j, depth);
+      c[i][j] = SumWithoutPadding<T>(padding, {a, rows.first + i, depth.first},
+                                     {b, columns.first + j, depth.first}, depth.count);
     }
   }
 }

@@ -15,16 +15,24 @@ inline constexpr int kPrefetchBytes = 384;
 inline constexpr int kPrefetchRows = 2;
 inline constexpr int kForReading = 0, kIntoL2 = 2;
 
+// Rows of A. Word k of row i is at rows[i] + depth[k], which serves for any strides, and so for the
+// windows of a convolution.
+template <typename T>
+struct ScatteredRows {
+  ScatteredLines<const T> rows;
+  const int64_t* depth;
+};
+
 // A product of blocks. B is in panels, and can be read up to a whole vector past its last column.
-template <typename Math, typename B>
+template <typename Math, typename BLines>
 struct Block {
-  Lines<const typename Math::Element> a;
-  Lines<const B> b;  // The first panel, with a line for each word of depth.
+  ScatteredRows<typename Math::Element> a;
+  BLines b;  // The first panel, with a line for each word of depth.
   Lines<typename Math::Sum> c;
   int64_t rows, columns, words;
-  int64_t panel_columns, panel_stride;
-  bool accumulate;
-  int64_t rows_ahead = 0;  // If A is read in place, how many of its rows are still to come.
+  int64_t panel_columns, panel_stride = 0;
+  bool accumulate = false;
+  int64_t rows_ahead = 0;  // If A is a matrix in place, how many of its rows are still to come.
 };
 
 // Stores or adds the first `count` of `sums`, fewer than 2 * kCount.
@@ -37,14 +45,31 @@ HLOJIT_INLINE void UpdateSome(const T* sums, int64_t count, bool accumulate, T* 
 }
 
 template <int kLanes, typename T>
-[[gnu::noinline]] void UpdateEdge(const T* sums, int rows, int64_t count, bool accumulate,
+[[gnu::noinline]] void UpdateRows(const T* sums, int rows, int64_t count, bool accumulate,
                                   Lines<T> c) {
   for (int i = 0; i < rows; ++i) UpdateSome<kLanes / 2>(sums + i * kLanes, count, accumulate, c[i]);
 }
 
+// Stores or adds the first `count` lanes of each vector.
+template <int kRows, typename V, typename T>
+HLOJIT_INLINE void UpdateEdge(V (&sums)[kRows], int64_t count, bool accumulate, Lines<T> c) {
+  if constexpr (kHasMaskedMoves) {
+    // Loads come first, since each would wait for a store that its whole width overlaps.
+    if (accumulate) {
+      HLOJIT_UNROLL
+      for (int i = 0; i < kRows; ++i) sums[i] = LoadFirst<V>(c[i], count * sizeof(T)) + sums[i];
+    }
+    HLOJIT_UNROLL
+    for (int i = 0; i < kRows; ++i) StoreFirst(c[i], count * sizeof(T), sums[i]);
+  } else {
+    UpdateRows<sizeof(V) / sizeof(T)>(reinterpret_cast<const T*>(sums), kRows, count, accumulate,
+                                      c);
+  }
+}
+
 // Broadcasts from kRows rows of A against kVectors vectors of B, which hold `columns` columns.
-template <typename Math, int kRows, int kVectors, typename B>
-HLOJIT_INLINE void MultiplyTile(Lines<const typename Math::Element> a, Lines<const B> b,
+template <typename Math, int kRows, int kVectors, typename BLines>
+HLOJIT_INLINE void MultiplyTile(ScatteredRows<typename Math::Element> a, BLines b,
                                 Lines<typename Math::Sum> c, int64_t words, int64_t columns,
                                 bool accumulate) {
   using Word = Math::Word;
@@ -58,30 +83,26 @@ HLOJIT_INLINE void MultiplyTile(Lines<const typename Math::Element> a, Lines<con
   }
   const typename Math::Element* rows[kRows];
   HLOJIT_UNROLL
-  for (int i = 0; i < kRows; ++i) {
-    rows[i] = a[i];
-    // Hides how the rows are related, or the loop would derive each from the last at every step.
-    asm("" : "+r"(rows[i]));
-  }
-  const B* line = b.data;
+  for (int i = 0; i < kRows; ++i) rows[i] = a.rows[i];
   int64_t k = 0;
   do {
+    const auto* line = b[k];
+    const int64_t at = a.depth[k];
     typename Math::Words vectors[kVectors];
     HLOJIT_UNROLL
     for (int j = 0; j < kVectors; ++j) vectors[j] = LoadWidened<Word, kLanes>(line + j * kLanes);
     HLOJIT_UNROLL
     for (int i = 0; i < kRows; ++i) {
-      const auto word = Splat<typename Math::Words>(Load<Word>(rows[i] + k * Math::kWordDepth));
+      const auto word = Splat<typename Math::Words>(Load<Word>(rows[i] + at));
       HLOJIT_UNROLL
       for (int j = 0; j < kVectors; ++j) {
         sums[i][j] = Math::Accumulate(sums[i][j], word, vectors[j]);
       }
     }
     HLOJIT_UNROLL
-    for (size_t byte = 0; byte < kVectors * kLanes * sizeof(B); byte += kCacheLineBytes) {
+    for (size_t byte = 0; byte < kVectors * kLanes * sizeof(*line); byte += kCacheLineBytes) {
       __builtin_prefetch(reinterpret_cast<const char*>(line) + byte + kPrefetchBytes);
     }
-    line += b.stride;
   } while (++k < words);
 
   constexpr int64_t kLast = (kVectors - 1) * kLanes;
@@ -96,15 +117,16 @@ HLOJIT_INLINE void MultiplyTile(Lines<const typename Math::Element> a, Lines<con
     }
   }
   if (!has_edge) return;
-  typename Math::Sum edge[kRows * kLanes];
+  Sums edge[kRows];
   HLOJIT_UNROLL
-  for (int i = 0; i < kRows; ++i) Store(edge + i * kLanes, sums[i][kVectors - 1]);
-  UpdateEdge<kLanes>(edge, kRows, columns - kLast, accumulate, {c.data + kLast, c.stride});
+  for (int i = 0; i < kRows; ++i) edge[i] = sums[i][kVectors - 1];
+  UpdateEdge(edge, columns - kLast, accumulate,
+             Lines<typename Math::Sum>{c.data + kLast, c.stride});
 }
 
 // Covers `columns` columns of one panel with tiles of kVectors vectors, then a narrower one.
-template <typename Math, int kRows, int kVectors, typename B>
-HLOJIT_INLINE void MultiplyPanel(Lines<const typename Math::Element> a, Lines<const B> b,
+template <typename Math, int kRows, int kVectors, typename BLines>
+HLOJIT_INLINE void MultiplyPanel(ScatteredRows<typename Math::Element> a, BLines b,
                                  Lines<typename Math::Sum> c, int64_t words, int64_t columns,
                                  bool accumulate) {
   constexpr int64_t kWidth = kVectors * Math::kLanes;
@@ -113,37 +135,42 @@ HLOJIT_INLINE void MultiplyPanel(Lines<const typename Math::Element> a, Lines<co
     if (columns <= kWidth) return;
   }
   if constexpr (kVectors > 1) {
-    MultiplyPanel<Math, kRows, kVectors - 1>(a, b, c, words, columns, accumulate);
+    MultiplyPanel<Math, kRows, Min(kVectors - 1, kMaxTileVectors)>(a, b, c, words, columns,
+                                                                   accumulate);
   }
 }
 
 // Takes `rows` rows, at most kRows, across all the panels, so that those rows stay in the L1 cache.
-template <typename Math, int kRows = kTileRows, typename B>
-[[gnu::noinline]] void MultiplyStrip(const Block<Math, B>& block, int64_t row, int64_t rows) {
+template <typename Math, int kRows = kTileRows, typename BLines>
+[[gnu::noinline]] void MultiplyStrip(const Block<Math, BLines>& block, int64_t row, int64_t rows) {
   if constexpr (kRows > 1) {
     if (rows < kRows) return MultiplyStrip<Math, kRows - 1>(block, row, rows);
   }
   // Beside the sums, registers hold one line of B and one word of A.
-  constexpr int kVectors = Min(kMaxTileVectors, (Math::Unit::kRegisters - 1) / (kRows + 1));
-  Lines<const B> panel = block.b;
+  constexpr int kVectors = kRows == 1
+                               ? kOneRowVectors
+                               : Min(kMaxTileVectors, (Math::Unit::kRegisters - 1) / (kRows + 1));
+  const ScatteredRows<typename Math::Element> strip{{block.a.rows.data, block.a.rows.offsets + row},
+                                                    block.a.depth};
+  BLines panel = block.b;
   int64_t next_row = row + kRows;
   const int64_t next_end = Min(next_row + kRows, block.rows_ahead);
   for (int64_t j = 0; j < block.columns; j += block.panel_columns) {
     // Each of the first panels asks for a share of the next strip.
     for (int i = 0; i < kPrefetchRows && next_row < next_end; ++i, ++next_row) {
       for (int64_t k = 0; k < block.words; k += kCacheLineBytes / sizeof(typename Math::Word)) {
-        __builtin_prefetch(block.a[next_row] + k * Math::kWordDepth, kForReading, kIntoL2);
+        __builtin_prefetch(block.a.rows[next_row] + k * Math::kWordDepth, kForReading, kIntoL2);
       }
     }
-    MultiplyPanel<Math, kRows, kVectors>(
-        {block.a[row], block.a.stride}, panel, {block.c[row] + j, block.c.stride}, block.words,
-        Min(block.panel_columns, block.columns - j), block.accumulate);
+    MultiplyPanel<Math, kRows, kVectors>(strip, panel, {block.c[row] + j, block.c.stride},
+                                         block.words, Min(block.panel_columns, block.columns - j),
+                                         block.accumulate);
     panel.data += block.panel_stride;
   }
 }
 
-template <typename Math, typename B>
-HLOJIT_INLINE void MultiplyBlock(const Block<Math, B>& block) {
+template <typename Math, typename BLines>
+HLOJIT_INLINE void MultiplyBlock(const Block<Math, BLines>& block) {
   for (int64_t row = 0, rows; row < block.rows; row += rows) {
     // The last two strips share their rows evenly, since a thin one waits on its own sums.
     const int64_t left = block.rows - row;

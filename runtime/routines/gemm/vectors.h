@@ -136,6 +136,30 @@ HLOJIT_INLINE Vector<To, kCount> LoadWidened(const From* from) {
   }
 }
 
+// Whether there are LoadFirst and StoreFirst, which touch only so many bytes of a register.
+#ifdef __AVX512F__
+inline constexpr bool kHasMaskedMoves = true;
+
+HLOJIT_INLINE __mmask16 FirstWords(int64_t bytes) { return (1U << bytes / sizeof(uint32_t)) - 1; }
+
+template <typename V>
+HLOJIT_INLINE V LoadFirst(const void* from, int64_t bytes) {
+  return BitCast<V>(_mm512_maskz_loadu_epi32(FirstWords(bytes), from));
+}
+
+template <typename V>
+HLOJIT_INLINE void StoreFirst(void* to, int64_t bytes, V value) {
+  _mm512_mask_storeu_epi32(to, FirstWords(bytes), BitCast<__m512i>(value));
+}
+#else
+inline constexpr bool kHasMaskedMoves = false;
+
+template <typename V>
+V LoadFirst(const void* from, int64_t bytes) = delete;
+template <typename V>
+void StoreFirst(void* to, int64_t bytes, V value) = delete;
+#endif
+
 // Fusing is spelt out: left to the compiler, it could differ between two shapes of tile.
 template <typename V>
 HLOJIT_INLINE V MultiplyAdd(V sum, V x, V y) {
