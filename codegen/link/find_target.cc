@@ -21,17 +21,17 @@ namespace {
 constexpr char kX86[] = "x86_64-unknown-linux-gnu";
 constexpr char kArm[] = "aarch64-unknown-linux-gnu";
 
-std::unique_ptr<llvm::MCSubtargetInfo> Subtarget(const std::string& triple, const std::string& cpu,
-                                                 const std::string& features = "") {
+std::unique_ptr<llvm::MCSubtargetInfo> Subtarget(const std::string& triple,
+                                                 const std::string& cpu) {
   return std::unique_ptr<llvm::MCSubtargetInfo>(
-      BackEndFor(triple).createMCSubtargetInfo(llvm::Triple(triple), cpu, features));
+      BackEndFor(triple).createMCSubtargetInfo(llvm::Triple(triple), cpu, ""));
 }
 
 // Where this processor differs from the model that it is named after. LLVM parses the list several
 // times for each module, so a full one would cost a tenth of a small compilation.
-std::string HostFeatures(const Target& host) {
+std::vector<std::string> HostFeatures(const llvm::MCSubtargetInfo& model) {
   llvm::StringSet<> usual;
-  for (const auto& feature : Subtarget(host.triple, host.cpu)->getEnabledProcessorFeatures()) {
+  for (const auto& feature : model.getEnabledProcessorFeatures()) {
     usual.insert(feature.Key);
   }
   std::vector<std::string> features;
@@ -45,7 +45,7 @@ std::string HostFeatures(const Target& host) {
   }
   // Turning a feature off also turns off those that imply it, so the "-" ones go last.
   std::ranges::sort(features);
-  return absl::StrJoin(features, ",");
+  return features;
 }
 
 absl::Status UnknownProcessor(const std::string& cpu) {
@@ -55,11 +55,9 @@ absl::Status UnknownProcessor(const std::string& cpu) {
 
 absl::StatusOr<Target> NameTarget(const std::string& cpu) {
   if (cpu.empty()) {
-    Target host{.triple = llvm::sys::getProcessTriple(),
-                .cpu = llvm::sys::getHostCPUName().str(),
-                .is_host = true};
-    host.features = HostFeatures(host);
-    return host;
+    return Target{.triple = llvm::sys::getProcessTriple(),
+                  .cpu = llvm::sys::getHostCPUName().str(),
+                  .is_host = true};
   }
   if (cpu == "aarch64") return Target{.triple = kArm, .cpu = "generic"};
   for (const char* triple : {kX86, kArm}) {
@@ -96,7 +94,12 @@ const llvm::Target& BackEndFor(const std::string& triple) {
 absl::StatusOr<Target> FindTarget(const std::string& cpu) {
   HLOJIT_ASSIGN_OR_RETURN(Target target, NameTarget(cpu));
   target.is_x86 = llvm::Triple(target.triple).isX86();
-  const auto subtarget = Subtarget(target.triple, target.cpu, target.features);
+  const auto subtarget = Subtarget(target.triple, target.cpu);
+  if (target.is_host) {
+    const std::vector<std::string> features = HostFeatures(*subtarget);
+    for (const std::string& feature : features) subtarget->ApplyFeatureFlag(feature);
+    target.features = absl::StrJoin(features, ",");
+  }
   for (const auto& feature : subtarget->getEnabledProcessorFeatures()) {
     target.needs |= CpuFeatureNamed(feature.Key);
   }

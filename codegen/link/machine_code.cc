@@ -6,7 +6,6 @@
 #include "hlojit/codegen/link/find_target.h"
 #include "hlojit/codegen/link/widen_vectors.h"
 #include "hlojit/hlo/status.h"
-#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LLVMContext.h"
@@ -37,6 +36,19 @@ constexpr llvm::StringLiteral kSkippedPasses[] = {
     "Live Range Shrink",
     "PostRA Machine Sink",
     "Shrink Wrapping analysis",
+    "Optimize machine instruction PHIs",
+    "Machine Common Subexpression Elimination",
+    "Machine code sinking",
+    "Machine Copy Propagation Pass",
+    "Machine Loop Invariant Code Motion",  // The one after register allocation.
+    "Machine Late Instructions Cleanup Pass",
+    "Control Flow Optimizer",
+    "Tail Duplication",
+    "X86 Domain Reassignment Pass",
+    "X86 Execution Dependency Fix",
+    "X86 Fixup Vector Constants",
+    "X86 LEA Optimize",
+    "X86 LEA Fixup",
     // For constructs that we never emit.
     "Lower AMX intrinsics",
     "Lower AMX type for load/store",
@@ -116,27 +128,16 @@ void SetAttributes(llvm::Function& function) {
       llvm::Attribute::getWithStackAlignment(function.getContext(), llvm::Align(64)));
 }
 
-// The emitters vectorize, unroll and hoist by themselves, so all that is left is to tidy up.
-void Optimize(llvm::Module& module, const llvm::TargetMachine& machine) {
-  llvm::legacy::PassManager passes;
-  passes.add(llvm::createTargetTransformInfoWrapperPass(machine.getTargetIRAnalysis()));
-  passes.add(llvm::createSROAPass());
-  passes.add(llvm::createEarlyCSEPass());
-  passes.add(llvm::createCFGSimplificationPass());
-  passes.add(llvm::createDeadCodeEliminationPass());
-  passes.run(module);
-}
-
-std::string RunBackEnd(llvm::Module& module, llvm::TargetMachine& machine,
-                       llvm::CodeGenFileType type) {
-  llvm::SmallVector<char, 0> bytes;
-  llvm::raw_svector_ostream stream(bytes);
-  {
-    LeanPassManager passes;
-    HLOJIT_CHECK(!machine.addPassesToEmitFile(passes, stream, nullptr, type));
-    passes.run(module);
-  }
-  return {bytes.begin(), bytes.end()};
+// LLVM builds its tables for a processor when it meets the first function, which is this one.
+void BuildSubtarget(const llvm::TargetMachine& machine) {
+  llvm::LLVMContext context;
+  llvm::Module module("", context);
+  llvm::Function* function =
+      llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), false),
+                             llvm::Function::ExternalLinkage, "", module);
+  llvm::BasicBlock::Create(context, "", function);
+  SetAttributes(*function);
+  machine.getSubtargetImpl(*function);
 }
 
 }  // namespace
@@ -148,31 +149,63 @@ std::unique_ptr<llvm::Module> NewLlvmModule(llvm::LLVMContext& context, const Ta
   return module;
 }
 
-absl::StatusOr<MachineCode> CompileLlvmModule(llvm::Module& module, const Target& target,
-                                              bool with_listings) {
+// The emitters vectorize, unroll and hoist by themselves, so little is left to do.
+absl::Status TidyUp(llvm::Module& module, const Target& target) {
   std::string errors;
   if (llvm::raw_string_ostream stream(errors); llvm::verifyModule(module, &stream)) {
     return absl::InternalError("generated invalid LLVM IR: " + errors);
   }
+  std::ranges::for_each(module, SetAttributes);
+  if (target.unit != VectorUnit::kAvx512) std::ranges::for_each(module, WidenMasks);
+  llvm::legacy::PassManager passes;
+  passes.add(llvm::createSROAPass());
+  passes.add(llvm::createEarlyCSEPass());
+  passes.add(llvm::createCFGSimplificationPass());
+  passes.add(llvm::createDeadCodeEliminationPass());
+  passes.run(module);
+  std::ranges::for_each(module, PadVectorsBetweenBlocks);
+  return absl::OkStatus();
+}
+
+struct BackEnd::Impl {
+  std::unique_ptr<llvm::TargetMachine> machine;
+  llvm::SmallVector<char, 0> bytes;
+  llvm::raw_svector_ostream stream{bytes};
+  LeanPassManager passes;
+};
+
+BackEnd::BackEnd(const Target& target, Output output) : impl_(std::make_unique<Impl>()) {
+  impl_->machine = NewMachine(target);
+  BuildSubtarget(*impl_->machine);
+  const llvm::CodeGenFileType type = output == Output::kObject
+                                         ? llvm::CodeGenFileType::ObjectFile
+                                         : llvm::CodeGenFileType::AssemblyFile;
+  HLOJIT_CHECK(!impl_->machine->addPassesToEmitFile(impl_->passes, impl_->stream, nullptr, type));
+}
+
+BackEnd::~BackEnd() = default;
+
+absl::StatusOr<std::string> BackEnd::Run(llvm::Module& module) {
+  std::string errors;
   llvm::LLVMContext& context = module.getContext();
   std::unique_ptr<llvm::DiagnosticHandler> previous_handler = context.getDiagnosticHandler();
   context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
+  impl_->passes.run(module);
+  context.setDiagnosticHandler(std::move(previous_handler));
+  if (!errors.empty()) return absl::InternalError("LLVM's back end failed: " + errors);
+  return std::string(impl_->bytes.begin(), impl_->bytes.end());
+}
 
-  const std::unique_ptr<llvm::TargetMachine> machine = NewMachine(target);
-  std::ranges::for_each(module, SetAttributes);
-  if (target.unit != VectorUnit::kAvx512) std::ranges::for_each(module, WidenMasks);
-  Optimize(module, *machine);
-  std::ranges::for_each(module, PadVectorsBetweenBlocks);
+absl::StatusOr<MachineCode> CompileLlvmModule(llvm::Module& module, const Target& target,
+                                              bool with_listings) {
+  HLOJIT_RETURN_IF_ERROR(TidyUp(module, target));
   MachineCode code;
   if (with_listings) {
     llvm::raw_string_ostream(code.llvm_listing) << module;
-    code.assembly_listing =
-        RunBackEnd(*llvm::CloneModule(module), *machine, llvm::CodeGenFileType::AssemblyFile);
+    BackEnd printer(target, BackEnd::Output::kAssembly);
+    HLOJIT_ASSIGN_OR_RETURN(code.assembly_listing, printer.Run(*llvm::CloneModule(module)));
   }
-  code.object = RunBackEnd(module, *machine, llvm::CodeGenFileType::ObjectFile);
-
-  context.setDiagnosticHandler(std::move(previous_handler));
-  if (!errors.empty()) return absl::InternalError("LLVM's back end failed: " + errors);
+  HLOJIT_ASSIGN_OR_RETURN(code.object, BackEnd(target).Run(module));
   return code;
 }
 
