@@ -68,33 +68,34 @@ double BatchSortNanoseconds(int64_t rows, int64_t length, VectorUnit unit,
   return cycles / machine.cycles_per_nanosecond * batches * kSortColumns * length;
 }
 
-// `whole`, which sorts each row on one thread, as two calls that share each among many.
+// `whole`, which sorts each row on one thread, as three calls that share each among many.
 RoutinePlan ShareRows(const RoutineCall& whole, SortParams params, const std::string& sizes) {
   using enum RoutineBuffer::Kind;
+  using enum SortParams::Method;
   const int64_t rows = whole.split.rows;
-  RoutineCall partition = whole;
-  for (RoutineBuffer& buffer : partition.buffers) buffer.is_row_local = false;
-  partition.split.rows = rows * kSortParts;
-  RoutineCall parts = partition;
-
-  params.method = SortParams::Method::kPartition;
-  partition.params = ParamBytes(params) + sizes;
-  std::erase_if(partition.buffers, [](const RoutineBuffer& buffer) { return buffer.is_written; });
-  partition.buffers.insert(partition.buffers.begin(),
-                           {{kTemporary, 0, true}, {kTemporary, 1, true}});
-  partition.split.nanoseconds /= 3;
-  partition.workspace_bytes = params.length / kSortParts + 1;
-
-  params.method = SortParams::Method::kParts;
-  parts.params = ParamBytes(params) + sizes;
-  parts.buffers.insert(parts.buffers.begin(), {{kTemporary, 0}, {kTemporary, 1}});
-  parts.buffers.push_back({kTemporary, 2, true});
-  parts.workspace_bytes = 0;
-  constexpr int64_t kIndexBytes = sizeof(uint32_t);
-  return {.temporary_bytes = {rows * params.length * kIndexBytes,
-                              rows * kSortParts * (kSortParts + 1) * kIndexBytes,
-                              rows * whole.workspace_bytes},
-          .calls = {partition, parts}};
+  const int64_t item_bytes = whole.workspace_bytes / params.length / 2;
+  const auto call = [&](SortParams::Method method, RowSplit split, int64_t workspace_bytes) {
+    params.method = method;
+    std::vector<RoutineBuffer> buffers;
+    for (const RoutineBuffer& buffer : whole.buffers) {
+      if (method == kParts || !buffer.is_written)
+        buffers.push_back({buffer.kind, buffer.index, buffer.is_written});
+    }
+    buffers.push_back({kTemporary, method == kParts ? 3 : 0, /*is_written=*/method != kPartition});
+    for (int i = 1; method != kSample && i <= 2; ++i)
+      buffers.push_back({kTemporary, i, method == kPartition});
+    return RoutineCall{whole.symbol, whole.function, ParamBytes(params) + sizes,
+                       buffers,      split,          workspace_bytes};
+  };
+  const double nanoseconds = whole.split.nanoseconds;
+  return {
+      .temporary_bytes = {rows * int64_t{sizeof(SortSplitters)}, rows * int64_t{sizeof(SortBounds)},
+                          rows * params.length * item_bytes, rows * whole.workspace_bytes},
+      .calls = {call(kSample, {.rows = rows}, 0),
+                call(kPartition, {.rows = rows * kSortParts, .nanoseconds = nanoseconds / 3},
+                     params.length / kSortParts + 1),
+                call(kParts, {.rows = rows * kSortParts, .nanoseconds = nanoseconds},
+                     2 * UsualPartLimit(params.length) * item_bytes)}};
 }
 
 }  // namespace

@@ -20,8 +20,9 @@ class Sorter {
   Sorter(void* const* buffers, const StageEnvironment& environment)
       : p_(*static_cast<const SortParams*>(environment.params)),
         sizes_(reinterpret_cast<const uint8_t*>(&p_ + 1)),
-        temporaries_(buffers),
-        buffers_(p_.method < SortParams::Method::kPartition ? buffers : buffers + 2),
+        buffers_(buffers),
+        temporaries_(buffers + p_.key_count +
+                     p_.array_count * (p_.method == SortParams::Method::kParts ? 2 : 1)),
         workspace_(environment.workspace) {}
 
   void Run(int64_t begin, int64_t end) const {
@@ -29,6 +30,7 @@ class Sorter {
     if (p_.method == kBatches) return SortBatches(begin, end);
     for (int64_t i = begin; i < end; ++i) {
       if (p_.method == kRows) SortRow(i);
+      if (p_.method == kSample) Sample(i);
       if (p_.method == kPartition) Partition(i / kSortParts, i % kSortParts);
       if (p_.method == kParts) SortPart(i / kSortParts, i % kSortParts);
     }
@@ -73,14 +75,19 @@ class Sorter {
     }
   }
 
-  // `items` has the indices of the elements that belong from place `first` on, and as much room
-  // again. Each sort is stable, so sorting by the keys from last to first gives their joint order.
+  void FetchKeys(int k, int64_t row, Keyed<Key>* items, int64_t count) const {
+    WithRow(k, row, [&](const auto* keys) {
+      for (int64_t i = 0; i < count; ++i) items[i].key = keys[items[i].index];
+    });
+  }
+
+  // `items` has the elements that belong from place `first` on, with their last keys, and as much
+  // room again. Each sort is stable, so sorting by the keys from last to first gives their joint
+  // order.
   void SortItems(int64_t row, int64_t first, Keyed<Key>* items, int64_t count) const {
     for (int k = p_.key_count - 1; k >= 0; --k) {
-      WithRow(k, row, [&](const auto* keys) {
-        for (int64_t i = 0; i < count; ++i) items[i].key = keys[items[i].index];
-      });
       RadixSort(items, items + count, count);
+      if (k > 0) FetchKeys(k - 1, row, items, count);
     }
     Permute(row, 1, first, count,
             [items](int64_t) { return [items](int64_t i) { return items[i].index; }; });
@@ -89,80 +96,82 @@ class Sorter {
   void SortRow(int64_t row) const {
     auto* items = static_cast<Keyed<Key>*>(workspace_);
     for (int64_t i = 0; i < p_.length; ++i) items[i].index = i;
+    FetchKeys(p_.key_count - 1, row, items, p_.length);
     SortItems(row, 0, items, p_.length);
   }
 
-  // The two temporaries that pass from Partition to SortPart. Part p's share of a chunk is
-  // Indices(row)[Bounds(row, chunk)[p]...Bounds(row, chunk)[p + 1]).
-  uint32_t* Indices(int64_t row) const {
-    return static_cast<uint32_t*>(temporaries_[0]) + row * p_.length;
+  SortSplitters& SplittersOf(int64_t row) const {
+    return static_cast<SortSplitters*>(temporaries_[0])[row];
   }
-  uint32_t* Bounds(int64_t row, int64_t chunk) const {
-    return static_cast<uint32_t*>(temporaries_[1]) + (row * kSortParts + chunk) * (kSortParts + 1);
+  SortBounds& BoundsOf(int64_t row) const { return static_cast<SortBounds*>(temporaries_[1])[row]; }
+  Keyed<Key>* ItemsOf(int64_t row) const {
+    return static_cast<Keyed<Key>*>(temporaries_[2]) + row * p_.length;
   }
 
-  // The least key of each part, from a sample that is the same for every chunk of the row.
-  void FindSplitters(const auto* keys, Key* splitters) const {
+  void Sample(int64_t row) const {
     constexpr int64_t kSamples = kSamplesPerPart * kSortParts;
     Keyed<Key> sample[2 * kSamples];
-    for (int64_t i = 0; i < kSamples; ++i) {
+    for (uint32_t i = 0; i < kSamples; ++i) {
       // Steps of the golden ratio spread evenly, and do not fall in with a period of the data.
-      const uint64_t fraction = static_cast<uint32_t>(i * 0x9E3779B9);
-      sample[i] = {static_cast<Key>(keys[fraction * p_.length >> 32]), 0};
+      const uint32_t fraction = i * 0x9E3779B9U;
+      sample[i].index = fraction * p_.length >> 32;
     }
+    FetchKeys(0, row, sample, kSamples);
     RadixSort(sample, sample + kSamples, kSamples);
     for (int64_t part = 0; part < kSortParts; ++part) {
-      splitters[part] = sample[part * kSamplesPerPart].key;
+      SplittersOf(row)[part] = sample[part * kSamplesPerPart].key;
     }
   }
 
-  // Lists the indices in one chunk of a row by the part that their first key falls in.
+  // Lists the elements in one chunk of a row by the part that their first key falls in.
   void Partition(int64_t row, int64_t chunk) const {
     const int64_t first = p_.length * chunk / kSortParts;
     const int64_t count = p_.length * (chunk + 1) / kSortParts - first;
+    const uint64_t* least_keys = SplittersOf(row);
     auto* parts = static_cast<uint8_t*>(workspace_);
     uint32_t places[kSortParts + 1] = {};
     WithRow(0, row, [&](const auto* keys) {
-      Key splitters[kSortParts];
-      FindSplitters(keys, splitters);
       for (int64_t i = 0; i < count; ++i) {
-        const Key key = keys[first + i];
+        const uint64_t key = keys[first + i];
         int64_t part = 0;
 #pragma GCC unroll 8
         for (int64_t step = kSortParts / 2; step > 0; step /= 2) {
-          part += step * (key >= splitters[part + step]);
+          part += step * (key >= least_keys[part + step]);
         }
         parts[i] = part;
         ++places[part];
       }
     });
     std::exclusive_scan(places, std::end(places), places, static_cast<uint32_t>(first));
-    std::ranges::copy(places, Bounds(row, chunk));
-    uint32_t* indices = Indices(row);
-    for (int64_t i = 0; i < count; ++i) indices[places[parts[i]]++] = first + i;
+    std::ranges::copy(places, BoundsOf(row)[chunk]);
+    WithRow(p_.key_count - 1, row, [&, items = ItemsOf(row)](const auto* keys) {
+      for (int64_t i = first; i < first + count; ++i) {
+        items[places[parts[i - first]]++] = {static_cast<Key>(keys[i]), static_cast<uint32_t>(i)};
+      }
+    });
   }
 
-  // A part can be of any length, so its items get their share of a third temporary.
   void SortPart(int64_t row, int64_t part) const {
-    int64_t first = 0;
-    for (int64_t chunk = 0; chunk < kSortParts; ++chunk) {
-      first += Bounds(row, chunk)[part] - Bounds(row, chunk)[0];
+    int64_t first = 0, count = 0;
+    for (const uint32_t* bounds : BoundsOf(row)) {
+      first += bounds[part] - bounds[0];
+      count += bounds[part + 1] - bounds[part];
     }
-    void* room = buffers_[p_.key_count + 2 * p_.array_count];
-    Keyed<Key>* items = static_cast<Keyed<Key>*>(room) + 2 * (row * p_.length + first);
-    const uint32_t* indices = Indices(row);
-    int64_t count = 0;
-    for (int64_t chunk = 0; chunk < kSortParts; ++chunk) {
-      const uint32_t* bounds = Bounds(row, chunk) + part;
-      for (int64_t i = bounds[0], end = bounds[1]; i < end; ++i) items[count++].index = indices[i];
+    auto* items = static_cast<Keyed<Key>*>(workspace_);
+    if (count > UsualPartLimit(p_.length)) {  // Equal keys can put a whole row in one part.
+      items = static_cast<Keyed<Key>*>(temporaries_[0]) + 2 * (row * p_.length + first);
+    }
+    Keyed<Key>* next = items;
+    for (const uint32_t* bounds : BoundsOf(row)) {
+      next = std::copy(ItemsOf(row) + bounds[part], ItemsOf(row) + bounds[part + 1], next);
     }
     SortItems(row, first, items, count);
   }
 
   const SortParams& p_;
   const uint8_t* const sizes_;
-  void* const* const temporaries_;
-  void* const* const buffers_;  // From the keys on.
+  void* const* const buffers_;
+  void* const* const temporaries_;  // Of the stages that share rows.
   void* const workspace_;
 };
 

@@ -13,19 +13,19 @@ inline constexpr int64_t kMaxSortLength = INT32_MAX;
 // A sorting network takes so many rows at once, of at most this length.
 inline constexpr int64_t kSortColumns = 8;
 inline constexpr int64_t kMaxBatchSortLength = 1 << 13;
-// Threads share a long row in so many parts.
+// Threads share a long row in so many parts, which seldom exceed twice their share.
 inline constexpr int64_t kSortParts = 32;
+constexpr int64_t UsualPartLimit(int64_t length) { return 2 * length / kSortParts; }
 
 // Followed by one byte for each key and then for each array to permute: its elements' size.
 struct SortParams {
   enum class Method : int32_t {
     kRows,     // A radix sort of each row.
     kBatches,  // A sorting network, for short rows with one key.
-    // Two stages that share long rows among threads, each with kSortParts rows for one of the
-    // arrays'. The first finds the part of the result where each element belongs, and the second
-    // sorts those parts. Two temporaries come before the keys: u32[rows, length] and u32[rows,
-    // kSortParts, kSortParts + 1]. The first stage has no results, and the second has a radix
-    // sort's workspace for each row after them.
+    // Three stages that share long rows among threads. The first finds the keys that cut a row's
+    // result into kSortParts parts. The others have kSortParts rows for each of the arrays': one
+    // deals a chunk of elements out to the parts, and one sorts a part.
+    kSample,
     kPartition,
     kParts,
   };
@@ -36,8 +36,17 @@ struct SortParams {
   int32_t vector_bytes;
 };
 
-// A stage with the buffers keys, arrays and results. Puts each row of the arrays in the ascending,
-// stable order of the keys.
+// What the stages that share a row pass on about it.
+using SortSplitters = uint64_t[kSortParts];  // The least key of each part.
+using SortBounds =
+    uint32_t[kSortParts][kSortParts + 1];  // Where each chunk's items for each part begin.
+
+// Puts each row of the arrays in the ascending, stable order of the keys. The buffers are keys,
+// arrays and results. Where rows are shared, only kParts has the results, and temporaries follow,
+// each with an entry for each row:
+//   kSample     SortSplitters
+//   kPartition  SortSplitters, SortBounds, a key and an index for each element
+//   kParts      a radix sort's workspace, and the last two of those
 extern "C" void hlojit_sort(void* const* buffers, int64_t begin, int64_t end,
                             const StageEnvironment* environment);
 int64_t RadixSortWorkspaceBytes(int64_t length, int widest_key_bytes);

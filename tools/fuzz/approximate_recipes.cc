@@ -1,5 +1,6 @@
 // Ops whose bits are not fixed, on operands for which a tolerance is a fair test.
 
+#include <algorithm>
 #include <vector>
 
 #include "hlojit/tools/fuzz/recipes.h"
@@ -24,6 +25,9 @@ Instruction* Transcendental(Scope& s) {
   for (Opcode opcode : kAllOpcodes) {
     if (Has(opcode, kTranscendental)) opcodes.push_back(opcode);
   }
+  if (s.random().OneIn(8)) {
+    return s.builder().Power(x, s.builder().Splat(x->shape(), s.random().Between(-8, 16) / 4.0));
+  }
   const Opcode opcode = s.random().From(opcodes);
   if (Arity(opcode) == 1) return s.builder().Op(opcode, {x});
   return s.builder().Op(opcode, {x, s.Shaped(x->shape())});
@@ -42,14 +46,22 @@ Instruction* Softmax(Scope& s) {
   return b.Divide(exponentials, spread(kAdd, exponentials));
 }
 
-// The runtime computes these for both back ends, so what is tested is the call.
+// The evaluator calls the same routine, but on the narrowest vectors, and so often with another
+// plan.
 Instruction* Fft(Scope& s) {
+  using FftType::kIfft, FftType::kIrfft, FftType::kRfft;
+  Random& random = s.random();
   Builder& b = s.builder();
-  Instruction* x = Tame(s, s.AnyReal(1), s.random().Of({kF32, kF64}));
-  const DimVector lengths = {x->dims().back()};
-  if (s.random().OneIn(2)) return b.Op(kFft, {x}, FftAttrs{FftType::kRfft, lengths});
-  return b.Op(kFft, {b.Complex(x, x)},
-              FftAttrs{s.random().Of({FftType::kFft, FftType::kIfft}), lengths});
+  Instruction* x = s.AnyReal(1);
+  // Lengths that are split, or padded, or both.
+  if (random.OneIn(3)) x = s.Shaped(Shape(kF32, {random.Of({1, 2, 9}), random.Between(170, 420)}));
+  x = Tame(s, x, random.Of({kF32, kF64}));
+  const int64_t axes = random.Between(1, std::min<int64_t>(x->shape().rank(), 3));
+  const DimVector lengths(x->dims().end() - axes, x->dims().end());
+  if (random.OneIn(2))
+    return b.Op(kFft, {b.Complex(x, x)}, FftAttrs{random.Of({FftType::kFft, kIfft}), lengths});
+  Instruction* spectrum = b.Op(kFft, {x}, FftAttrs{kRfft, lengths});
+  return random.OneIn(2) ? spectrum : b.Op(kFft, {spectrum}, FftAttrs{kIrfft, lengths});
 }
 
 Instruction* BatchNorm(Scope& s) {

@@ -16,7 +16,10 @@ Computation* Comparator(const Builder& outer, InstructionSpan arrays, CompareAtt
   Instruction* first = b.Op(kCompare, {p[0], p[1]}, attrs);
   if (!second_key) return b.Finish(first);
   Instruction* tie = b.Compare(Direction::kEq, p[0], p[1], attrs.type);
-  return b.Finish(b.Select(tie, b.Compare(Direction::kLt, p[2], p[3]), first));
+  Instruction* second = b.Compare(Direction::kLt, p[2], p[3]);
+  // Only the first form is known to order by keys.
+  return b.Finish(arrays.size() == 2 ? b.Or(first, b.And(tie, second))
+                                     : b.Select(tie, second, first));
 }
 
 Instruction* AddSort(Scope& s) {
@@ -31,8 +34,18 @@ Instruction* AddSort(Scope& s) {
   const CompareAttrs order{random.Of({Direction::kLt, Direction::kGt}),
                            total ? CompareType::kTotalOrder : CompareType::kDefault};
   const bool second_key = arrays.size() > 1 && IsInteger(arrays[1]->type()) && random.OneIn(2);
-  return s.builder().Op(kSort, arrays, SortAttrs{{random.Below(keys.rank())}, true},
-                        {Comparator(s.builder(), arrays, order, second_key)});
+  Builder& b = s.builder();
+  const int64_t axis = random.Below(keys.rank());
+  Instruction* sort =
+      b.Op(kSort, arrays, SortAttrs{{axis}, true}, {Comparator(b, arrays, order, second_key)});
+  if (!random.OneIn(3)) return sort;
+  // Only one end is read.
+  Instruction* x =
+      arrays.size() == 1 ? sort : b.GetTupleElement(sort, random.Below(std::ssize(arrays)));
+  if (random.OneIn(3)) x = b.Reverse(x, {axis});
+  const int64_t length = keys.dim(axis), kept = random.Between(0, length / 3);
+  return random.OneIn(2) ? b.SliceInDim(x, axis, 0, kept)
+                         : b.SliceInDim(x, axis, length - kept, length);
 }
 
 Instruction* AddTopK(Scope& s) {

@@ -22,6 +22,31 @@ constexpr int AlternatingLane(int lane) {
   return kFirst + lane / 2 + lane % 2 * kLanes;
 }
 
+#ifdef __AVX512F__
+// Bit i of a mask stands for lane i.
+constexpr bool kHasMasks = true;
+HLOJIT_INLINE __m512 LoadSome(__m512 others, const float* from, uint32_t mask) {
+  return _mm512_mask_loadu_ps(others, mask, from);
+}
+HLOJIT_INLINE __m512d LoadSome(__m512d others, const double* from, uint32_t mask) {
+  return _mm512_mask_loadu_pd(others, mask, from);
+}
+HLOJIT_INLINE void StoreSome(float* to, __m512 x, uint32_t mask) {
+  _mm512_mask_storeu_ps(to, mask, x);
+}
+HLOJIT_INLINE void StoreSome(double* to, __m512d x, uint32_t mask) {
+  _mm512_mask_storeu_pd(to, mask, x);
+}
+#else
+// The mask is always full.
+constexpr bool kHasMasks = false;
+template <typename V>
+HLOJIT_INLINE V LoadSome(V, const void* from, uint32_t) {
+  return Load<V>(from);
+}
+HLOJIT_INLINE void StoreSome(void* to, auto x, uint32_t) { Store(to, x); }
+#endif
+
 // Which lines are in hand.
 template <int kLanes>
 struct Group {
@@ -68,6 +93,7 @@ struct Group {
 template <typename T, typename V>
 class Lines {
   static constexpr int kLanes = sizeof(V) / sizeof(T);
+  static constexpr int kMaxRuns = kHasMasks ? kLanes / 2 : 1;
   using Element = Complex<V>;
 
  public:
@@ -86,30 +112,20 @@ class Lines {
       counts_[lane] = count;
       last_part = Max(last_part, group.part[lane]);
     }
-    for (int lane = 0; lane < kLanes; ++lane) gaps_ |= starts_[lane] - starts_[0] - lane * floats_;
-    if (last_part * layout.part_step + (count - 1) * layout.step < layout.length) return;
-    for (int lane = 0; lane < kLanes; ++lane) {
+    const bool all_fit = last_part * layout.part_step + (count - 1) * layout.step < layout.length;
+    for (int lane = 0; !all_fit && lane < kLanes; ++lane) {
       const int64_t left = layout.length - group.part[lane] * layout.part_step;
       counts_[lane] = Min(count, Max(gemm::CeilDiv(left, layout.step), 0));
       common_count_ = Min(common_count_, counts_[lane]);
     }
+    if (!HasSquares()) FindRuns();
   }
 
   // Multiplies the imaginary parts by `sign`.
   void Read(const T* array, T sign, Element* x) const {
     int64_t done = common_count_;
-    if (gaps_ == 0) {
-      const T* from = array + starts_[0];
-      for (int64_t i = 0; i < done; ++i, from += stride_) {
-        const V low = Load<V>(from);
-        if (floats_ == 1) {
-          x[i] = {low, V{}};
-        } else {
-          const V high = Load<V>(from + kLanes);
-          x[i] = {Shuffle<kLanes, EveryOtherLane<0>>(low, high),
-                  Shuffle<kLanes, EveryOtherLane<1>>(low, high) * sign};
-        }
-      }
+    if (run_count_ > 0) {
+      floats_ == 1 ? ReadRuns<1>(array, sign, x) : ReadRuns<2>(array, sign, x);
     } else if (HasSquares()) {
       floats_ == 1 ? ReadSquares<1>(array, sign, x) : ReadSquares<2>(array, sign, x);
     } else {
@@ -124,17 +140,8 @@ class Lines {
   // Multiplies each part by its own factor.
   void Write(const Element* x, Scalar<T> factors, T* array) const {
     int64_t done = common_count_;
-    if (gaps_ == 0) {
-      T* to = array + starts_[0];
-      for (int64_t i = 0; i < done; ++i, to += stride_) {
-        const V re = x[i].re * factors.re, im = x[i].im * factors.im;
-        if (floats_ == 1) {
-          Store(to, re);
-        } else {
-          Store(to, Shuffle<kLanes, AlternatingLane<kLanes, 0>>(re, im));
-          Store(to + kLanes, Shuffle<kLanes, AlternatingLane<kLanes, kLanes / 2>>(re, im));
-        }
-      }
+    if (run_count_ > 0) {
+      floats_ == 1 ? WriteRuns<1>(x, factors, array) : WriteRuns<2>(x, factors, array);
     } else if (HasSquares()) {
       floats_ == 1 ? WriteSquares<1>(x, factors, array) : WriteSquares<2>(x, factors, array);
     } else {
@@ -147,6 +154,55 @@ class Lines {
   }
 
  private:
+  // Some lanes whose lines lie side by side.
+  struct Run {
+    int64_t start;  // Where lane 0 would be, if it were one of them.
+    uint32_t mask;  // Of their floats.
+  };
+
+  // Finds none, unless a few make up the group.
+  void FindRuns() {
+    if (!kHasMasks && size_ < kLanes) return;
+    int count = 0;
+    for (int lane = 0; lane < size_; ++lane) {
+      const int64_t start = starts_[lane] - lane * floats_;
+      if (count == 0 || start != runs_[count - 1].start) {
+        if (count == kMaxRuns) return;
+        runs_[count++] = {start, 0};
+      }
+      runs_[count - 1].mask |= static_cast<uint32_t>(2 * floats_ - 1) << (lane * floats_);
+    }
+    run_count_ = count;
+  }
+
+  template <int kFloats>
+  void ReadRuns(const T* array, T sign, Element* x) const {
+    for (int64_t i = 0, count = common_count_; i < count; ++i, array += stride_) {
+      V low = {}, high = {};
+      for (int r = 0; r < run_count_; ++r) {
+        low = LoadSome(low, array + runs_[r].start, runs_[r].mask);
+        if (kFloats == 2)
+          high = LoadSome(high, array + runs_[r].start + kLanes, runs_[r].mask >> kLanes);
+      }
+      x[i] = kFloats == 1 ? Element{low, high}
+                          : Element{Shuffle<kLanes, EveryOtherLane<0>>(low, high),
+                                    Shuffle<kLanes, EveryOtherLane<1>>(low, high) * sign};
+    }
+  }
+
+  template <int kFloats>
+  void WriteRuns(const Element* x, Scalar<T> factors, T* array) const {
+    for (int64_t i = 0, count = common_count_; i < count; ++i, array += stride_) {
+      const V re = x[i].re * factors.re, im = x[i].im * factors.im;
+      const V low = kFloats == 1 ? re : Shuffle<kLanes, AlternatingLane<kLanes, 0>>(re, im);
+      const V high = Shuffle<kLanes, AlternatingLane<kLanes, kLanes / 2>>(re, im);
+      for (int r = 0; r < run_count_; ++r) {
+        StoreSome(array + runs_[r].start, low, runs_[r].mask);
+        if (kFloats == 2) StoreSome(array + runs_[r].start + kLanes, high, runs_[r].mask >> kLanes);
+      }
+    }
+  }
+
   HLOJIT_INLINE void ForEachFloatFrom(int64_t first, auto move) const {
     const auto move_element = [&](int64_t i, int lane, int64_t floats) {
       move(starts_[lane] + i * stride_, 2 * kLanes * i + lane, 0);
@@ -209,7 +265,8 @@ class Lines {
   int64_t common_count_;  // So many elements of every line are in the array.
   int64_t starts_[kLanes];
   int64_t counts_[kLanes];
-  int64_t gaps_ = 0;  // Zero if the lines lie side by side.
+  Run runs_[kMaxRuns];
+  int run_count_ = 0;
 };
 
 }  // namespace

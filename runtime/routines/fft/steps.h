@@ -23,15 +23,23 @@ class StepRunner {
 
   void Run(void* const* buffers, int64_t begin, int64_t end) {
     const T scale = static_cast<T>(p_.multiplier) / static_cast<T>(p_.divisor);
-    for (int64_t line = begin * p_.lines_per_row; line < end * p_.lines_per_row; line += kLanes) {
-      const Group<kLanes> group(p_, line, end * p_.lines_per_row);
-      Lines<T, V>(group, p_.source, p_.source_count, p_.inner)
-          .Read(static_cast<const T*>(buffers[0]), p_.conjugates_source ? -1 : 1, x_);
-      count_ = p_.source_count;
-      for (const FftStep* step = p_.steps; step->kind != kEnd; ++step) Apply(*step, group);
-      Lines<T, V>(group, p_.destination, p_.destination_count, p_.inner)
-          .Write(x_, {scale, p_.conjugates_destination ? -scale : scale},
-                 static_cast<T*>(buffers[1]));
+    const int64_t end_line = end * p_.lines_per_row;
+    for (int64_t line = begin * p_.lines_per_row; line < end_line;) {
+      const Group<kLanes> group(p_, line, end_line);
+      const Lines<T, V> source(group, p_.source, p_.source_count, p_.inner);
+      const Lines<T, V> destination(group, p_.destination, p_.destination_count, p_.inner);
+      const auto* from = static_cast<const T*>(buffers[0]);
+      auto* to = static_cast<T*>(buffers[1]);
+      // Where a line is a whole signal, every full group is laid out like the first.
+      do {
+        source.Read(from, p_.conjugates_source ? -1 : 1, x_);
+        count_ = p_.source_count;
+        for (const FftStep* step = p_.steps; step->kind != kEnd; ++step) Apply(*step, group);
+        destination.Write(x_, {scale, p_.conjugates_destination ? -scale : scale}, to);
+        from += kLanes * p_.source.length * p_.source.floats;
+        to += kLanes * p_.destination.length * p_.destination.floats;
+        line += kLanes;
+      } while (p_.parts * p_.inner == 1 && line + kLanes <= end_line);
     }
   }
 
