@@ -57,7 +57,9 @@ std::vector<bool> FindInvariants(const WhileView& loop) {
 
 // A small matrix times a vector ends each of its rows with a sum across a register's lanes. With
 // the matrix transposed, each lane keeps a sum of its own. That pays if the matrix is invariant.
-void TransposeInvariantMatrices(const WhileView& loop) {
+// Returns whether the body changed.
+bool TransposeInvariantMatrices(const WhileView& loop) {
+  bool changed = false;
   const std::vector<bool> invariant = FindInvariants(loop);
   for (Instruction* dot : loop.body().PostOrder()) {
     if (!dot->is(Opcode::kDot) || invariant[dot->id()] || IsLibraryCall(*dot)) continue;
@@ -73,8 +75,10 @@ void TransposeInvariantMatrices(const WhileView& loop) {
       contracting = {0};
       dot->set_operand(side, Builder(*dot).Transpose(matrix, {1, 0}));
       dot->set_attrs(attrs);
+      changed = true;
     }
   }
+  return changed;
 }
 
 // By id: whether the instruction is the same on every trip, and worth keeping in memory.
@@ -168,9 +172,9 @@ std::vector<Instruction*> ComputeEarly(const WhileView& loop, InstructionSpan ho
 Instruction* Hoist(Instruction& instruction, Builder& b) {
   const std::optional<WhileView> loop = WhileView::Of(instruction);
   if (!loop) return nullptr;
-  TransposeInvariantMatrices(*loop);
+  const bool transposed = TransposeInvariantMatrices(*loop);
   const std::vector<Instruction*> hoisted = FindHoisted(*loop);
-  if (hoisted.empty()) return nullptr;
+  if (hoisted.empty()) return transposed ? &instruction : nullptr;
   const auto with_hoisted = [&](InstructionSpan slots, InstructionSpan values) {
     std::vector<Instruction*> all(slots.begin(), slots.end());
     all.insert(all.end(), values.begin(), values.end());
