@@ -47,17 +47,23 @@ int64_t WithoutFactorsUpTo(int64_t n, int64_t largest) {
   return n;
 }
 
-// The size of the transforms that are run for one of this length.
-int64_t TransformSize(int64_t length) {
-  // Bluestein's algorithm wins sooner while its padded lines stay in the first-level cache.
-  const int64_t largest_radix = length < 2 * kMaxFftRadix ? kMaxFftRadix * 3 / 5 : kMaxFftRadix;
-  if (WithoutFactorsUpTo(length, largest_radix) == 1) return length;
-  int64_t best = INT64_MAX;
-  for (int64_t odd : {1, 3, 5, 7, 9}) {
-    best = std::min<int64_t>(best, odd * std::bit_ceil<uint64_t>((2 * length - 2) / odd + 1));
+// A transform of which only the first `inputs` are not zero, and the first `outputs` are wanted.
+struct Dft {
+  int64_t length, inputs, outputs;
+
+  // Of the transforms that are run for it.
+  int64_t Size() const {
+    // Bluestein's algorithm wins sooner while its padded lines stay in the first-level cache.
+    const int64_t largest_radix = length < 2 * kMaxFftRadix ? kMaxFftRadix * 3 / 5 : kMaxFftRadix;
+    if (WithoutFactorsUpTo(length, largest_radix) == 1) return length;
+    int64_t best = INT64_MAX;
+    for (int64_t odd : {1, 3, 5, 7, 9, 15}) {
+      best =
+          std::min<int64_t>(best, odd * std::bit_ceil<uint64_t>((inputs + outputs - 2) / odd + 1));
+    }
+    return best;
   }
-  return best;
-}
+};
 
 // exp(-2 pi i k / n). Quarter turns are taken out as integers, so that they are exact.
 Complex Root(int64_t k, int64_t n) {
@@ -116,8 +122,8 @@ class Call {
 
   FftParams& params() { return params_; }
 
-  void Transform(int64_t size) {
-    Add(kTransform, size, size, 1, [&](int64_t k, int64_t) { return Root(k, size); });
+  void Transform(int64_t size, FftStep::Kind kind = kTransform) {
+    Add(kind, size, size, 1, [&](int64_t k, int64_t) { return Root(k, size); });
     butterflies_ += size * (std::log2(size) + WithoutFactorsUpTo(size, 7) % kMaxFftRadix / 4.0);
   }
 
@@ -203,11 +209,13 @@ class Call {
 
 // The tables of Bluestein's algorithm.
 struct Chirp {
-  Chirp(int64_t length, int64_t size) : factors(length), filter(size) {
-    const ManyRoots roots(2 * length);
-    for (int64_t j = 0; j < length; ++j) {
-      factors[j] = roots(j * j % (2 * length));
-      filter[j] = filter[(size - j) % size] = std::conj(factors[j]) / static_cast<double>(size);
+  Chirp(const Dft& dft, int64_t size) : factors(dft.length), filter(size) {
+    const ManyRoots roots(2 * dft.length);
+    for (int64_t j = 0; j < dft.length; ++j) {
+      factors[j] = roots(j * j % (2 * dft.length));
+      const Complex tap = std::conj(factors[j]) / static_cast<double>(size);
+      if (j < dft.outputs) filter[j] = tap;
+      if (j > 0 && j < dft.inputs) filter[size - j] = tap;
     }
     filter = Spectrum(filter);
   }
@@ -228,7 +236,7 @@ class AxisPlanner {
 
   // Adds the calls, and a temporary between each two.
   void AddTo(RoutinePlan& plan, const MachineModel& machine) const {
-    const int64_t size = TransformSize(axis_.length);
+    const int64_t size = Unpacked().Size();
     const int64_t height = ColumnHeight(size);
     std::vector<Call> calls = height > 1 ? ByColumnsAndRows(height, size / height) : Whole();
     if (axis_.type == FftType::kIfft || axis_.type == FftType::kIrfft) {
@@ -253,10 +261,16 @@ class AxisPlanner {
  private:
   bool PacksReals() const { return source_.floats != destination_.floats && axis_.length % 2 == 0; }
 
+  Dft Unpacked() const { return {axis_.length, source_.length, destination_.length}; }
+  Dft Packed() const {
+    const int64_t pairs = axis_.length / 2;
+    return PacksReals() ? Dft{pairs, pairs, pairs} : Unpacked();
+  }
+
   // Of the squarest matrix of `size` elements, or 1 if the signals are better left whole.
   int64_t ColumnHeight(int64_t size) const {
     const int64_t lanes = vector_bytes_ / axis_.component_bytes;
-    const int64_t whole_size = PacksReals() ? TransformSize(axis_.length / 2) : size;
+    const int64_t whole_size = Packed().Size();
     const bool wastes_lanes = 2 * axis_.outer * axis_.inner * size <= lanes * whole_size;
     const bool is_long = whole_size > kMaxWholeSize && axis_.inner < lanes;
     if (!is_long && !(wastes_lanes && whole_size >= kMinSplitSize)) return 1;
@@ -266,7 +280,8 @@ class AxisPlanner {
   }
 
   std::vector<Call> Whole() const {
-    const int64_t length = PacksReals() ? axis_.length / 2 : axis_.length;
+    const Dft dft = Packed();
+    const int64_t length = dft.length;
     const auto packed = [&](const FftLayout& layout) {
       return PacksReals() && layout.floats == 1 ? FftLayout{length} : layout;
     };
@@ -279,17 +294,17 @@ class AxisPlanner {
       call.HalveUnpaired(length);
       call.params().multiplier = 2;
     }
-    if (const int64_t size = TransformSize(length); size == length) {
-      call.Transform(size);
+    if (const int64_t size = dft.Size(); size == length) {
+      call.Transform(size, dft.outputs < length ? kTransformReals : kTransform);
     } else {
-      const Chirp chirp(length, size);
+      const Chirp chirp(dft, size);
       const auto factor = [&](int64_t j, int64_t) { return chirp.factors[j]; };
-      call.Multiply(kMultiply, length, factor);
+      call.Multiply(kMultiply, dft.inputs, factor);
       call.Transform(size);
       call.Multiply(kMultiplyConjugate, size,
                     [&](int64_t k, int64_t) { return std::conj(chirp.filter[k]); });
       call.Transform(size);
-      call.Multiply(kMultiplyConjugate, length, factor);
+      call.Multiply(kMultiplyConjugate, dft.outputs, factor);
     }
     if (axis_.type == FftType::kRfft && PacksReals()) {
       call.MixReals(kUnpackReals, length);
@@ -306,17 +321,17 @@ class AxisPlanner {
     };
     const FftLayout rows = {.length = size, .part_step = width};
     std::optional<Chirp> chirp;
-    if (size > axis_.length) chirp.emplace(axis_.length, size);
-    const int64_t unpadded = (axis_.length - 1) / width + 1;  // Of the rows.
+    if (size > axis_.length) chirp.emplace(Unpacked(), size);
+    const int64_t rows_in = (source_.length - 1) / width + 1;
+    const int64_t rows_out = (destination_.length - 1) / width + 1;
     const auto chirp_factor = [&](int64_t i, int64_t part) {
       return chirp->factors[std::min(i * width + part, axis_.length - 1)];
     };
     std::vector<Call> calls;
 
-    Call* call =
-        &calls.emplace_back(axis_, vector_bytes_, width, columns(source_, width), unpadded);
+    Call* call = &calls.emplace_back(axis_, vector_bytes_, width, columns(source_, width), rows_in);
     if (axis_.type == FftType::kIrfft) call->HalveUnpaired(axis_.length);
-    if (chirp) call->Multiply(kMultiply, unpadded, chirp_factor);
+    if (chirp) call->Multiply(kMultiply, rows_in, chirp_factor);
     call->Transform(height);
     call->Twiddle(height);
     call->WriteTo(columns({size}, width), height);
@@ -334,9 +349,9 @@ class AxisPlanner {
 
       call = &calls.emplace_back(axis_, vector_bytes_, width, columns({size}, width), height);
       call->Transform(height);
-      call->Multiply(kMultiplyConjugate, unpadded, chirp_factor);
+      call->Multiply(kMultiplyConjugate, rows_out, chirp_factor);
     }
-    call->WriteTo(columns(destination_, call->params().parts), chirp ? unpadded : width);
+    call->WriteTo(columns(destination_, call->params().parts), chirp ? rows_out : width);
     if (axis_.type == FftType::kIrfft) call->params().multiplier = 2;
     return calls;
   }

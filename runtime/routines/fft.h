@@ -32,6 +32,8 @@ struct FftStep {
     kEnd,
     // The forward transform of `count` elements. The table has the count-th roots of unity.
     kTransform,
+    // The same, of elements that are real, and for just the first count / 2 + 1 results.
+    kTransformReals,
     // The first `count` elements, or their conjugates, times a table [count, parts].
     kMultiply,
     kMultiplyConjugate,

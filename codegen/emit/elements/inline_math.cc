@@ -50,6 +50,18 @@ constexpr double kErfExponentF32[] = {0x1.06eba8p-3,   0x1.45f300p-1,   0x1.a4f8
                                       -0x1.39b7c8p-6,  -0x1.637df0p-13, 0x1.b7457cp-10,
                                       -0x1.4e2a7cp-11, 0x1.f28cecp-14,  -0x1.3b0454p-17};
 
+// erf(x) / x - 1 as a function of x^2, for |x| <= 1; and log(erfc(1 + u)) for 0 <= u <= 5.
+constexpr double kErfNearF64[] = {
+    0x1.06eba8214db68p-3,  -0x1.812746b0379b2p-2,  0x1.ce2f21a0408d1p-4,  -0x1.b82ce311ee06bp-6,
+    0x1.565bccf7e1beep-8,  -0x1.c02db01474bf5p-11, 0x1.f9a2b750adb0ep-14, -0x1.f4ca200003f65p-17,
+    0x1.b97e410870c52p-20, -0x1.5bfe626883391p-23, 0x1.d6e3521fef030p-27, -0x1.ab141f1d2652cp-31};
+constexpr double kErfFarF64[] = {
+    -0x1.d97fbf27aa2a1p+0,  -0x1.51c9b0006c229p+1,  -0x1.afabc11a2a73ap-1,  -0x1.5477f09a462a9p-5,
+    0x1.48c9d3941135dp-7,   -0x1.033f5bd50546ap-9,  0x1.f1b0b0db28480p-13,  0x1.b925d95ec471dp-16,
+    -0x1.c84472ce06281p-16, 0x1.445fca622db51p-17,  -0x1.1d9a55d6e02b9p-19, 0x1.b1d2099962a08p-23,
+    0x1.fe868a3990db5p-25,  -0x1.234cec8709738p-25, 0x1.294a0cc1bdb46p-27,  -0x1.70d3ece82c063p-30,
+    0x1.0b6ff4f53bad6p-33,  -0x1.5da6d84c366d6p-38};
+
 // (sin(r) - r) / r^3 and (cos(r) - 1) / r^2 as functions of r^2, for |r| <= 0.79.
 constexpr double kSineTailF32[] = {-0x1.555546p-3, 0x1.11076ap-7, -0x1.994c30p-13};
 constexpr double kSineTailF64[] = {-0x1.5555555555548p-3,  0x1.111111110f711p-7,
@@ -302,8 +314,13 @@ Lanes InlineTanh(Lanes x) {
   return (-m).Fma(m / (h + 1), m).WithSignOf(x);
 }
 
-// erf |x| = 1 - exp(-q) for a smooth q, so one formula covers small and large arguments.
+// erf |x| = 1 - exp(-q) for a smooth q. In f32 that one formula covers small arguments too.
 Lanes InlineErf(Lanes x) {
+  if (x.width() == 64) {
+    const Lanes far =
+        ScaledExpm1(Evaluate(kErfFarF64, (x.Abs() - 1).AtMost(5)), 0).Abs().WithSignOf(x);
+    return far.Unless(x.Abs() < 1, x.Fma(Evaluate(kErfNearF64, x * x), x));
+  }
   const Lanes magnitude = x.Abs().AtMost(kErfIsOne);
   const Lanes q = magnitude.Fma(Evaluate(kErfExponentF32, magnitude), magnitude);
   return ScaledExpm1(-q, 0).Abs().WithSignOf(x);

@@ -10,7 +10,7 @@ Lanes InlineExpm1(Lanes x);
 Lanes InlineLog(Lanes x);
 Lanes InlineLog1p(Lanes x);
 Lanes InlineTanh(Lanes x);
-Lanes InlineErf(Lanes x);  // f32 only.
+Lanes InlineErf(Lanes x);
 Lanes InlineAtan2(Lanes y, Lanes x);
 Lanes InlinePower(Lanes x, Lanes y);
 

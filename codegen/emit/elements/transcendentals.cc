@@ -64,7 +64,7 @@ Lanes Hyperbolic(Opcode opcode, Lanes x, const Target& target) {
 
 // SLEEF's erf is past 2 ULP next to the subnormals.
 Lanes Erf(Lanes x, const Target& target) {
-  if (target.has_fma && x.width() == 32) return InlineErf(x);
+  if (target.has_fma) return InlineErf(x);
   return Sleef("erf", {x}, target)
       .Unless(x.Abs() < 1 / kHugeArgument, x * (2 * std::numbers::inv_sqrtpi));
 }

@@ -46,8 +46,9 @@ class Transform {
   using Element = Complex<V>;
 
  public:
-  // roots[k] is exp(-2 pi i k / size).
-  Transform(int64_t size, const Scalar<T>* roots) : size_(size), roots_(roots) {
+  // roots[k] is exp(-2 pi i k / size). Real input gets only its first size / 2 + 1 results.
+  Transform(int64_t size, const Scalar<T>* roots, bool is_real)
+      : size_(size), roots_(roots), is_real_(is_real) {
     // The large factors go last, where the butterflies need no twiddle factors.
     int* radix = radices_;
     for (int64_t left = size; left > 1; left /= *radix++) {
@@ -89,7 +90,14 @@ class Transform {
         Recurse(radix + 1, from + j * stride, stride * *radix, to + j * part, part);
       }
     }
-    Butterflies<true>(*radix, {to, part, to, part, 1, part, 1}, stride);
+    Butterflies<true>(*radix, {to, part, to, part, 1, is_real_ ? part / 2 + 1 : part, 1}, stride);
+    if (!is_real_) return;
+    // The butterflies that were left out would give the conjugates of their mirror images.
+    for (int64_t first = 0; 2 * first < count; first += part) {
+      for (int64_t i = first + part / 2 + 1; i < first + part && 2 * i <= count; ++i) {
+        to[i] = to[count - i].Conjugate();
+      }
+    }
   }
 
   // With twiddle factors, input j of butterfly k is first multiplied by root j * k * root_step.
@@ -103,9 +111,11 @@ class Transform {
       case 5:  return SmallButterflies<5, kTwiddles>(round, root_step);
       case 7:  return SmallButterflies<7, kTwiddles>(round, root_step);
       case 8:  return SmallButterflies<8, kTwiddles>(round, root_step);
-      default: return LargeButterflies(radix, round, root_step);
+      default: break;
     }
     // clang-format on
+    if (is_real_ && !kTwiddles) return LargeButterflies<true>(radix, round, 0);
+    LargeButterflies<false>(radix, round, root_step);
   }
 
   template <int kRadix, bool kTwiddles>
@@ -185,10 +195,13 @@ class Transform {
   }
 
   // OddButterfly, for a prime whose inputs do not fit in registers.
+  template <bool kIsReal>
   [[gnu::noinline]] void LargeButterflies(int radix, Round round, int64_t root_step) const {
     const int half = radix / 2;
-    Scalar<T> own_roots[kMaxFftRadix];
-    for (int j = 0; j < radix; ++j) own_roots[j] = roots_[size_ / radix * j];
+    Scalar<T> own_roots[3 * kMaxFftRadix];  // Three times round.
+    for (int64_t j = 0, step = size_ / radix; j < radix; ++j) {
+      own_roots[j] = own_roots[j + radix] = own_roots[j + 2 * radix] = roots_[j * step];
+    }
     for (int64_t k = 0; k < round.count; ++k) {
       const auto input = [&](int j) {
         const Element& x = round.from[k * round.from_next + j * round.from_step];
@@ -205,27 +218,33 @@ class Transform {
       }
       Element* to = round.to + k * round.to_next;
       to[0] = total;
-      // Each result takes four registers, and together they hide the latency of a multiply-add.
-      constexpr int kAtOnce = sizeof(V) == 64 ? 4 : 2;
+      // Each result takes four registers, or two, and together they hide the latency of a
+      // multiply-add.
+      constexpr int kAtOnce = sizeof(V) == 64 || kIsReal ? 4 : 2;
       for (int j = 1; j <= half; j += kAtOnce) {
         Element cosines[kAtOnce], sines[kAtOnce] = {};
-        uint32_t turns[kAtOnce] = {};
         HLOJIT_UNROLL
         for (Element& cosine : cosines) cosine = first;
+        // Result j + r takes root (j + r) * i, which is r * i past that of result j.
+        int turn = 0;
         for (int i = 1; i <= half; ++i) {
+          turn += turn + j < radix ? j : j - radix;
           HLOJIT_UNROLL
           for (int r = 0; r < kAtOnce; ++r) {
-            turns[r] += j + r;
-            turns[r] = turns[r] - radix < turns[r] ? turns[r] - radix : turns[r];
-            cosines[r] = cosines[r].PlusMultiple(sums[i], own_roots[turns[r]].re);
-            sines[r] = sines[r].PlusMultiple(gaps[i], own_roots[turns[r]].im);
+            const Scalar<T> root = own_roots[turn + r * i];
+            cosines[r] = cosines[r].PlusMultiple(sums[i], root.re);
+            sines[r] = sines[r].PlusMultiple(gaps[i], root.im);
           }
         }
         HLOJIT_UNROLL
         for (int r = 0; r < kAtOnce; ++r) {
           if (j + r > half) break;
-          to[(j + r) * round.to_step] = cosines[r] + sines[r].TimesI();
-          to[(radix - j - r) * round.to_step] = cosines[r] - sines[r].TimesI();
+          if constexpr (kIsReal) {
+            to[(j + r) * round.to_step] = {cosines[r].re, sines[r].re};
+          } else {
+            to[(j + r) * round.to_step] = cosines[r] + sines[r].TimesI();
+            to[(radix - j - r) * round.to_step] = cosines[r] - sines[r].TimesI();
+          }
         }
       }
     }
@@ -233,6 +252,7 @@ class Transform {
 
   const int64_t size_;
   const Scalar<T>* const roots_;
+  const bool is_real_;
   int radices_[32] = {};
 };
 

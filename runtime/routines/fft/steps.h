@@ -55,9 +55,9 @@ class StepRunner {
     }
     for (int64_t i = count_; i < count; ++i) x_[i] = {};
     count_ = count;
-    if (step.kind == kTransform) {
+    if (step.kind == kTransform || step.kind == kTransformReals) {
       Element* const result = spare_;
-      Transform<T, V>(count, table).Run(x_, result);
+      Transform<T, V>(count, table, step.kind == kTransformReals).Run(x_, result);
       spare_ = x_;
       x_ = result;
     } else if (step.kind == kUnpackReals) {
