@@ -44,6 +44,7 @@ std::string LoopsText(const LoopNest& nest) {
     if (loop.is_tile) absl::StrAppend(&text, " in tiles of ", loop.unroll);
     if (loop.unroll > 1 && !loop.is_tile) text += " unrolled";
     if (std::ssize(loops) == nest.parallel) text += " in parallel";
+    if (std::ssize(loops) == nest.row_filter) text += " filtered by the thread's rows";
     loops.push_back(std::move(text));
   }
   return loops.empty() ? "one element" : absl::StrJoin(loops, ", ");

@@ -159,6 +159,7 @@ int64_t CodeSizeOf(const Stage& sweep) {
 RowSplit SplitOf(const LoopNest& nest, double bytes, const MachineModel& machine) {
   RowSplit split{.nanoseconds = std::max(nest.cycles / machine.cycles_per_nanosecond,
                                          bytes / machine.bytes_per_nanosecond)};
+  if (nest.row_filter >= 0) split.rows = split.min_rows = kRowClasses;
   if (nest.parallel < 0) return split;
   split.rows = nest.loops[nest.parallel].extent;
   split.grain = nest.loops[nest.parallel].step();

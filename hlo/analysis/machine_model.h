@@ -44,6 +44,8 @@ struct MachineModel {
   double parallel_loop_cycles = 20000;
   // So many blocks, or trips of a loop, divide evenly enough among the threads of any machine.
   int64_t many_blocks = 16;
+  // Skipping a scatter's update costs a mispredicted branch, so it has to save more than that.
+  double min_filtered_update_cycles = 16;
   // Where there is nothing to keep in cache, blocks serve only to balance the threads.
   double block_nanoseconds = 20000;
   // Inside a loop, launching a stage that is shorter than this would add noticeably to its time.

@@ -63,11 +63,18 @@ class SweepEmitter {
     llvm::Value* limit =
         rest > 0 && !repeats ? scopes.Innermost().CreateSub(end, b_.getInt64(rest)) : end;
     scopes.Loop(begin, limit, step, {}, [&](llvm::Value* i, const Values&) {
-      EmitStep(level, loop,
-               repeats ? scopes.Bind(b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, i, last),
-                                     (loop.extent - step) / alignment + 1, alignment)
-                       : scopes.Bind(i, loop.extent / step, step),
-               copies);
+      const auto emit_step = [&] {
+        EmitStep(level, loop,
+                 repeats ? scopes.Bind(b_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, i, last),
+                                       (loop.extent - step) / alignment + 1, alignment)
+                         : scopes.Bind(i, loop.extent / step, step),
+                 copies);
+      };
+      if (static_cast<int>(level) == nest_.row_filter && arguments_.begin != nullptr) {
+        scopes.If(LandsInOwnRows(loop, i, copies[0].point), emit_step);
+      } else {
+        emit_step();
+      }
       return Values();
     });
     if (rest == 0 || repeats) return;
@@ -80,6 +87,15 @@ class SweepEmitter {
       EmitStep(level, tail,
                scopes.Bind(b_.getInt64(loop.extent - rest), loop.extent / step + 1, step), copies);
     });
+  }
+
+  // An update that is out of range may pass this test, and is dropped by its own guards.
+  llvm::Value* LandsInOwnRows(const NestLoop& loop, llvm::Value* i, Point point) {
+    PlaceInLoop(e_.pool(), loop, sweep_.domain, e_.scopes().Bind(i, loop.extent), point);
+    llvm::Value* row = e_.indices().Emit(StepAt(e_.pool(), sweep_, point).destination[0]).value;
+    llvm::Value* row_class = e_.scopes().Innermost().CreateURem(row, b_.getInt64(kRowClasses));
+    return b_.CreateICmpULT(b_.CreateSub(row_class, arguments_.begin),
+                            b_.CreateSub(arguments_.end, arguments_.begin));
   }
 
   void EmitStep(size_t level, const NestLoop& loop, const Index& start,

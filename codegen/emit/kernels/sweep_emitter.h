@@ -11,7 +11,8 @@ namespace hlojit {
 struct SweepArguments {
   std::vector<llvm::Value*> operands;  // By parameter number; null if the sweep does not read it.
   std::vector<llvm::Value*> results;
-  // The range of the nest's parallel loop; null for all of it.
+  // The range of the nest's parallel loop, or of the classes of rows that it keeps; null for all of
+  // it.
   llvm::Value* begin = nullptr;
   llvm::Value* end = nullptr;
   // Whether a result shares memory with an operand, so that no element may be computed twice.

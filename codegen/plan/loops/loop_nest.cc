@@ -60,6 +60,7 @@ class NestPlanner {
       ConsiderSplittingRows();
     }
     ChooseParallelLoop(machine);
+    if (sweep_.kind == SweepKind::kScatter) ConsiderRowFilter(machine);
     return best_.nest;
   }
 
@@ -135,16 +136,15 @@ class NestPlanner {
   // How many registers wide a vector may be. A loop over taps should use whole cache lines of each.
   static int64_t RegistersAtOnce(const Candidate& narrow) {
     const AccessSummary& summary = narrow.summary;
-    const auto code = static_cast<double>(narrow.nest.code_size);
+    const auto code = static_cast<double>(summary.code_size);
     if (2 * summary.gathered_lanes > summary.code_size) return 1;
-    if (code > kLoopLimits.max_overlapped_code) return 1;
     if (summary.has_tap_loop) {
       return summary.has_light_taps && code <= kLoopLimits.max_light_tap_code ? 8 : 4;
     }
-    const double cycles_per_op = narrow.nest.cycles / code;
     if (code <= kLoopLimits.min_overlapped_code) return 2;
+    const double cycles_per_op = narrow.nest.cycles / code;
     if (cycles_per_op < kLoopLimits.min_cycles_per_doubled_op) return 1;
-    const bool overlap_pays = 2 * code <= kLoopLimits.max_overlapped_code &&
+    const bool overlap_pays = code <= kLoopLimits.max_overlapped_code &&
                               cycles_per_op > kLoopLimits.min_cycles_per_overlapped_op;
     return overlap_pays ? 4 : 2;
   }
@@ -252,6 +252,27 @@ class NestPlanner {
       most_trips = trips;
       if (trips >= machine.many_blocks || best_.nest.cycles < machine.parallel_loop_cycles) return;
     }
+  }
+
+  void ConsiderRowFilter(const MachineModel& machine) {
+    LoopNest& nest = best_.nest;
+    const IndexedWindows& windows = sweep_.root->attrs<ScatterAttrs>().windows;
+    const auto is_window = [&](const NestLoop& loop) {
+      return std::ranges::count(windows.window_dims, loop.first_dim) > 0;
+    };
+    const auto first_window = std::ranges::find_if(nest.loops, is_window);
+    if (first_window == nest.loops.begin() || std::ranges::count(windows.collapsed_dims, 0) == 0 ||
+        !std::all_of(first_window, nest.loops.end(), is_window)) {
+      return;
+    }
+    const bool divides_already = nest.parallel >= 0 && (!is_window(nest.loops[nest.parallel]) ||
+                                                        nest.loops[nest.parallel].extent >=
+                                                            2 * machine.min_columns_per_thread);
+    const auto updates =
+        static_cast<double>(Product(DimSpan(sweep_.domain).first(first_window[-1].end_dim)));
+    if (divides_already || nest.cycles < machine.min_filtered_update_cycles * updates) return;
+    nest.parallel = -1;
+    nest.row_filter = static_cast<int>(first_window - nest.loops.begin()) - 1;
   }
 
   const Sweep& sweep_;

@@ -27,9 +27,16 @@ struct NestLoop {
   int64_t step() const { return lanes * unroll; }
 };
 
+// Threads own rows by their numbers modulo this, since indices often crowd into one end of a table.
+inline constexpr int64_t kRowClasses = 64;
+
 struct LoopNest {
   std::vector<NestLoop> loops;
   int parallel = -1;  // The loop that a call runs only a range of, if any.
+  // A scatter's updates may collide, so threads cannot share those out. Each can own some of
+  // the result's rows instead: it goes through all the indices, and inside this loop skips the
+  // updates that land elsewhere.
+  int row_filter = -1;
   int64_t register_lanes = 1;
   double cycles = 0;
   bool is_straight_line = false;
