@@ -165,6 +165,12 @@ Index IndexPool::Variable(int64_t count, const Dependence& dependence) {
   return Add({.kind = kVariable, .low = 0, .high = count - 1, .dependence = dependence});
 }
 
+Point IndexPool::Variables(DimSpan dims) {
+  Point point;
+  for (int64_t size : dims) point.push_back(Variable(size, {}));
+  return point;
+}
+
 Index IndexPool::Lane(int64_t lanes) {
   return Intern({.kind = kLane, .low = 0, .high = lanes - 1, .dependence = {.lanes = lanes}});
 }

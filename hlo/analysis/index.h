@@ -103,6 +103,8 @@ class IndexPool {
  public:
   // A new variable in [0, count).
   Index Variable(int64_t count, const Dependence& dependence);
+  // One for each dimension, for whoever does not care in which loops they are.
+  Point Variables(DimSpan dims);
   // The vector {0, 1, ..., lanes - 1}.
   Index Lane(int64_t lanes);
 

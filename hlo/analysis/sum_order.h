@@ -113,6 +113,12 @@ inline constexpr struct {
   int max_unrolled_chain = 24;
   // In shorter rows, computing a row's statistics one at a time outweighs the row itself.
   int64_t long_row = 128;
+  // A strip of columns with up to so many rows stays in the cache while it is reduced and then
+  // read again. It needs enough columns to fill a few vectors.
+  int64_t max_strip_rows = 127;
+  int64_t min_strip_columns = 32;
+  // Each further dimension makes more loop nests to price.
+  int64_t max_split_rank = 6;
   // A concatenate of up to so many arrays computes them side by side, so that they share work.
   int max_stacked = 4;
   // An array that would leave the caches, and is so many times the size of those that it is made
@@ -149,6 +155,7 @@ inline constexpr struct {
   double plain_register = 0.5;
   double shuffled_register = 1;
   double transposed_register = 3;
+  double reread_register = 1.5;  // Most of its lanes are dropped, and a later pass loads it again.
   double near_lane = 0.8;
   double far_lane = 1.2;  // In a cache line of its own.
   int64_t cache_line_bytes = 64;

@@ -97,6 +97,24 @@ bool IsGenerated(const Instruction& op) {
          op.is(kScatter) || (IsAccumulation(op) && !IsLibraryCall(op));
 }
 
+std::vector<Instruction*> ElementwiseLeaves(InstructionSpan roots) {
+  constexpr size_t kMaxSearched = 64;
+  std::vector<Instruction*> found(roots.begin(), roots.end());
+  std::vector<Instruction*> leaves;
+  for (size_t i = 0; i < found.size(); ++i) {
+    Instruction* op = found[i];
+    if (!op->has(kElementwise) || i >= kMaxSearched) {
+      leaves.push_back(op);
+      continue;
+    }
+    for (Instruction* operand : op->operands()) {
+      const bool is_new = std::ranges::find(found, operand) == found.end();
+      if (is_new && !operand->shape().is_scalar()) found.push_back(operand);
+    }
+  }
+  return leaves;
+}
+
 std::vector<ValueFacts> FindValueFacts(const Computation& computation) {
   std::vector<ValueFacts> facts(computation.id_limit());
   std::vector<int> owners(computation.id_limit());  // Of each value's memory.

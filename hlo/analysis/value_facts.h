@@ -22,6 +22,10 @@ bool IsSolePick(const Instruction& op);
 // Whether generated code computes the op, so that it can be a member of a fusion.
 bool IsGenerated(const Instruction& op);
 
+// The arrays that the elementwise expression under `roots` is made from. The search is bounded, so
+// some may be elementwise too.
+std::vector<Instruction*> ElementwiseLeaves(InstructionSpan roots);
+
 struct ValueFacts {
   // An expression so short that computing it again costs less than storing and loading it.
   bool is_cheap = false;

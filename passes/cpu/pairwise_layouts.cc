@@ -5,33 +5,14 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "hlojit/hlo/analysis/permutation.h"
 #include "hlojit/hlo/analysis/sum_order.h"
+#include "hlojit/hlo/analysis/value_facts.h"
 #include "hlojit/passes/cpu/cpu.h"
 #include "hlojit/passes/rewriter.h"
 
 namespace hlojit {
 namespace {
-
-// The broadcasts that an elementwise expression is made of; none if it reads any other array.
-std::vector<Instruction*> BroadcastLeaves(InstructionSpan roots) {
-  std::vector<Instruction*> leaves;
-  absl::flat_hash_set<const Instruction*> seen;
-  for (std::vector<Instruction*> pending(roots.begin(), roots.end()); !pending.empty();) {
-    Instruction* op = pending.back();
-    pending.pop_back();
-    if (op->shape().is_scalar() || op->is(Opcode::kIota) || !seen.insert(op).second) continue;
-    if (op->is(Opcode::kBroadcast)) {
-      leaves.push_back(op);
-    } else if (op->has(kElementwise) && seen.size() < kFusionLimits.max_members) {
-      pending.insert(pending.end(), op->operands().begin(), op->operands().end());
-    } else {
-      return {};
-    }
-  }
-  return leaves;
-}
 
 Instruction* TransposeOperands(Instruction& reduce, Builder& b) {
   if (!reduce.is(Opcode::kReduce) || reduce.operand(0)->shape().rank() < 3) return nullptr;
@@ -42,7 +23,11 @@ Instruction* TransposeOperands(Instruction& reduce, Builder& b) {
     return nullptr;
   }
   std::vector<Instruction*> strided =
-      BroadcastLeaves(reduce.operands().first(reduce.operand_count() / 2));
+      ElementwiseLeaves(reduce.operands().first(reduce.operand_count() / 2));
+  std::erase_if(strided, [](const Instruction* leaf) { return leaf->is(Opcode::kIota); });
+  if (!std::ranges::all_of(strided, [](auto* leaf) { return leaf->is(Opcode::kBroadcast); })) {
+    return nullptr;
+  }
   std::erase_if(strided, [&](const Instruction* leaf) {
     const DimVector& mapping = DimsOf(*leaf);
     return mapping.size() < 2 || mapping.back() != last || mapping.end()[-2] != last - 1;

@@ -5,6 +5,7 @@
 #include "hlojit/hlo/analysis/monoids.h"
 #include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/analysis/sweep.h"
+#include "hlojit/hlo/analysis/value_facts.h"
 #include "hlojit/hlo/integers.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/cpu/cpu.h"
@@ -17,6 +18,14 @@ namespace {
 using lowering::Elements;
 using lowering::Values;
 
+// Whether finding an element of `x` takes its indices in the last two dimensions one by one.
+bool TellsLastDimsApart(const Instruction* x) {
+  if (!x->is(Opcode::kBroadcast)) return x->has(kMovesData) || x->is(Opcode::kIota);
+  const DimVector& mapping = x->attrs<DimsAttrs>().dims;
+  const int64_t last = x->shape().rank() - 1;
+  return std::ranges::count(mapping, last) != std::ranges::count(mapping, last - 1);
+}
+
 // Reducing neighbouring dimensions as one gives the vectors more room, and the next rule one axis.
 Instruction* MergeReducedDims(Instruction& reduce, Builder& b) {
   if (!reduce.is(Opcode::kReduce)) return nullptr;
@@ -24,12 +33,17 @@ Instruction* MergeReducedDims(Instruction& reduce, Builder& b) {
   const DimVector& reduced = reduce.attrs<DimsAttrs>().dims;
   const auto is_reduced = [&](size_t d) { return std::ranges::count(reduced, d) > 0; };
   if (Product(dims) <= kSmallArray) return nullptr;
+  const InstructionSpan inputs = reduce.operands().first(reduce.operand_count() / 2);
   DimVector merged;
   DimsAttrs attrs;
   for (size_t d = 0; d < dims.size(); ++d) {
-    // An odd last dimension stays apart: a broadcast along it would become a gather.
-    const bool suits_vectors = d + 1 < dims.size() || dims[d] <= kShortAxis || dims[d] % 32 == 0;
-    if (d > 0 && is_reduced(d) && is_reduced(d - 1) && suits_vectors) {
+    // An odd last dimension stays apart if a broadcast along it would become a gather.
+    const auto suits_vectors = [&] {
+      return d + 1 < dims.size() || dims[d] % 32 == 0 ||
+             std::ranges::none_of(ElementwiseLeaves(inputs), TellsLastDimsApart) ||
+             dims[d] <= kShortAxis;
+    };
+    if (d > 0 && is_reduced(d) && is_reduced(d - 1) && suits_vectors()) {
       merged.back() *= dims[d];
       continue;
     }

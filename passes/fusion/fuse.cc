@@ -3,6 +3,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "hlojit/hlo/analysis/sweep.h"
 #include "hlojit/hlo/builder.h"
+#include "hlojit/passes/fusion/finer_dims.h"
 #include "hlojit/passes/fusion/fusion.h"
 #include "hlojit/passes/fusion/fusion_plan.h"
 
@@ -49,6 +50,14 @@ Instruction* Outline(PlannedFusion& planned, absl::Span<const absl::string_view>
     attrs.why_stored.push_back(why_stored[output->id()]);
   }
   Computation* fused = inner.Finish(roots.size() == 1 ? roots[0] : inner.Tuple(roots));
+  if (const DimVector dims = FinerDims(*fused); dims != ResultDims(*fused->root())) {
+    for (Instruction*& root : roots) {
+      const std::string& name = root->name();
+      root = Builder(*root).Reshape(root, dims);
+      root->set_name(name);
+    }
+    inner.Finish(roots.size() == 1 ? roots[0] : inner.Tuple(roots))->RemoveDeadInstructions();
+  }
   Instruction* fusion = outer.OpWithShape(Opcode::kFusion, fused->root()->shape(), arguments,
                                           std::move(attrs), {fused});
   fusion->set_name(last.name());
@@ -66,8 +75,10 @@ void FuseComputation(Computation& computation) {
   for (size_t f = 0; f < plan.size(); ++f) {
     const std::vector<Instruction*>& outputs = plan[f].outputs;
     for (size_t i = 0; i < outputs.size(); ++i) {
-      outputs[i]->ReplaceUsesWith(
-          outputs.size() == 1 ? fusions[f] : Builder(*outputs[i]).GetTupleElement(fusions[f], i));
+      Builder b(*outputs[i]);
+      Instruction* result = outputs.size() == 1 ? fusions[f] : b.GetTupleElement(fusions[f], i);
+      if (result->shape().is_array()) result = b.Reshape(result, outputs[i]->dims());
+      outputs[i]->ReplaceUsesWith(result);
     }
   }
   computation.RemoveDeadInstructions(effects);

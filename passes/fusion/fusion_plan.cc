@@ -33,6 +33,10 @@ using enum Opcode;
 
 // Tap loops have this bit in Dependence::loops; a domain's dimensions have the low ones.
 constexpr uint64_t kTapLoop = uint64_t{1} << 63;
+// Where the last of several tap loops is short, it has the first of these, and the others the
+// second.
+constexpr uint64_t kShortTapRow = uint64_t{1} << 62;
+constexpr uint64_t kAcrossTapRows = uint64_t{1} << 61;
 
 int64_t UnrolledTaps(const Instruction& op) {
   const int64_t taps = IsAccumulation(op) ? Product(TapDims(op)) : 1;
@@ -69,6 +73,30 @@ bool MovesLastDimension(const Instruction& op) {
   return op.is(kTranspose) && op.attrs<DimsAttrs>().dims.back() != op.shape().rank() - 1;
 }
 
+// An elementwise `op` may use statistics of its own columns, as a softmax along another dimension
+// than the last does. If the loop along that dimension is the innermost, the statistics of a strip
+// of columns can be computed just ahead of it, and the strip is still in the cache afterwards.
+std::optional<int64_t> NormalizedDim(Instruction& op) {
+  if (!op.has(kElementwise) || op.shape().rank() < 2) return std::nullopt;
+  const DimSpan dims = op.dims();
+  for (Instruction* leaf : ElementwiseLeaves({&op})) {
+    if (!leaf->is(kBroadcast)) continue;
+    const DimVector repeated = OtherDims(std::ssize(dims), leaf->attrs<DimsAttrs>().dims);
+    if (repeated.size() != 1 || dims[repeated[0]] > kFusionLimits.max_strip_rows ||
+        Product(dims.subspan(repeated[0] + 1)) < kFusionLimits.min_strip_columns) {
+      continue;
+    }
+    const auto reduces_columns = [&](const Instruction* source) {
+      return source->is(kReduce) && source->operand(0)->dims() == op.dims() &&
+             source->attrs<DimsAttrs>().dims == repeated;
+    };
+    if (std::ranges::any_of(ElementwiseLeaves(leaf->operands()), reduces_columns)) {
+      return repeated[0];
+    }
+  }
+  return std::nullopt;
+}
+
 // `user` is no fusion's member, and is itself in memory for `own_reason`.
 absl::string_view WhyOperandsAreStored(const Instruction& user, absl::string_view own_reason) {
   if (user.is(kOptBarrier)) return "an opt-barrier takes it";
@@ -100,8 +128,9 @@ class Planner {
     int merged_into = -1;
     DimVector domain;
     bool can_merge = false;
-    bool is_scalar = false;  // Its loops cannot be vectorized.
-    Point destination;       // Of an update in place.
+    bool is_scalar = false;       // Its loops cannot be vectorized.
+    bool goes_by_strips = false;  // Its innermost loop runs down a strip of columns.
+    Point destination;            // Of an update in place.
   };
 
   struct Demand {
@@ -227,6 +256,9 @@ class Planner {
     if (fusions_[demand.fusion].is_scalar && Product(ResultDims(op)) > kSmallArray) {
       return "its user's loops cannot be vectorized";
     }
+    if ((dependence.loops & (kShortTapRow | kAcrossTapRows)) == kAcrossTapRows) {
+      return "its user's rows are too short";
+    }
     if ((dependence.loops & kTapLoop) != 0) {
       return is_long ? "it would be a long reduction inside another" : "";
     }
@@ -243,6 +275,7 @@ class Planner {
     if (dependence.loops == 0 || std::bit_width(dependence.loops) + 1 < domain.size()) {
       return "it is the same for many of its user's rows";
     }
+    if (fusions_[demand.fusion].goes_by_strips) return "";
     // Very short rows are unrolled, which makes as many copies of the user's code.
     const bool may_unroll = !is_long && facts(*fusions_[demand.fusion].outputs[0]).chain <=
                                             kFusionLimits.max_unrolled_chain;
@@ -313,7 +346,9 @@ class Planner {
     fusion.outputs = {&op};
     fusion.depth = depth;
     fusion.domain = sweeps[0].domain;
-    if (const std::optional<int64_t> d = StackDim(op)) {
+    const std::optional<int64_t> strip_dim = NormalizedDim(op);
+    fusion.goes_by_strips = strip_dim.has_value();
+    if (const std::optional<int64_t> d = strip_dim ? strip_dim : StackDim(op)) {
       std::rotate(fusion.domain.begin() + *d, fusion.domain.begin() + *d + 1, fusion.domain.end());
       Point point = NewLoops(fusion.domain);
       std::rotate(point.begin() + *d, point.end() - 1, point.end());
@@ -414,7 +449,11 @@ class Planner {
   Point NewTapLoops(const Instruction& op, const Point& at) {
     Point tap;
     Dependence loop{.loops = kTapLoop, .executions = DependenceOf(at).executions};
-    for (int64_t size : TapDims(op)) {
+    const DimVector taps = TapDims(op);
+    for (int64_t size : taps) {
+      if (op.is(kReduce) && taps.size() > 1 && taps.back() < kFusionLimits.long_row) {
+        loop.loops = kTapLoop | (tap.size() + 1 == taps.size() ? kShortTapRow : kAcrossTapRows);
+      }
       loop.executions *= static_cast<double>(size);
       tap.push_back(pool_.Variable(size, loop));
     }

@@ -22,12 +22,6 @@ bool MayBeFused(const Instruction& op) {
   return IsGenerated(op) && InPlaceOperands(op) == 0 && !AsPrefix(op);
 }
 
-Point NewPoint(IndexPool& pool, DimSpan dims) {
-  Point point;
-  for (int64_t size : dims) point.push_back(pool.Variable(size, {}));
-  return point;
-}
-
 }  // namespace
 
 bool TakesSmallPart(const Instruction& op) {
@@ -45,7 +39,7 @@ bool MayReadWhatItWrote(const Instruction& update) {
   };
   IndexPool pool;
   const Sweep sweep = SweepsOf(update)[0];
-  const SweepStep step = StepAt(pool, sweep, NewPoint(pool, sweep.domain));
+  const SweepStep step = StepAt(pool, sweep, pool.Variables(sweep.domain));
   absl::flat_hash_set<std::pair<const Instruction*, Point>> seen;
   for (std::vector<Read> pending = step.reads; !pending.empty();) {
     const Read read = std::move(pending.back());
@@ -57,7 +51,7 @@ bool MayReadWhatItWrote(const Instruction& update) {
     }
     if (!MayBeFused(op) || !seen.emplace(&op, read.point).second) continue;
     if (seen.size() > kFusionLimits.max_members) return true;
-    const Point tap = IsAccumulation(op) ? NewPoint(pool, TapDims(op)) : Point();
+    const Point tap = IsAccumulation(op) ? pool.Variables(TapDims(op)) : Point();
     const std::vector<Read> reads = ReadsOf(pool, op, read.point, tap);
     const bool is_taken_first = TakesSmallPart(op) && is_target(op.operand(0));
     pending.insert(pending.end(), reads.begin() + (is_taken_first ? 1 : 0), reads.end());

@@ -74,11 +74,8 @@ Placed MemoryEmitter::Load(const Array& array, Point point) {
   }
   const Index offset = pool_.Offset(point, array.dims);
   const int depth = DepthOf(offset.dependence());
-  if (tile_ && is_inside && array.source != nullptr) {
-    const auto [variable, factor] = tile_->start.terms()[0];
-    if (IsTransposedRead(offset, variable, factor)) {
-      if (llvm::Value* column = LoadFromTile(array, offset, depth)) return {column, depth};
-    }
+  if (const auto place = is_inside && array.source ? PlaceInTile(array, offset) : std::nullopt) {
+    return {LoadFromTile(array, offset, *place, depth), depth};
   }
   return {LoadAt(array, offset, depth), depth};
 }
@@ -200,15 +197,31 @@ llvm::Value* MemoryEmitter::LoadRun(const Array& array, const Index& first, int6
       });
 }
 
-// The copies that share a square of the tile load it once, along its rows, and each takes a column.
-llvm::Value* MemoryEmitter::LoadFromTile(const Array& array, const Index& offset, int depth) {
+std::optional<MemoryEmitter::TilePlace> MemoryEmitter::PlaceInTile(const Array& array,
+                                                                   const Index& offset) const {
+  const int64_t lanes = offset.dependence().lanes;
+  if (tile_ && std::has_single_bit<uint64_t>(lanes)) {
+    const auto [variable, factor] = tile_->start.terms()[0];
+    const int64_t side = std::min(lanes, tile_->copies);
+    if (IsTransposedRead(offset, variable, factor)) return TilePlace{side, tile_->copy % side};
+  }
+  const std::optional<int64_t> length = ShortRowOf(offset, Product(array.dims));
+  const auto moves_along_row = [](const Index::Term& term) { return term.factor == 1; };
+  if (!length || std::ranges::any_of(offset.terms(), moves_along_row)) return std::nullopt;
+  // The row's last square moves back to end with it.
+  const int64_t side = *length >= 8 && lanes % 8 == 0 ? 8 : 4;
+  const int64_t column = (offset.constant() % *length + *length) % *length;
+  return TilePlace{side, column - std::min(column / side * side, *length - side)};
+}
+
+// The loads that share a square of a tile load it once, along its rows, and each takes a column.
+llvm::Value* MemoryEmitter::LoadFromTile(const Array& array, const Index& offset, TilePlace place,
+                                         int depth) {
+  const auto [side, column] = place;
   const DimVector lane_offsets = *LaneOffsets(offset);
   const int64_t lanes = std::ssize(lane_offsets);
-  if (!std::has_single_bit<uint64_t>(lanes)) return nullptr;
-  const int64_t side = std::min(lanes, tile_->copies);
-  const int64_t column = tile_->copy % side;
   const Index corner = offset - column;
-  if (!scopes_[depth].tiles.contains({array.source, corner})) {
+  if (std::ssize(scopes_[depth].tiles[{array.source, corner}]) < side) {
     Values rows;
     for (int64_t row = 0; row < side; ++row) {
       Values runs;

@@ -37,11 +37,18 @@ class MemoryEmitter {
   void set_tile_copy(std::optional<TileCopy> tile) { tile_ = std::move(tile); }
 
  private:
+  // A load's lanes are this column of squares with so many elements on a side.
+  struct TilePlace {
+    int64_t side;
+    int64_t column;
+  };
+
   llvm::Value* LoadAt(const Array& array, const Index& offset, int depth);
   llvm::Value* LoadDense(const Array& array, const Index& origin, DimSpan offsets, int depth);
   llvm::Value* LoadEachLane(const Array& array, const Index& origin, DimSpan offsets, int depth);
   llvm::Value* LoadRun(const Array& array, const Index& first, int64_t count, int depth);
-  llvm::Value* LoadFromTile(const Array& array, const Index& offset, int depth);
+  std::optional<TilePlace> PlaceInTile(const Array& array, const Index& offset) const;
+  llvm::Value* LoadFromTile(const Array& array, const Index& offset, TilePlace place, int depth);
   bool NeedsMask(const Array& array, int64_t count) const;
   llvm::Value* Addresses(const Array& array, const Index& offset, int depth);
   bool StoreAsRun(const Array& array, absl::Span<const Index> offsets, const Values& values);

@@ -89,27 +89,37 @@ class AccessWalker {
     if (!visited_.emplace(&op, point).second) return;
     const Dependence dependence = DependenceOf(point);
     if (op.is(kParameter) || (op.is(kConstant) && !op.shape().is_scalar())) {
-      summary_.loads.push_back({&op, point, pool_.Offset(point, op.dims()),
-                                IsInside(point, op.dims()), dependence.executions});
-      NotePeriod(summary_.loads.back().offset);
-      const std::optional<DimVector> lanes = LaneOffsets(summary_.loads.back().offset);
-      if (!lanes || !IsDense(*lanes)) {
-        summary_.gathered_lanes += copies_ * register_lanes_;
-        summary_.code_size += copies_ * register_lanes_;
-      }
+      NoteLoad(op, point);
       return Count(dependence, 0);
     }
     if (CyclesOf(op) > 0) Count(dependence, CyclesOf(op));
     const int64_t outer_copies = copies_;
+    const Atom* outer_tap = last_unrolled_tap_;
     const Point tap = IsAccumulation(op) ? EnterTaps(op, point) : Point();
     for (const Read& read : ReadsOf(pool_, op, point, tap)) {
       for (const Guard& guard : read.guards) CountIndex(guard.index);
       Visit(*read.array, read.point);
     }
     copies_ = outer_copies;
+    last_unrolled_tap_ = outer_tap;
     if (op.is(kIota)) CountIndex(point[op.attrs<IotaAttrs>().dim]);
     if (!IsAccumulation(op) || op.callees().empty()) return;
     for (const Instruction* init : op.operands().subspan(op.operand_count() / 2)) Visit(*init, {});
+  }
+
+  void NoteLoad(const Instruction& array, const Point& point) {
+    const Index offset = pool_.Offset(point, array.dims());
+    const bool is_unrolled_tap =
+        last_unrolled_tap_ != nullptr && offset.FactorOf(last_unrolled_tap_) == 1;
+    summary_.loads.push_back({&array, point, offset, IsInside(point, array.dims()),
+                              DependenceOf(point).executions, is_unrolled_tap});
+    NotePeriod(offset);
+    const std::optional<DimVector> lanes = LaneOffsets(offset);
+    summary_.skips_elements |= lanes && lanes->back() >= std::ssize(*lanes);
+    if (!lanes || !IsDense(*lanes)) {
+      summary_.gathered_lanes += copies_ * register_lanes_;
+      summary_.code_size += copies_ * register_lanes_;
+    }
   }
 
   Point EnterTaps(const Instruction& op, const Point& point) {
@@ -138,6 +148,9 @@ class AccessWalker {
     }
     loop.lanes = std::max(loop.lanes, plan.lanes);
     if (plan.is_unrolled) copies_ *= Product(taps);
+    if (plan.is_unrolled && !tap.empty() && !tap.back().is_constant()) {
+      last_unrolled_tap_ = tap.back().terms()[0].atom;
+    }
     summary_.code_size += copies_ * CodeSize(step_cycles);
     Spend(loop, plan.is_unrolled
                     ? step_cycles
@@ -174,6 +187,7 @@ class AccessWalker {
   const int64_t register_lanes_;
   absl::flat_hash_set<std::pair<const Instruction*, Point>> visited_;
   AccessSummary summary_;
+  const Atom* last_unrolled_tap_ = nullptr;
   int64_t copies_ = 1;  // Made of what is being visited, by unrolled taps.
 };
 

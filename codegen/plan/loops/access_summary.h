@@ -33,6 +33,7 @@ struct Access {
   Index offset;
   bool is_inside;  // Whether no dimension's index can leave its range.
   double executions;
+  bool is_unrolled_tap;  // Its neighbours in memory are loaded too, by the other taps.
 };
 
 struct AccessSummary {
@@ -46,9 +47,10 @@ struct AccessSummary {
   int64_t gathered_lanes = 0;  // Of those, the loads of single lanes.
   // If vectors began only at multiples of this, no lane's index would need a division at run time.
   int64_t period = 1;
-  bool has_light_taps = true;  // Each is one op, which needs no spare registers.
-  bool has_long_taps = false;  // Too many to unroll.
-  bool has_tap_loop = false;   // One that runs on a vector of results.
+  bool skips_elements = false;  // A load's lanes have gaps between them.
+  bool has_light_taps = true;   // Each is one op, which needs no spare registers.
+  bool has_long_taps = false;   // Too many to unroll.
+  bool has_tap_loop = false;    // One that runs on a vector of results.
 };
 
 // `point` holds the variables of the loops around the sweep's step.

@@ -41,6 +41,7 @@ class NestPlanner {
     for (int64_t d = 0; d < std::ssize(sweep.domain); ++d) {
       if (sweep.domain[d] > 1 && d > stack_dim_.value_or(-1)) axes_.push_back(d);
     }
+    if (stack_dim_) innermost_ = Unrolled(*stack_dim_, *stack_dim_ + 1);
   }
 
   LoopNest PlanLoops(const MachineModel& machine) {
@@ -50,14 +51,12 @@ class NestPlanner {
         ConsiderVectors(*d, rank());
       }
     } else {
-      // Vectors along the last axes, taken as one; or along those before a short, unrolled end.
-      for (size_t last = axes_.size(); last-- > 0;) {
-        if (Over(axes_[last] + 1, rank()).extent > kShortAxis) break;
-        for (size_t first = last + 1; first-- > 0;) ConsiderVectors(axes_[first], axes_[last] + 1);
-        if (sweep_.kind == SweepKind::kPrefix) break;
+      ConsiderVectorsAfter(-1);
+      if (sweep_.kind != SweepKind::kPrefix && !stack_dim_) {
+        if (reads_far_apart_) ConsiderTiles();
+        ConsiderSplittingRows();
+        ConsiderOtherInnermostLoops();
       }
-      if (sweep_.kind != SweepKind::kPrefix && !stack_dim_ && reads_far_apart_) ConsiderTiles();
-      ConsiderSplittingRows();
     }
     ChooseParallelLoop(machine);
     if (sweep_.kind == SweepKind::kScatter) ConsiderRowFilter(machine);
@@ -102,11 +101,38 @@ class NestPlanner {
   // The loops over the dimensions before `end`. A scatter keeps them apart, as only some may be
   // divided among threads.
   std::vector<NestLoop> Outer(int64_t end) const {
-    if (stack_dim_ && *stack_dim_ < end) return {Over(0, *stack_dim_), Over(*stack_dim_ + 1, end)};
+    if (innermost_ && innermost_->first_dim < end) {
+      return {Over(0, innermost_->first_dim), Over(innermost_->end_dim, end)};
+    }
     if (sweep_.kind != SweepKind::kScatter) return {Over(0, end)};
     std::vector<NestLoop> loops;
     for (int64_t d = 0; d < end; ++d) loops.push_back(Over(d, d + 1));
     return loops;
+  }
+
+  // Vectors along the last axes, taken as one; or along those before a short, unrolled end.
+  void ConsiderVectorsAfter(int64_t dim) {
+    for (size_t last = axes_.size(); last-- > 0;) {
+      if (Over(axes_[last] + 1, rank()).extent > kShortAxis) break;
+      for (size_t first = last + 1; first-- > 0 && axes_[first] > dim;) {
+        ConsiderVectors(axes_[first], axes_[last] + 1);
+      }
+      if (sweep_.kind == SweepKind::kPrefix) break;
+    }
+  }
+
+  // An earlier axis can run inside the vectors. A reduction along it is then done once for all its
+  // steps; and if it is short and unrolled, an operand that interleaves it is read only once.
+  void ConsiderOtherInnermostLoops() {
+    const bool reduces = !best_.summary.reductions.empty();
+    if (!reduces && !skips_elements_) return;
+    for (size_t i = 0; i + 1 < axes_.size(); ++i) {
+      const int64_t d = axes_[i];
+      if (sweep_.domain[d] > (reduces ? kFusionLimits.max_strip_rows : kShortAxis)) continue;
+      innermost_ = reduces ? Over(d, d + 1) : Unrolled(d, d + 1);
+      ConsiderVectorsAfter(d);
+    }
+    innermost_.reset();
   }
 
   void ConsiderVectors(int64_t first, int64_t end) {
@@ -117,6 +143,7 @@ class NestPlanner {
     vectors.lanes = std::min(vectors.extent, register_lanes_);
     const Candidate narrow = Estimate(loops);
     reads_far_apart_ |= narrow.summary.gathered_lanes > 0;
+    skips_elements_ |= narrow.summary.skips_elements;
     if (Consider(narrow)) {
       vectors.lanes = Lanes(vectors.extent, RegistersAtOnce(narrow));
       const LoopNest wide = Estimate(loops).nest;
@@ -202,7 +229,7 @@ class NestPlanner {
   // short. Its last dimension then gets a loop of its own.
   void ConsiderSplittingRows() {
     std::vector<NestLoop> loops = best_.nest.loops;
-    if (loops.empty() || loops[0].step() > 1 || stack_dim_) return;
+    if (loops.empty() || loops[0].step() > 1) return;
     const NestLoop rows = loops[0];
     int64_t last = rows.end_dim - 1;
     while (sweep_.domain[last] == 1) --last;
@@ -221,7 +248,7 @@ class NestPlanner {
   }
 
   Candidate Estimate(std::vector<NestLoop> loops) const {
-    if (stack_dim_) loops.push_back(Unrolled(*stack_dim_, *stack_dim_ + 1));
+    if (innermost_) loops.push_back(*innermost_);
     std::erase_if(loops, [](const NestLoop& loop) { return loop.extent == 1; });
     LoopNest nest{.loops = std::move(loops), .register_lanes = register_lanes_};
     AccessSummary summary = EstimateCost(sweep_, nest);
@@ -280,7 +307,9 @@ class NestPlanner {
   const std::optional<int64_t> stack_dim_;
   DimVector axes_;  // The dimensions of more than one element that vectors may run along.
   IndexPool pool_;
-  bool reads_far_apart_ = false;  // In some nest, a vector's lanes are loaded one by one.
+  bool reads_far_apart_ = false;       // In some nest, a vector's lanes are loaded one by one.
+  bool skips_elements_ = false;        // Or they are not all neighbours.
+  std::optional<NestLoop> innermost_;  // Taken out of its place, in the nests that are being tried.
   Candidate best_;
 };
 
@@ -298,6 +327,19 @@ void PlaceInLoop(IndexPool& pool, const NestLoop& loop, DimSpan domain, const In
                  Point& point) {
   const DimSpan dims = domain.subspan(loop.first_dim, loop.end_dim - loop.first_dim);
   std::ranges::copy(pool.PointAt(position, dims), point.begin() + loop.first_dim);
+}
+
+std::optional<int64_t> ShortRowOf(const Index& offset, int64_t array_size) {
+  const std::optional<DimVector> offsets = LaneOffsets(offset);
+  if (!offsets || IsDense(*offsets) || offsets->size() % kLoopLimits.min_tile != 0) {
+    return std::nullopt;
+  }
+  int64_t length = array_size;
+  for (const auto [atom, factor] : offset.terms()) {
+    if (factor != 1 || atom->dependence.lanes > 1) length = std::gcd(length, factor);
+  }
+  const bool is_short = length >= kLoopLimits.min_tile && length <= kMaxUnrolledTaps;
+  return is_short ? std::optional(length) : std::nullopt;
 }
 
 bool IsTransposedRead(const Index& offset, const Atom* tile, int64_t factor) {

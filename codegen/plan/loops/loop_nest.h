@@ -57,4 +57,9 @@ void PlaceInLoop(IndexPool& pool, const NestLoop& loop, DimSpan domain, const In
 // `tile` is the variable whose `factor`-fold is the tile's first position.
 bool IsTransposedRead(const Index& offset, const Atom* tile, int64_t factor);
 
+// The length of the array's rows, if they are short and each lane reads the same column of another.
+// Loading a few columns of those rows and turning them costs no more than loading one lane by lane.
+// Terms with the factor 1 count as part of the column.
+std::optional<int64_t> ShortRowOf(const Index& offset, int64_t array_size);
+
 }  // namespace hlojit

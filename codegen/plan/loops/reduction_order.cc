@@ -170,8 +170,7 @@ bool CountsTaps(const Instruction& reduce, int i) {
   const ElementType type = reduce.operand(i)->type();
   if (!IsInteger(type) || std::bit_width<uint64_t>(length - 1) >= BitWidth(type)) return false;
   IndexPool pool;
-  Point point;
-  for (int64_t size : ResultDims(reduce)) point.push_back(pool.Variable(size, {}));
+  const Point point = pool.Variables(ResultDims(reduce));
   const Index tap = pool.Variable(length, {});
   Read read = ReadsOf(pool, reduce, point, {tap})[i];
   while (read.array->has(kMovesData) && read.array->operand_count() == 1) {
