@@ -7,8 +7,17 @@
 #include "hlojit/codegen/steps.h"
 #include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/passes/lowering/values.h"
 
 namespace hlojit {
+namespace {
+
+// Library routines may take care of data movement and conversions, but not of arithmetic.
+bool LikelyNeedsCode(const Instruction& op) {
+  return op.has(kElementwise) && !op.is(Opcode::kConvert);
+}
+
+}  // namespace
 
 absl::StatusOr<Executable> Compile(const Module& module, const CompileOptions& options) {
   return ExceptionsToStatus([&]() -> absl::StatusOr<Executable> {
@@ -21,11 +30,13 @@ absl::StatusOr<Executable> Compile(const CompileJob& job) {
   const CacheEntry cache(job.module, job.options, job.target, job.donations);
   if (std::optional<Executable> cached = cache.Load(job.options)) return *std::move(cached);
 
+  ObjectCompiler compiler = NewObjectCompiler(job);
+  if (lowering::AnyInstruction(job.module, LikelyNeedsCode)) compiler.StartEarly();
   HLOJIT_ASSIGN_OR_RETURN(const Module fused, RunHloPasses(job));
   HLOJIT_ASSIGN_OR_RETURN(const Program program, PlanAndVerify(job, fused));
   const LaunchTables tables = BuildLaunchTables(program);
   CompiledProgram description = DescribeProgram(job, program, tables);
-  HLOJIT_ASSIGN_OR_RETURN(auto objects, GenerateObjects(job, program, tables));
+  HLOJIT_ASSIGN_OR_RETURN(auto objects, GenerateObjects(job, compiler, program, tables));
   HLOJIT_ASSIGN_OR_RETURN(Executable executable,
                           LinkObjects(job, std::move(description), tables, std::move(objects)));
 

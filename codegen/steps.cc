@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "hlojit/codegen/link/find_target.h"
 #include "hlojit/codegen/link/image.h"
-#include "hlojit/codegen/link/objects.h"
 #include "hlojit/codegen/plan/donations.h"
 #include "hlojit/codegen/plan/planning.h"
 #include "hlojit/codegen/plan/print_program.h"
@@ -107,14 +106,17 @@ CompiledProgram DescribeProgram(const CompileJob& job, const Program& program,
   return description;
 }
 
+ObjectCompiler NewObjectCompiler(const CompileJob& job) {
+  return {job.target, job.options.threads, /*with_listings=*/job.options.dump != nullptr};
+}
+
 absl::StatusOr<std::vector<std::string>> GenerateObjects(const CompileJob& job,
+                                                         ObjectCompiler& compiler,
                                                          const Program& program,
                                                          const LaunchTables& tables) {
   const StepScope scope(job, "llvm");
   const CompileOptions& options = job.options;
-  HLOJIT_ASSIGN_OR_RETURN(
-      std::vector<MachineCode> parts,
-      CompileObjects(program, tables, job.target, options.threads, options.dump != nullptr));
+  HLOJIT_ASSIGN_OR_RETURN(std::vector<MachineCode> parts, compiler.Compile(program, tables));
   std::vector<std::string> objects;
   for (MachineCode& part : parts) {
     objects.push_back(std::move(part.object));
@@ -134,6 +136,10 @@ absl::StatusOr<Executable> LinkObjects(const CompileJob& job, CompiledProgram de
                      .objects = std::move(objects),
                      .data = tables.data,
                      .inputs = CompileInputs(job.module, job.options, job.donations)};
+  if (image.objects.empty()) {
+    for (const LaunchTables::Function& function : tables.functions)
+      image.routines.push_back(function.symbol);
+  }
   HLOJIT_ASSIGN_OR_RETURN(Executable executable,
                           Link(std::move(image), std::move(description), job.options));
   scope.ReportTime();

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "hlojit/codegen/compile.h"
+#include "hlojit/codegen/link/objects.h"
 #include "hlojit/codegen/plan/launch_tables.h"
 #include "hlojit/codegen/plan/target.h"
 
@@ -35,8 +36,12 @@ absl::StatusOr<Program> PlanAndVerify(const CompileJob& job, const Module& fused
 CompiledProgram DescribeProgram(const CompileJob& job, const Program& program,
                                 const LaunchTables& tables);
 
+// For the next step. It is made apart, so that it can start early and finish late.
+ObjectCompiler NewObjectCompiler(const CompileJob& job);
+
 // Object files, by way of LLVM IR.
 absl::StatusOr<std::vector<std::string>> GenerateObjects(const CompileJob& job,
+                                                         ObjectCompiler& compiler,
                                                          const Program& program,
                                                          const LaunchTables& tables);
 

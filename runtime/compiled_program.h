@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "hlojit/hlo/shape.h"
@@ -27,7 +29,7 @@ struct ProgramImage;
 
 // codegen/link/saved_format.cc lists the fields too.
 struct CompiledProgram {
-  EntryFunction entry = nullptr;
+  std::function<std::remove_pointer_t<EntryFunction>> entry;
   std::shared_ptr<const void> code;           // Keeps the machine code alive.
   std::shared_ptr<const ProgramImage> image;  // What it was linked from, and its constants.
 

@@ -1,6 +1,9 @@
 #include "hlojit/codegen/link/image.h"
 
+#include <algorithm>
+
 #include "hlojit/codegen/emit/program_emitter.h"
+#include "hlojit/codegen/link/find_target.h"
 #include "hlojit/codegen/link/jit.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/runtime/plans/exchange_plan.h"
@@ -40,6 +43,36 @@ Symbols Routines() {
 #undef HLOJIT_ROUTINE
 }
 
+// Gives `program` an entry that does what a generated one would.
+absl::Status LinkRoutines(CompiledProgram& program) {
+  const Symbols known = Routines();
+  std::vector<StageFunction> functions;
+  for (const std::string& name : program.image->routines) {
+    const auto found = std::ranges::find(known, name, &Symbols::value_type::first);
+    if (found == known.end()) return absl::InternalError("cannot link: no routine " + name);
+    functions.push_back(reinterpret_cast<StageFunction>(const_cast<void*>(found->second)));
+  }
+  program.entry = [functions = std::move(functions), data = program.image->data.data(),
+                   count = std::ssize(program.kernels)](const void* const* arguments,
+                                                        void* const* results, void* scratch,
+                                                        RunContext* context) {
+    const Frame frame = {arguments, results, static_cast<std::byte*>(scratch),
+                         context,   data,    functions.data()};
+    return hlojit_launch(&frame, 0, count);
+  };
+  return CheckRunsHere(program.image->target);
+}
+
+absl::Status LinkCode(CompiledProgram& program) {
+  Symbols symbols = Routines();
+  symbols.emplace_back(kDataSymbol, program.image->data.data());
+  HLOJIT_ASSIGN_OR_RETURN(LoadedCode loaded, LoadObjects(program.image->objects, symbols,
+                                                         kEntrySymbol, program.image->target));
+  program.entry = reinterpret_cast<EntryFunction>(loaded.entry);
+  program.code = std::move(loaded.owner);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Executable> Link(ProgramImage image, CompiledProgram program,
@@ -48,12 +81,8 @@ absl::StatusOr<Executable> Link(ProgramImage image, CompiledProgram program,
   program.custom_calls = options.custom_calls;
   program.threads = options.threads;
   program.image = std::make_shared<ProgramImage>(std::move(image));
-  Symbols symbols = Routines();
-  symbols.emplace_back(kDataSymbol, program.image->data.data());
-  HLOJIT_ASSIGN_OR_RETURN(LoadedCode loaded, LoadObjects(program.image->objects, symbols,
-                                                         kEntrySymbol, program.image->target));
-  program.entry = reinterpret_cast<EntryFunction>(loaded.entry);
-  program.code = std::move(loaded.owner);
+  HLOJIT_RETURN_IF_ERROR(program.image->objects.empty() ? LinkRoutines(program)
+                                                        : LinkCode(program));
   return Executable(std::make_shared<CompiledProgram>(std::move(program)));
 }
 

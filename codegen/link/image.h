@@ -16,6 +16,8 @@ namespace hlojit {
 struct ProgramImage {
   Target target;
   std::vector<std::string> objects;
+  // With no objects, the functions of a program that only launches its kernels in order.
+  std::vector<std::string> routines;
   Literal data;  // A u8 array.
   CompileInputs inputs;
 };

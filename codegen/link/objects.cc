@@ -1,11 +1,12 @@
 // Much of a small compilation is fixed cost, which two threads can overlap:
 //
-//   caller   ... | emit part 0 | set LLVM up, emit and compile part 1 | wait | ...
-//   helper   set LLVM up       | compile part 0                              | take LLVM down
+//   caller   passes | emit part 0 | set LLVM up, emit and compile part 1 | wait | link
+//   helper   set LLVM up          | compile part 0                              | take LLVM down
 #include "hlojit/codegen/link/objects.h"
 
 #include <algorithm>
 #include <atomic>
+#include <climits>
 #include <functional>
 #include <future>
 #include <optional>
@@ -118,6 +119,16 @@ std::vector<std::unique_ptr<Part>> Partition(const Target& target, const Program
   return parts;
 }
 
+// Such a program is only a list of kernels from the library, and needs no code of its own.
+bool CallsOnlyRoutines(const Program& program) {
+  return std::ranges::all_of(program.main.steps, [](const Step& step) {
+    const auto* kernel = std::get_if<Kernel>(&step.action);
+    return kernel != nullptr && std::ranges::all_of(kernel->stages, [](const Stage& stage) {
+             return std::holds_alternative<RoutineCall>(stage.code);
+           });
+  });
+}
+
 }  // namespace
 
 // A thread that sets LLVM up, and then compiles the one part that it is given.
@@ -168,16 +179,29 @@ class ObjectCompiler::Helper {
 };
 
 ObjectCompiler::ObjectCompiler(const Target& target, int threads, bool with_listings)
-    : target_(target), threads_(threads), with_listings_(with_listings) {
-  // DefaultThreadCount reads files, which can wait until the helper is at work.
-  if (with_listings || (threads > 0 ? threads : AffinityCpuCount()) == 1) return;
-  if (auto helper = Helper::Start(target)) helpers_.push_back(std::move(helper));
-}
+    : target_(target), threads_(threads), with_listings_(with_listings) {}
 
 ObjectCompiler::~ObjectCompiler() = default;
 
+void ObjectCompiler::StartEarly() {
+  // DefaultThreadCount reads files, which can wait until the helper is at work.
+  if (with_listings_ || (threads_ > 0 ? threads_ : AffinityCpuCount()) == 1) return;
+  if (auto helper = Helper::Start(target_)) helpers_.push_back(std::move(helper));
+}
+
+// Spares the program's first call from starting the threads.
+void ObjectCompiler::StartPool(const LaunchTables& tables) const {
+  if (!tables.uses_threads) return;
+  DefaultThreadPool().Reserve(std::min(threads_ > 0 ? threads_ : INT_MAX, DefaultThreadCount()));
+}
+
 absl::StatusOr<std::vector<MachineCode>> ObjectCompiler::Compile(const Program& program,
                                                                  const LaunchTables& tables) {
+  if (CallsOnlyRoutines(program) && !with_listings_) {
+    StartPool(tables);
+    return std::vector<MachineCode>();
+  }
+  if (helpers_.empty()) StartEarly();
   const int threads = threads_ > 0 ? threads_ : DefaultThreadCount();
   std::vector<std::unique_ptr<Part>> parts =
       Partition(target_, program, tables, helpers_.empty() ? 1 : threads);
@@ -196,9 +220,7 @@ absl::StatusOr<std::vector<MachineCode>> ObjectCompiler::Compile(const Program& 
     results[i] = parts[i]->Compile(with_listings_);
     parts[i].reset();
   }
-  // While this thread would only wait, it spares the program's first call from starting the pool.
-  if (tables.uses_threads && threads > 1)
-    DefaultThreadPool().Reserve(std::min(threads, DefaultThreadCount()));
+  StartPool(tables);  // While this thread would only wait.
   for (size_t i = 0; i < helpers_.size(); ++i) results[i] = helpers_[i]->Await();
   std::vector<MachineCode> code;
   for (absl::StatusOr<MachineCode>& result : results) {

@@ -39,7 +39,7 @@ void Fields(Is<CompiledProgram> auto& x, auto& f) {
     x.can_pause, x.flushes_subnormals, x.kernels);
 }
 void Fields(Is<ProgramImage> auto& x, auto& f) {
-  f(x.target.triple, x.target.cpu, x.target.needs, x.objects, x.data);
+  f(x.target.triple, x.target.cpu, x.target.needs, x.objects, x.routines, x.data);
 }
 
 class Writer {

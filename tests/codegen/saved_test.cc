@@ -48,6 +48,19 @@ TEST(SavedTest, LoadsWhatRunsAsTheOriginalDid) {
   EXPECT_TRUE(SaveExecutable(loaded).value() == bytes);
 }
 
+TEST(SavedTest, KeepsAProgramThatOnlyCallsRoutines) {
+  const Module module = ParseModule(R"(ENTRY e {
+    x = f32[64,64] parameter(0)
+    d = f32[64,64] dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+  })")
+                            .value();
+  const Executable loaded = LoadExecutable(SaveExecutable(Compile(module).value()).value()).value();
+  EXPECT_TRUE(loaded.program().image->objects.empty());
+  Literal twos(module.entry()->parameter(0)->shape());
+  for (int i = 0; i < 64 * 64; ++i) twos.SetNumber(i, 2);
+  EXPECT_EQ(loaded.Run({twos}).value()[0].Number(64 * 64 - 1), 64 * 2 * 2);
+}
+
 TEST(SavedTest, RefusesEveryFlippedByteAndEveryOtherLength) {
   std::string bytes = SavedSmall();
   for (size_t i = 0; i < bytes.size(); ++i) {

@@ -49,7 +49,9 @@ absl::Status Emit(const Options& options, Module& module, CompileOptions compile
   HLOJIT_ASSIGN_OR_RETURN(const Module fused, RunHloPasses(job));
   HLOJIT_ASSIGN_OR_RETURN(const Program program, PlanAndVerify(job, fused));
   if (options.emit == "llvm" || options.emit == "asm" || !options.dump_dir.empty()) {
-    HLOJIT_RETURN_IF_ERROR(GenerateObjects(job, program, BuildLaunchTables(program)).status());
+    ObjectCompiler compiler = NewObjectCompiler(job);
+    HLOJIT_RETURN_IF_ERROR(
+        GenerateObjects(job, compiler, program, BuildLaunchTables(program)).status());
   }
   return WriteOutput(options, std::move(emitted));
 }
