@@ -56,6 +56,12 @@ Instruction* Fft(Scope& s) {
   // Lengths that are split, or padded, or both.
   if (random.OneIn(3)) x = s.Shaped(Shape(kF32, {random.Of({1, 2, 9}), random.Between(170, 420)}));
   x = Tame(s, x, random.Of({kF32, kF64}));
+  // Without noise most of a spectrum might be rounding errors, which no relative tolerance allows.
+  Literal noise(x->shape());
+  for (int64_t i = 0; i < x->shape().element_count(); ++i) {
+    noise.SetNumber(i, random.Between(-1000, 1000) / 256.0);
+  }
+  x = b.Add(x, b.Constant(noise));
   const int64_t axes = random.Between(1, std::min<int64_t>(x->shape().rank(), 3));
   const DimVector lengths(x->dims().end() - axes, x->dims().end());
   if (random.OneIn(2))
@@ -115,7 +121,7 @@ Instruction* FastMathPattern(Scope& s, Instruction* x) {
 
 Instruction* AddApproximate(Scope& s) {
   constexpr Recipe kRecipes[] = {
-      Transcendental, Transcendental, Transcendental, Transcendental, Softmax, Softmax, Fft,
+      Transcendental, Transcendental, Transcendental, Transcendental, Softmax, Softmax, Fft, Fft,
       BatchNorm,      LinearAlgebra};
   return s.random().From(kRecipes)(s);
 }
