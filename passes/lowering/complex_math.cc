@@ -63,9 +63,8 @@ Complex Multiply(Complex z, Complex w) {
 Expr SafeScale(Complex z, double power = 1) {
   const int exponent = MaxExponent(z.re) * 7 / 20 * 2;  // Even, so that its root is exact.
   const double scale = std::pow(2.0, exponent * power);
-  const Expr larger = LargerPart(z);
-  return Select(larger > Huge(z.re), 1 / scale,
-                Select(larger < 1 / Huge(z.re), larger.Like(scale), 1));
+  const Expr size = Abs(z.re) + Abs(z.im);  // Near enough to the larger part, and cheaper.
+  return Select(size > Huge(z.re), 1 / scale, Select(size < 1 / Huge(z.re), size.Like(scale), 1));
 }
 
 Expr PlainMagnitude(Complex z) { return Op(kSqrt, z.re * z.re + z.im * z.im); }

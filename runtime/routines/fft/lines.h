@@ -131,7 +131,7 @@ class Lines {
     } else {
       done = 0;
     }
-    for (int64_t i = done; i < count_; ++i) x[i] = {};
+    for (int64_t i = done; i < count_; ++i) x[i] = Element{};
     ForEachFloatFrom(done, [=](int64_t in_array, int64_t in_workspace, int part) {
       reinterpret_cast<T*>(x)[in_workspace] = part == 0 ? array[in_array] : array[in_array] * sign;
     });

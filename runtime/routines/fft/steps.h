@@ -53,7 +53,7 @@ class StepRunner {
       if (count % 2 == 0) HalveAt(count / 2, group);
       return;
     }
-    for (int64_t i = count_; i < count; ++i) x_[i] = {};
+    for (int64_t i = count_; i < count; ++i) x_[i] = Element{};
     count_ = count;
     if (step.kind == kTransform || step.kind == kTransformReals) {
       Element* const result = spare_;
