@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "hlojit/hlo/analysis/sort_keys.h"
 #include "hlojit/hlo/custom_call_targets.h"
 #include "hlojit/passes/cpu/cpu.h"
@@ -117,6 +118,35 @@ Instruction* SelectEnd(Instruction& sort, Instruction* key, Builder& b) {
   return AsResultOf(sort, arrays, b);
 }
 
+// One array for each key, whose rows ascend in the order that `comparator` gives those of `arrays`.
+std::vector<Instruction*> KeyArrays(const Computation& comparator, absl::Span<const SortKey> keys,
+                                    InstructionSpan arrays, Builder& b) {
+  // Each array stands for both elements of a pair. The values that are no key's stay unused.
+  std::vector<Instruction*> pairs;
+  for (Instruction* array : arrays) pairs.insert(pairs.end(), 2, array);
+  const std::vector<Instruction*> steps = MapEachStep(b, comparator, pairs);
+  std::vector<Instruction*> bits;
+  for (const SortKey& key : keys) bits.push_back(OrderedBits({b, steps[key.value->id()]}, key));
+  return bits;
+}
+
+bool IsResultRead(const Instruction& sort, int index) {
+  return sort.parent().root() == &sort || std::ranges::any_of(sort.uses(), [&](const Use& use) {
+           return !use.user->is(kGetTupleElement) ||
+                  use.user->attrs<TupleIndexAttrs>().index == index;
+         });
+}
+
+// The transpose that the routine can do without, or the identity. It sorts short lines by one key
+// along any axis, eight at a time.
+DimVector NeedlessTranspose(const Instruction& x, int key_count) {
+  constexpr int64_t kMaxLength = 2048;  // Longer ones would leave the cache between two uses.
+  const int64_t length = x.dims().back();
+  const bool is_needless = x.is(kTranspose) && key_count == 1 && length <= kMaxLength &&
+                           x.shape().element_count() >= 8 * length;
+  return is_needless ? x.attrs<DimsAttrs>().dims : Sequence(x.shape().rank());
+}
+
 Instruction* SortByKeys(Instruction& sort, Builder& b) {
   if (!sort.is(kSort)) return nullptr;
   const DimVector& dims = sort.operand(0)->dims();
@@ -126,25 +156,38 @@ Instruction* SortByKeys(Instruction& sort, Builder& b) {
   }
   const std::vector<SortKey> keys = FindSortKeys(*sort.callee());
   if (keys.empty() || std::ranges::any_of(keys, IsPartialOrder)) return nullptr;
+  if (keys.size() == 1) {
+    Instruction* key = KeyArrays(*sort.callee(), keys, sort.operands(), b)[0];
+    if (Instruction* end = SelectEnd(sort, key, b)) return end;
+  }
 
-  // Each operand stands for both elements of a pair. The values that are no key's stay unused.
-  std::vector<Instruction*> pairs;
-  for (Instruction* operand : sort.operands()) pairs.insert(pairs.end(), 2, operand);
-  const std::vector<Instruction*> arrays = MapEachStep(b, *sort.callee(), pairs);
-  std::vector<Instruction*> operands;
-  for (const SortKey& key : keys)
-    operands.push_back(OrderedBits({b, arrays[key.value->id()]}, key));
-  if (Instruction* end = keys.size() == 1 ? SelectEnd(sort, operands[0], b) : nullptr) return end;
-  operands.insert(operands.end(), sort.operands().begin(), sort.operands().end());
-  Instruction* call = b.OpWithShape(kCustomCall, Shape::Tuple(sort.shape().Leaves()), operands,
-                                    CustomCallAttrs{std::string(kSortByKeysTarget)});
-  return sort.shape().is_tuple() ? call : b.GetTupleElement(call, 0);
+  const DimVector order = NeedlessTranspose(*sort.operand(0), keys.size());
+  DimVector inverse(order.size());
+  for (int64_t d = 0; d < order.size(); ++d) inverse[order[d]] = d;
+  std::vector<Instruction*> arrays;
+  for (Instruction* operand : sort.operands()) arrays.push_back(b.Transpose(operand, inverse));
+  std::vector<Instruction*> operands = KeyArrays(*sort.callee(), keys, arrays, b);
+  std::vector<int> read;
+  std::vector<Shape> shapes;
+  for (int i = 0; i < arrays.size(); ++i) {
+    if (!IsResultRead(sort, i)) continue;
+    read.push_back(i);
+    operands.push_back(arrays[i]);
+    shapes.push_back(arrays[i]->shape());
+  }
+  Instruction* call = b.OpWithShape(
+      kCustomCall, Shape::Tuple(shapes), operands,
+      CustomCallAttrs{std::string(kSortByKeysTarget), absl::StrCat("{axis = ", order.back(), "}")});
+  std::vector<Instruction*> results(sort.operands().begin(), sort.operands().end());
+  for (int i = 0; i < read.size(); ++i)
+    results[read[i]] = b.Transpose(b.GetTupleElement(call, i), order);
+  return AsResultOf(sort, results, b);
 }
 
 }  // namespace
 
 absl::StatusOr<bool> MoveSortAxesLast(Module& module) {
-  return RewriteOnce(module, {SortAlongLastAxis});
+  return RewriteOnce(module, {SortAlongLastAxis, SkipTuple});
 }
 
 absl::StatusOr<bool> ExtractSortKeys(Module& module) { return RewriteOnce(module, {SortByKeys}); }

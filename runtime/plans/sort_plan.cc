@@ -109,13 +109,24 @@ absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, VectorUnit u
                            "one non-empty size, and gives a tuple of those arrays");
   }
   const Shape& shape = call.operand(0)->shape();
-  const int64_t length = shape.dims().back();
+  const int64_t* given_axis = call.call_options().Find<int64_t>("axis");
+  const int64_t axis = given_axis != nullptr ? *given_axis : shape.rank() - 1;
+  const bool is_batchable =
+      axis >= 0 && axis < shape.rank() && key_count == 1 && shape.dim(axis) <= kMaxBatchSortLength;
+  if (axis != shape.rank() - 1 && !is_batchable) {
+    return InvalidArgument(kSortByKeysTarget,
+                           " sorts along the last axis or, by one key, along another of at most ",
+                           kMaxBatchSortLength, " elements");
+  }
+  const int64_t length = shape.dim(axis);
+  const int64_t inner = RowMajorStrides(shape.dims())[axis];
   const int64_t rows = shape.element_count() / length;
   std::string sizes;
   for (const Instruction* operand : call.operands()) sizes.push_back(ByteWidth(operand->type()));
   const int widest_key = *std::max_element(sizes.begin(), sizes.begin() + key_count);
 
-  SortParams params{length, key_count, array_count, SortParams::Method::kRows, VectorBytes(unit)};
+  SortParams params{length,           inner, key_count, array_count, SortParams::Method::kRows,
+                    VectorBytes(unit)};
   RoutineCall sort = {
       .symbol = "hlojit_sort",
       .function = hlojit_sort,
@@ -124,7 +135,8 @@ absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, VectorUnit u
                 .nanoseconds = machine.radix_sort_nanoseconds * key_count * shape.element_count()},
       .workspace_bytes = RadixSortWorkspaceBytes(length, widest_key)};
   const double by_batches = BatchSortNanoseconds(rows, length, unit, machine);
-  if (key_count == 1 && by_batches < sort.split.nanoseconds) {
+  if (is_batchable && (inner > 1 || by_batches < sort.split.nanoseconds)) {
+    for (RoutineBuffer& buffer : sort.buffers) buffer.is_row_local = inner == 1;
     params.method = SortParams::Method::kBatches;
     sort.split = {rows, kSortColumns, kSortColumns, by_batches};
     sort.workspace_bytes = BatchSort::WorkspaceBytes(length);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 
@@ -25,39 +26,58 @@ class BatchSort {
     std::fill_n(items_ + length * kSortColumns, kSortColumns, 2 * kLeadingOne - 1);
   }
 
-  // Orders up to kSortColumns rows of `elements` by the unsigned `key` of each.
-  template <typename T>
-  void Sort(const T* elements, int64_t rows, auto key) {
-    const int64_t length = length_;
-    uint64_t least = 0;
-    int shift = 0;
-    if constexpr (8 * sizeof(T) > kKeyBits) {
-      uint64_t greatest = least = key(elements[0]);
-      for (int64_t i = 1; i < rows * length; ++i) {
-        least = std::min<uint64_t>(least, key(elements[i]));
-        greatest = std::max<uint64_t>(greatest, key(elements[i]));
-      }
-      shift = std::bit_width((greatest - least) >> kKeyBits);
-    }
-    int64_t starts[kSortColumns];  // Spare columns repeat the last row.
-    for (int64_t row = 0; row < kSortColumns; ++row) starts[row] = std::min(row, rows - 1) * length;
-    uint64_t* item = items_;
-    for (int64_t i = 0; i < length; ++i) {
-#pragma GCC unroll 8
-      for (const int64_t start : starts) {
-        *item++ = (key(elements[start + i]) - least) >> shift << kIndexBits | (kLeadingOne + i);
-      }
-    }
-    sort_columns_(items_, length);
-    if (shift == 0 || !HasTies()) return;
-    for (int64_t row = 0; row < rows; ++row) {
-      BreakTies(items_ + row, [&](int64_t i) { return key(elements[starts[row] + i]) - least; });
+  // Turns to the rows from `first` on, of an array [outer, length, inner]. Spare columns repeat the
+  // one before `end`.
+  void TakeRows(int64_t first, int64_t end, int64_t inner) {
+    stride_ = inner;
+    int64_t start = first / inner * length_ * inner + first % inner;
+    for (int64_t row = first, column = first % inner; row < first + kSortColumns; ++row) {
+      starts_[row - first] = start;
+      if (row + 1 >= end) continue;
+      ++start;
+      if (++column < inner) continue;
+      column = 0;
+      start += (length_ - 1) * inner;
     }
   }
 
-  // Gives, for each place in a sorted row, the index of the element that belongs there.
-  auto Order(int64_t row) const {
-    return [column = items_ + row](int64_t i) { return column[i * kSortColumns] & kIndexMask; };
+  // Orders those rows by the unsigned `key` of each element.
+  template <typename T>
+  void Sort(const T* elements, auto key) {
+    uint64_t least = 0;
+    int shift = 0;
+    if constexpr (8 * sizeof(T) > kKeyBits) {
+      uint64_t greatest = least = key(elements[starts_[0]]);
+      ForEachPlace([&](int64_t, int64_t, int64_t, int64_t place) {
+        least = std::min<uint64_t>(least, key(elements[place]));
+        greatest = std::max<uint64_t>(greatest, key(elements[place]));
+      });
+      shift = std::bit_width((greatest - least) >> kKeyBits);
+    }
+    ForEachPlace([=, items = items_](int64_t i, int64_t column, int64_t, int64_t place) {
+      items[i * kSortColumns + column] =
+          (key(elements[place]) - least) >> shift << kIndexBits | (kLeadingOne + i);
+    });
+    sort_columns_(items_, length_);
+    if (shift == 0 || !HasTies()) return;
+    for (int64_t column = 0; column < kSortColumns; ++column) {
+      BreakTies(items_ + column,
+                [&](int64_t i) { return key(elements[starts_[column] + i * stride_]) - least; });
+    }
+  }
+
+  // The index of the element that belongs at place i of a sorted row.
+  int64_t Index(int64_t i, int64_t column) const {
+    return items_[i * kSortColumns + column] & kIndexMask;
+  }
+
+  // Puts those rows of any array in that order.
+  template <typename T>
+  void Permute(const T* array, T* result) const {
+    ForEachPlace([=, items = items_, stride = stride_](int64_t i, int64_t column, int64_t start,
+                                                       int64_t place) {
+      result[place] = array[start + (items[i * kSortColumns + column] & kIndexMask) * stride];
+    });
   }
 
  private:
@@ -65,6 +85,17 @@ class BatchSort {
   static constexpr uint64_t kIndexMask = kMaxBatchSortLength - 1;
   static constexpr int kKeyBits = 61 - kIndexBits;
   static constexpr uint64_t kLeadingOne = uint64_t{1} << 61;  // Makes an item a normal double.
+
+  // Calls `visit` with an element's index and column, and the offsets of its row and of itself.
+  void ForEachPlace(auto visit) const {
+    const std::array starts = starts_;  // Copies, which no store can seem to change.
+    for (int64_t i = 0, length = length_, stride = stride_; i < length; ++i) {
+#pragma GCC unroll 8
+      for (int64_t column = 0; column < kSortColumns; ++column) {
+        visit(i, column, starts[column], starts[column] + i * stride);
+      }
+    }
+  }
 
   static bool AreTied(uint64_t x, uint64_t y) { return (x ^ y) <= kIndexMask; }
 
@@ -95,6 +126,8 @@ class BatchSort {
   const decltype(VectorRoutines::sort_columns) sort_columns_;
   uint64_t* const items_;  // [length + 1, kSortColumns].
   uint64_t* const run_;
+  std::array<int64_t, kSortColumns> starts_ = {};
+  int64_t stride_ = 1;
 };
 
 }  // namespace hlojit

@@ -52,16 +52,11 @@ class Sorter {
     }
   }
 
-  // Writes `count` elements from place `first` on, in each of `rows` rows of every result.
-  void Permute(int64_t first_row, int64_t rows, int64_t first, int64_t count, auto order_of) const {
-    const int64_t length = p_.length;
+  // Calls `f` with each array to permute and its result, from one row on.
+  void ForEachArray(int64_t row, auto f) const {
     for (int a = p_.key_count; a < p_.key_count + p_.array_count; ++a) {
-      WithRow(a, first_row, [&]<typename T>(const T* array) {
-        T* result = static_cast<T*>(buffers_[a + p_.array_count]) + first_row * length + first;
-        for (int64_t row = 0; row < rows; ++row, array += length, result += length) {
-          const auto order = order_of(row);
-          for (int64_t i = 0; i < count; ++i) result[i] = array[order(i)];
-        }
+      WithRow(a, row, [&]<typename T>(const T* array) {
+        f(array, static_cast<T*>(buffers_[a + p_.array_count]) + row * p_.length);
       });
     }
   }
@@ -69,9 +64,9 @@ class Sorter {
   void SortBatches(int64_t begin, int64_t end) const {
     BatchSort batch(p_.length, p_.vector_bytes, workspace_);
     for (int64_t first = begin; first < end; first += kSortColumns) {
-      const int64_t rows = std::min(kSortColumns, end - first);
-      WithRow(0, first, [&](const auto* keys) { batch.Sort(keys, rows, std::identity()); });
-      Permute(first, rows, 0, p_.length, [&](int64_t row) { return batch.Order(row); });
+      batch.TakeRows(first, end, p_.inner);
+      WithRow(0, 0, [&](const auto* keys) { batch.Sort(keys, std::identity()); });
+      ForEachArray(0, [&](const auto* array, auto* result) { batch.Permute(array, result); });
     }
   }
 
@@ -89,8 +84,9 @@ class Sorter {
       RadixSort(items, items + count, count);
       if (k > 0) FetchKeys(k - 1, row, items, count);
     }
-    Permute(row, 1, first, count,
-            [items](int64_t) { return [items](int64_t i) { return items[i].index; }; });
+    ForEachArray(row, [=](const auto* array, auto* result) {
+      for (int64_t i = 0; i < count; ++i) result[first + i] = array[items[i].index];
+    });
   }
 
   void SortRow(int64_t row) const {

@@ -30,6 +30,7 @@ struct SortParams {
     kParts,
   };
   int64_t length;
+  int64_t inner;      // The arrays are [outer, length, inner]. Only kBatches takes more than 1.
   int32_t key_count;  // The first key counts most.
   int32_t array_count;
   Method method;

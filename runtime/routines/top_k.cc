@@ -140,10 +140,10 @@ void SortBatches(void* const* buffers, int64_t begin, int64_t end, const TopKPar
   BatchSort batch(length, params.vector_bytes, workspace);
   for (int64_t first = begin; first < end; first += kSortColumns) {
     const int64_t rows = std::min(kSortColumns, end - first);
-    batch.Sort(elements, rows, KeyFunction<Bits>(params));
+    batch.TakeRows(0, rows, /*inner=*/1);
+    batch.Sort(elements, KeyFunction<Bits>(params));
     for (int64_t row = 0; row < rows; ++row, elements += length) {
-      const auto order = batch.Order(row);
-      for (int64_t i = 0; i < k; ++i) *values++ = elements[*indices++ = order(i)];
+      for (int64_t i = 0; i < k; ++i) *values++ = elements[*indices++ = batch.Index(i, row)];
     }
   }
 }

@@ -69,6 +69,7 @@ constexpr SortCase kSortCases[] = {
     {"f32", "19,3", "r = compare(a, b), direction=LT"},
     {"f64", "13,17", "r = compare(a, b), direction=GT"},
     {"s64", "16,150", "r = compare(a, b), direction=LT"},
+    {"f64", "3,21,5", "r = compare(a, b), direction=LT"},
     {"u16", "8,600", "r = compare(a, b), direction=GT"},
     // Long rows, which threads share.
     {"f32", "2,25000", "r = compare(a, b), direction=LT"},
