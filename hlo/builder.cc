@@ -18,7 +18,7 @@ std::vector<Instruction*> Join(InstructionSpan first, InstructionSpan second) {
 
 Builder Builder::NewComputation(std::string name) const {
   Builder builder(*module().AddComputation(std::move(name)));
-  builder.origin_ = origin_;
+  builder.origin_ = origin();
   return builder;
 }
 
@@ -42,7 +42,7 @@ Instruction* Builder::OpWithShape(Opcode opcode, Shape shape, InstructionSpan op
   if (std::holds_alternative<NoAttrs>(attrs)) attrs = DefaultAttrs(opcode);
   Instruction* added =
       computation_->Add(opcode, std::move(shape), operands, std::move(attrs), callees);
-  added->set_origin(origin_);
+  added->set_origin(origin());
   return added;
 }
 

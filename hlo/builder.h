@@ -35,6 +35,13 @@ class Builder {
   explicit Builder(const Instruction& source)
       : computation_(&source.parent()), origin_(source.origin()) {}
 
+  // The same without the cost of sharing the metadata, for a builder that `source` outlives.
+  static Builder Beside(const Instruction& source) {
+    Builder builder(source.parent());
+    builder.source_ = &source;
+    return builder;
+  }
+
   Computation& computation() const { return *computation_; }
   Module& module() const { return computation_->parent(); }
   // A builder for a new computation of the same module, with the same origin.
@@ -124,7 +131,12 @@ class Builder {
   Instruction* Elementwise(Opcode opcode, std::initializer_list<Operand> operands,
                            Attrs attrs = {});
 
+  const std::shared_ptr<const Origin>& origin() const {
+    return source_ != nullptr ? source_->origin() : origin_;
+  }
+
   Computation* computation_;
+  const Instruction* source_ = nullptr;
   std::shared_ptr<const Origin> origin_;
 };
 

@@ -67,6 +67,10 @@ Instruction* Computation::AddInlined(const Computation& other, InstructionSpan a
 std::vector<Instruction*> Computation::PostOrder(InstructionSpan first) const {
   std::vector<Instruction*> order;
   order.reserve(instructions_.size());
+  if (ids_are_in_post_order_ && first.empty()) {
+    for (const auto& instruction : instructions_) order.push_back(instruction.get());
+    return order;
+  }
   std::vector<bool> seen(instructions_.size());
   // An explicit stack, since a chain can be a million instructions long.
   std::vector<std::pair<Instruction*, int>> stack;
@@ -119,6 +123,7 @@ bool Computation::RemoveDeadInstructions(InstructionSpan first) {
     }
   }
   instructions_ = std::move(kept);
+  ids_are_in_post_order_ = true;
   return instructions_.size() < order.size();
 }
 

@@ -50,6 +50,7 @@ class Computation {
   bool HasSideEffect() const;
 
  private:
+  friend class Instruction;
   friend class Module;
   friend std::vector<Computation*> CalleesFirst(ComputationSpan roots);
 
@@ -64,6 +65,7 @@ class Computation {
   std::vector<std::unique_ptr<Instruction>> instructions_;
   std::vector<Instruction*> parameters_;
   Instruction* root_ = nullptr;
+  bool ids_are_in_post_order_ = true;  // Most passes find it so, and are spared the search.
 };
 
 }  // namespace hlojit

@@ -47,6 +47,7 @@ const CustomCallOptions& Instruction::call_options() const {
 void Instruction::Link(int i) {
   use_positions_[i] = static_cast<int>(operands_[i]->uses_.size());
   operands_[i]->uses_.push_back({this, i});
+  if (operands_[i]->id_ >= id_) parent_->ids_are_in_post_order_ = false;
 }
 
 void Instruction::Unlink(int i) {
@@ -76,6 +77,7 @@ void Instruction::Discard(int first_replacement) {
   if (first_replacement < parent_->id_limit() && HasSideEffect()) {
     heirs_begin_ = first_replacement;
     heirs_end_ = parent_->id_limit();
+    parent_->ids_are_in_post_order_ = false;
   }
   HLOJIT_CHECK(uses_.empty() && !is(Opcode::kParameter));
   for (int i = 0; i < operand_count(); ++i) Unlink(i);

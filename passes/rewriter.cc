@@ -50,7 +50,7 @@ class Rewriter {
 
  private:
   absl::StatusOr<Instruction*> Offer(Instruction& instruction) {
-    Builder builder(instruction);
+    Builder builder = Builder::Beside(instruction);
     for (const Rule& rule : rules_) {
       HLOJIT_ASSIGN_OR_RETURN(Instruction * result, rule(instruction, builder));
       if (result == nullptr) continue;

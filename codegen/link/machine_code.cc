@@ -156,7 +156,7 @@ absl::Status TidyUp(llvm::Module& module, const Target& target) {
     return absl::InternalError("generated invalid LLVM IR: " + errors);
   }
   std::ranges::for_each(module, SetAttributes);
-  if (target.unit != VectorUnit::kAvx512) std::ranges::for_each(module, WidenMasks);
+  for (llvm::Function& function : module) WidenMasks(function, target.unit >= VectorUnit::kAvx512);
   llvm::legacy::PassManager passes;
   passes.add(llvm::createSROAPass());
   passes.add(llvm::createEarlyCSEPass());

@@ -79,16 +79,22 @@ int LaneCount(const llvm::Value* value) {
 llvm::Value* Resize(llvm::Value* vector, int lanes, llvm::BasicBlock::iterator before) {
   const int kept = std::min(lanes, LaneCount(vector));
   llvm::IRBuilder<> b(before->getParent(), before);
-  return b.CreateShuffleVector(vector, llvm::createSequentialMask(0, kept, lanes - kept));
+  const auto resize = [&](llvm::Value* x) {
+    return b.CreateShuffleVector(x, llvm::createSequentialMask(0, kept, lanes - kept));
+  };
+  if (!vector->getType()->isIntOrIntVectorTy(1)) return resize(vector);
+  // LLVM would shuffle a mask one bit at a time.
+  return b.CreateIsNeg(resize(b.CreateSExt(vector, vector->getType()->getWithNewBitWidth(32))));
 }
 
 }  // namespace
 
-void WidenMasks(llvm::Function& function) {
+void WidenMasks(llvm::Function& function, bool has_mask_registers) {
   MaskWidener widener;
   std::vector<llvm::Instruction*> masks;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     const llvm::Type* type = instruction.getType();
+    if (has_mask_registers && llvm::isPowerOf2_32(LaneCount(&instruction))) continue;
     if (type->isVectorTy() && type->isIntOrIntVectorTy(1)) masks.push_back(&instruction);
   }
   for (llvm::Instruction* mask : masks) {

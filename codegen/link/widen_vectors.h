@@ -9,7 +9,8 @@ namespace hlojit {
 
 // Does the logic between vector comparisons in lanes as wide as what was compared. Without mask
 // registers, LLVM would pack each mask into bytes first, and unpack the outcome to select with it.
-void WidenMasks(llvm::Function& function);
+// With them, it does so only for vectors whose length is no power of two.
+void WidenMasks(llvm::Function& function, bool has_mask_registers);
 
 // Pads to a power of two the vectors that pass between basic blocks. LLVM would take one of any
 // other length apart, and pass each lane by itself.

@@ -243,7 +243,8 @@ Kernel StageMaker::MakeFusion(const Instruction& op, absl::Span<const BufferId> 
     const Stage* prototype = may_inline ? Analyze(sweep, key.key, key.parameters, true) : nullptr;
     kernel.is_inline = prototype != nullptr;
     if (kernel.is_inline) {
-      straight_line_ops += CodeSizeOf(*prototype);
+      straight_line_ops +=
+          std::max(CodeSizeOf(*prototype), is_in_loop ? 0 : kLoopLimits.min_straight_line_ops);
     } else {
       const MachineModel& machine = target_.machine;
       prototype = Analyze(sweep, key.key, key.parameters, false);

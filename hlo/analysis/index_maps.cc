@@ -278,10 +278,6 @@ DimVector TapDims(const Instruction& op) {
 
 std::optional<Prefix> AsPrefix(const Instruction& op) {
   if (!op.is(kReduceWindow)) return std::nullopt;
-  // A running total groups the taps, but select-and-scatter's window needs them one by one.
-  if (op.shape().is_tuple() && !PlainOps(*op.callee()) && !AddsFloats(*op.callee())) {
-    return std::nullopt;
-  }
   const Window& window = op.attrs<WindowAttrs>().window;
   std::optional<Prefix> prefix;
   for (int64_t d = 0; d < std::ssize(window); ++d) {
@@ -296,6 +292,19 @@ std::optional<Prefix> AsPrefix(const Instruction& op) {
     prefix = {d, reversed};
   }
   return prefix;
+}
+
+std::optional<Prefix> RunningDimension(const Window& window, DimSpan operand, DimSpan result) {
+  for (int64_t d = 0; d < std::ssize(window); ++d) {
+    const WindowDim& w = window[d];
+    if (w.base_dilation > 1 || w.window_dilation > 1 || w.reversed ||
+        std::min({operand[d], result[d], w.size}) < kSumBlocks.shortest_prefix) {
+      continue;
+    }
+    if ((result[d] - 1) * w.stride <= w.pad_low) return Prefix{d, /*reversed=*/false};
+    if (w.size - w.pad_low >= operand[d]) return Prefix{d, /*reversed=*/true};
+  }
+  return std::nullopt;
 }
 
 std::vector<Read> ReadsOf(IndexPool& pool, const Instruction& op, const Point& point,

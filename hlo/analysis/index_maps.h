@@ -27,6 +27,10 @@ struct Prefix {
 };
 std::optional<Prefix> AsPrefix(const Instruction& instruction);
 
+// A dimension along which every position of a window reaches the same end. The `running-totals`
+// pass turns such a window into a Prefix.
+std::optional<Prefix> RunningDimension(const Window& window, DimSpan operand, DimSpan result);
+
 // Holds where 0 <= index < size.
 struct Guard {
   Index index;

@@ -52,6 +52,8 @@ inline constexpr struct {
   int64_t rows_per_part = 32;
   // Rows narrower than a few vectors are read in order anyway.
   int64_t narrow_row = 64;
+  // Rows this wide divide among threads by columns.
+  int64_t wide_row = 512;
   // Rows of up to so many elements fill less than a vector, so several are taken side by side.
   int64_t grouped_row = 16;
   // Joining a group's rows takes as long as this many steps over whole groups.
@@ -115,7 +117,7 @@ inline constexpr struct {
   int64_t long_row = 128;
   // A strip of columns with up to so many rows stays in the cache while it is reduced and then
   // read again. It needs enough columns to fill a few vectors.
-  int64_t max_strip_rows = 127;
+  int64_t max_strip_rows = 200;
   int64_t min_strip_columns = 32;
   // Each further dimension makes more loop nests to price.
   int64_t max_split_rank = 6;
@@ -123,7 +125,7 @@ inline constexpr struct {
   int max_stacked = 4;
   // An array that would leave the caches, and is so many times the size of those that it is made
   // from, is computed again for each use, unless its chain of ops is longer than this.
-  int64_t min_expansion_bytes = 16 << 20;
+  int64_t min_expansion_bytes = 8 << 20;
   int64_t min_expansion = 16;
   int max_expansion_depth = 32;
   // A transpose whose elements are each read so often is worth storing.
@@ -192,6 +194,8 @@ inline constexpr struct {
   // LLVM's time grows faster than a function does, so a module gets only so many ops of
   // straight-line code, outside its loops and inside them.
   int64_t straight_line_budget[2] = {3000, 20000};
+  // Outside loops, the shortest stage counts as so many, since it may cut a run of launches in two.
+  int64_t min_straight_line_ops = 32;
 } kLoopLimits;
 
 }  // namespace hlojit

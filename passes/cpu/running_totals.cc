@@ -9,8 +9,6 @@
 
 #include "hlojit/hlo/analysis/index_maps.h"
 #include "hlojit/hlo/analysis/monoids.h"
-#include "hlojit/hlo/analysis/reducers.h"
-#include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/integers.h"
 #include "hlojit/passes/cpu/cpu.h"
 #include "hlojit/passes/lowering/values.h"
@@ -20,22 +18,6 @@ namespace hlojit {
 namespace {
 
 using lowering::Values;
-
-std::optional<Prefix> RunningDimension(const Instruction& op) {
-  const Window& window = op.attrs<WindowAttrs>().window;
-  for (int64_t d = 0; d < std::ssize(window); ++d) {
-    const WindowDim& w = window[d];
-    const int64_t length = op.operand(0)->shape().dim(d);
-    const int64_t results = ResultDims(op)[d];
-    if (w.base_dilation > 1 || w.window_dilation > 1 || w.reversed ||
-        std::min({length, results, w.size}) < kSumBlocks.shortest_prefix) {
-      continue;
-    }
-    if ((results - 1) * w.stride <= w.pad_low) return Prefix{d, /*reversed=*/false};
-    if (w.size - w.pad_low >= length) return Prefix{d, /*reversed=*/true};
-  }
-  return std::nullopt;
-}
 
 // Element j is the total of the window whose moving edge is at `first` + j * `stride`. Past one end
 // of the dimension such a window is empty, and past the other it holds everything.
@@ -72,9 +54,9 @@ Instruction* TotalsAt(Builder& b, Instruction* totals, Instruction* initial, Pre
 
 Instruction* UseRunningTotal(Instruction& op, Builder& b) {
   if (!op.is(Opcode::kReduceWindow) || AsPrefix(op)) return nullptr;
-  const std::optional<Prefix> prefix = RunningDimension(op);
+  const std::optional<Prefix> prefix =
+      RunningDimension(op.attrs<WindowAttrs>().window, op.operand(0)->dims(), ResultDims(op));
   if (!prefix) return nullptr;
-  if (op.shape().is_tuple() && !PlainOps(*op.callee()) && !AddsFloats(*op.callee())) return nullptr;
   const size_t count = op.operand_count() / 2;
   const InstructionSpan initial = op.operands().last(count);
   const auto over = [&](Window window, Values inputs, InstructionSpan from) {

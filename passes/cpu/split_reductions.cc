@@ -98,7 +98,9 @@ Cut CutOf(const Instruction& reduce, int64_t d, bool may_reorder) {
   if (Product(dims) < kReductionSplit.large || (has_many_results && !is_strided)) return cut;
   const int64_t wanted = is_strided ? kReductionSplit.rows_per_part
                                     : CeilDiv(kReductionSplit.row_part, width * cut.group);
-  if (steps < 4 * wanted) return cut;
+  const bool goes_by_strips =
+      is_strided && width >= kReductionSplit.wide_row && steps <= kFusionLimits.max_strip_rows;
+  if (steps < 4 * wanted || goes_by_strips) return cut;
   cut.length = PartLength(steps, wanted, width == 1 ? kReductionSplit.narrow_row : 1);
   cut.parts = CeilDiv(steps, cut.length);
   return cut;

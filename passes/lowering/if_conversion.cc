@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "hlojit/hlo/integers.h"
 #include "hlojit/passes/lowering/values.h"
 
 namespace hlojit {
@@ -12,22 +13,27 @@ namespace {
 // The cost of a division or a transcendental function, in simple ops.
 constexpr int kSlowOp = 20;
 
-bool HoldsOnlyScalars(const Shape& shape) {
-  return shape.is_tuple() ? std::ranges::all_of(shape.elements(), HoldsOnlyScalars)
-                          : shape.is_scalar();
+constexpr int64_t kLanes = 16;
+
+int64_t CountVectors(const Shape& shape) {
+  int64_t vectors = 0;
+  for (const Shape& leaf : shape.Leaves()) vectors += CeilDiv(leaf.element_count(), kLanes);
+  return vectors;
 }
 
-// Takes the cost of `op` from `budget`. False if that runs out, or if `op` is no scalar arithmetic,
+// Takes the cost of `op` from `budget`. False if that runs out, or if `op` is no plain arithmetic,
 // which can neither fail nor hang where its branch would not have run.
-bool Afford(const Instruction& op, int& budget) {
+bool Afford(const Instruction& op, int64_t& budget) {
   using enum Opcode;
-  if (!HoldsOnlyScalars(op.shape())) return false;
-  if (op.is(kParameter) || op.is(kConstant) || op.is(kTuple) || op.is(kGetTupleElement))
+  if (op.shape().has_dynamic_dims()) return false;
+  if (op.is(kParameter) || op.is(kConstant) || op.is(kTuple) || op.is(kGetTupleElement) ||
+      op.is(kBroadcast)) {
     return true;
+  }
   if (!op.has(kElementwise) && !op.is(kBitcastConvert) && !op.is(kConditional)) return false;
   const bool is_slow =
       op.has(kTranscendental) || op.is(kDivide) || op.is(kRemainder) || op.is(kSqrt);
-  budget -= is_slow ? kSlowOp : 1;
+  budget -= (is_slow ? kSlowOp : 1) * std::min(CountVectors(op.shape()), budget + 1);
   for (const Computation* branch : op.callees()) {
     for (int id = 0; id < branch->id_limit(); ++id) {
       if (budget < 0 || !Afford(*branch->instruction(id), budget)) return false;
@@ -47,7 +53,7 @@ Instruction* IsTaken(Instruction* index, int64_t branch, Builder& b) {
 
 }  // namespace
 
-Instruction* BranchesAsSelects(const Instruction& conditional, int budget, Builder& b) {
+Instruction* BranchesAsSelects(const Instruction& conditional, int64_t budget, Builder& b) {
   if (!Afford(conditional, budget)) return nullptr;
   const auto run = [&](int branch) {
     return lowering::Leaves(b, b.computation().AddInlined(*conditional.callee(branch),

@@ -1,4 +1,4 @@
-// Conditionals on scalars, as straight-line code.
+// Cheap conditionals, as straight-line code.
 #pragma once
 
 #include "hlojit/hlo/builder.h"
@@ -6,7 +6,8 @@
 namespace hlojit {
 
 // Computes every branch of `conditional` and selects among the results. Returns null unless the
-// branches hold only arithmetic on scalars, and that costs at most `budget` simple ops in all.
-Instruction* BranchesAsSelects(const Instruction& conditional, int budget, Builder& b);
+// branches hold only elementwise arithmetic, and that costs at most `budget` simple ops in all.
+// An op on an array counts once for each vector.
+Instruction* BranchesAsSelects(const Instruction& conditional, int64_t budget, Builder& b);
 
 }  // namespace hlojit

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "hlojit/hlo/analysis/index_maps.h"
 #include "hlojit/passes/lowering/values.h"
 
 namespace hlojit::lowering {
@@ -69,10 +70,25 @@ Instruction* ExpandMaskedSelectAndScatter(Instruction& op, Builder& b, Instructi
   const auto only = [&](Instruction* mask, Instruction* of) {
     return mask != nullptr ? Select(Expr(b, mask), Expr(b, of), kNowhere).get() : of;
   };
-  Instruction* choices = b.Op(
-      Opcode::kReduceWindow,
-      {operand, only(elements, positions.get()), b.Scalar(operand->type(), 0), nowhere}, op.attrs(),
-      {Chooser(b, *op.callee(0), operand->type(), positions->type(), elements != nullptr)});
+  Instruction* zero = b.Scalar(operand->type(), 0);
+  Instruction* candidates = only(elements, positions.get());
+  // `select` need not be associative, so its taps must not be grouped as a running total's are.
+  // Without padding, a window is none.
+  Window taps = window;
+  const bool would_run = RunningDimension(window, dims, source->dims()).has_value();
+  if (would_run) {
+    std::vector<PadDim> padding;
+    for (WindowDim& w : taps) {
+      padding.push_back({std::exchange(w.pad_low, 0), std::exchange(w.pad_high, 0),
+                         std::exchange(w.base_dilation, 1) - 1});
+    }
+    operand = b.Pad(operand, zero, padding);
+    candidates = b.Pad(candidates, nowhere, padding);
+  }
+  const bool has_mask = elements != nullptr || would_run;
+  Instruction* choices =
+      b.Op(Opcode::kReduceWindow, {operand, candidates, zero, nowhere}, WindowAttrs{taps},
+           {Chooser(b, *op.callee(0), operand->type(), positions->type(), has_mask)});
   Instruction* chosen = only(windows, b.GetTupleElement(choices, 1));
 
   if (std::ranges::all_of(window, TilesWithoutOverlap)) {

@@ -87,6 +87,16 @@ Instruction* SimplifyTranspose(Instruction& transpose, Builder& b) {
   if (x->is(Opcode::kIota)) {
     return b.Iota(transpose.shape(), PositionOf(permutation, x->attrs<IotaAttrs>().dim));
   }
+  if (x->is(Opcode::kConcatenate) && x->uses().size() == 1 &&
+      std::ranges::all_of(x->operands(), [&](const Instruction* piece) {
+        return KeepsElementOrder(permutation, piece->dims());
+      })) {
+    std::vector<Instruction*> pieces;
+    for (Instruction* piece : x->operands()) {
+      pieces.push_back(b.Reshape(piece, Pick(piece->dims(), permutation)));
+    }
+    return b.Concatenate(pieces, PositionOf(permutation, DimsOf(*x)[0]));
+  }
   if (!x->is(Opcode::kBroadcast)) return nullptr;
   return b.Broadcast(x->operand(0), transpose.dims(), Pick(Inverse(permutation), DimsOf(*x)));
 }

@@ -53,6 +53,12 @@ Instruction* AddSelectAndScatter(Scope& s);
 Instruction* AddSort(Scope& s);
 Instruction* AddTopK(Scope& s);
 
+// idiom_recipes.cc
+Instruction* AddPairwise(Scope& s);
+Instruction* AddStencil(Scope& s);
+Instruction* AddSweepLoop(Scope& s);
+Instruction* AddUnrolledSweep(Scope& s);
+
 // product_recipes.cc
 Instruction* AddConvolution(Scope& s);
 Instruction* AddDot(Scope& s);

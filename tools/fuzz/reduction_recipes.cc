@@ -108,8 +108,16 @@ Window ChooseWindow(Random& random, DimSpan dims) {
     (random.OneIn(3) ? window[d].pad_high : window[d].pad_low) = window[d].size - 1;
     return window;
   }
+  const bool runs = random.OneIn(4);
   for (size_t d = 0; d < dims.size(); ++d) {
-    if (!random.OneIn(3)) window[d] = RandomWindowDim(random, dims[d]);
+    if (runs ? random.OneIn(4) : !random.OneIn(3)) window[d] = RandomWindowDim(random, dims[d]);
+  }
+  if (runs) {  // One that reaches the same end from every position, in any other way.
+    const int64_t d = random.Below(std::ssize(dims));
+    WindowDim& w = window[d] = {.size = dims[d] + random.Between(3, 8), .stride = random.Of({1, 2})};
+    w.pad_low = w.size + random.Between(-2, 2);
+    w.pad_high = std::min(w.size - dims[d], random.Between(-2, 3));
+    if (random.OneIn(2)) std::swap(w.pad_low, w.pad_high);
   }
   return window;
 }

@@ -89,7 +89,7 @@ MachineModel RandomMachine(Random& random) {
         &machine.top_k_scan_nanoseconds, &machine.fft_butterfly_nanoseconds,
         &machine.lapack_call_nanoseconds, &machine.thread_nanoseconds,
         &machine.parallel_nanoseconds, &machine.parallel_loop_cycles, &machine.block_nanoseconds,
-        &machine.max_inline_nanoseconds, &machine.function_overhead_ops}) {
+        &machine.max_inline_nanoseconds, &machine.function_overhead_ops, &machine.min_filtered_update_cycles}) {
     *number *= factor();
   }
   for (int64_t* number :
