@@ -25,7 +25,10 @@ int64_t CountVectors(const Shape& shape) {
 // which can neither fail nor hang where its branch would not have run.
 bool Afford(const Instruction& op, int64_t& budget) {
   using enum Opcode;
-  if (op.shape().has_dynamic_dims()) return false;
+  const auto is_empty = [](const Shape& leaf) { return leaf.element_count() == 0; };
+  if (op.shape().has_dynamic_dims() || std::ranges::any_of(op.shape().Leaves(), is_empty)) {
+    return false;
+  }
   if (op.is(kParameter) || op.is(kConstant) || op.is(kTuple) || op.is(kGetTupleElement) ||
       op.is(kBroadcast)) {
     return true;
