@@ -186,6 +186,7 @@ inline constexpr struct {
   double max_overlapped_code = 400;
   double min_cycles_per_overlapped_op = 40;
   double min_cycles_per_doubled_op = 3;  // Below this, even two registers do not pay.
+  int64_t max_periodic_registers = 5;    // Enough for rows of five, with every lane in use.
   // A loop over taps whose body is this short has registers to spare for eight totals.
   double max_light_tap_code = 16;
   // Beyond so many ops or copies, straight-line code costs more to compile than a launch to run.

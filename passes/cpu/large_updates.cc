@@ -1,6 +1,7 @@
 // An update is fastest if its values are computed straight into their places. Two things would
 // make us store them first, and then copy them.
 #include <algorithm>
+#include <climits>
 #include <optional>
 #include <vector>
 

@@ -304,18 +304,21 @@ class Planner {
     return true;
   }
 
-  // Fusions that read an array in step can read it once, and can then overwrite it.
+  // Fusions that read an array at the same points can read it once, and may then overwrite it.
   void MergeSiblings(const Instruction& op, const std::vector<Demand>& demands) {
     if (demands.size() < 2 || Product(op.dims()) <= kSmallArray) return;
-    absl::flat_hash_map<int, int> first_at_depth;
+    absl::flat_hash_map<std::tuple<int, DimVector, Point>, int> first_alike;
     for (const Demand& demand : demands) {
       const Fusion& fusion = fusions_[demand.fusion];
-      if (!IsInStep(op, demand) ||
+      if (!fusion.can_merge || op.dims().size() != fusion.domain.size() ||
+          Product(op.dims()) < Product(fusion.domain) ||
           std::ranges::any_of(fusion.members, [](auto* m) { return IsAccumulation(*m); })) {
         continue;
       }
-      const auto [first, is_new] = first_at_depth.try_emplace(fusion.depth, demand.fusion);
-      if (!is_new) Merge({first->second, demand.fusion});
+      const auto first =
+          first_alike.try_emplace({fusion.depth, fusion.domain, demand.point}, demand.fusion).first;
+      const int sibling = Survivor(first->second);
+      if (sibling != demand.fusion) Merge({sibling, demand.fusion});
     }
   }
 
@@ -415,12 +418,13 @@ class Planner {
     requirements(op).reader_depth = std::max(requirements(op).reader_depth, reader_depth);
   }
 
+  int Survivor(int fusion) const {
+    while (fusions_[fusion].merged_into >= 0) fusion = fusions_[fusion].merged_into;
+    return fusion;
+  }
+
   std::vector<Demand> Distinct(std::vector<Demand> demands) {
-    for (Demand& demand : demands) {
-      while (fusions_[demand.fusion].merged_into >= 0) {
-        demand.fusion = fusions_[demand.fusion].merged_into;
-      }
-    }
+    for (Demand& demand : demands) demand.fusion = Survivor(demand.fusion);
     if (demands.size() <= 1) return demands;
     absl::flat_hash_set<std::pair<int, Point>> seen;
     std::erase_if(demands,

@@ -4,13 +4,8 @@
 //   vectors along j, each gathered from as many rows of x as it has lanes
 //   tiles: load a square of x by rows, turn it in registers, and store it by rows
 //
-// nest_cost.h prices each, and the tiles win. When vectors win, we also try them several registers
-// wide. Last, we pick the loop that threads share, which is the outermost that has enough trips.
-//
-// An index with a division in it has a period. In `y[i, c] = x[i, c] * scale[c]`, with three values
-// of c and one loop over both dimensions, lane l of a vector that begins at s wants
-// scale[(s + l) % 3]. That is a gather, unless s is always a multiple of 3: with 48 lanes it is
-// one fixed shuffle. The same goes for a repeat, an interleaving and interior padding.
+// nest_cost.h prices each, and the tiles win. Vectors are also tried in the widths of
+// vector_width.h. Last, parallel_loop.h decides how threads share the winner.
 #include "hlojit/codegen/plan/loops/loop_nest.h"
 
 #include <algorithm>
@@ -18,8 +13,9 @@
 #include <cmath>
 
 #include "hlojit/codegen/plan/loops/nest_cost.h"
+#include "hlojit/codegen/plan/loops/parallel_loop.h"
+#include "hlojit/codegen/plan/loops/vector_width.h"
 #include "hlojit/hlo/analysis/sum_order.h"
-#include "hlojit/hlo/integers.h"
 
 namespace hlojit {
 namespace {
@@ -58,8 +54,7 @@ class NestPlanner {
         ConsiderOtherInnermostLoops();
       }
     }
-    ChooseParallelLoop(machine);
-    if (sweep_.kind == SweepKind::kScatter) ConsiderRowFilter(machine);
+    ShareAmongThreads(sweep_, machine, best_.nest);
     return best_.nest;
   }
 
@@ -72,8 +67,9 @@ class NestPlanner {
       for (int64_t first : axes_) {
         NestLoop row = Over(first, rank());
         row.lanes = row.extent;
-        if (row.lanes >= kLoopLimits.min_small_vector)
+        if (row.lanes >= kLoopLimits.min_small_vector) {
           Consider(Estimate({Unrolled(0, first), row}));
+        }
       }
     }
     int64_t copies = 1;
@@ -145,7 +141,8 @@ class NestPlanner {
     reads_far_apart_ |= narrow.summary.gathered_lanes > 0;
     skips_elements_ |= narrow.summary.skips_elements;
     if (Consider(narrow)) {
-      vectors.lanes = Lanes(vectors.extent, RegistersAtOnce(narrow));
+      vectors.lanes =
+          OverlappingLanes(vectors.extent, register_lanes_, narrow.summary, narrow.nest.cycles);
       const LoopNest wide = Estimate(loops).nest;
       if (wide.cycles <= kLoopLimits.wide_vector_allowance * narrow.nest.cycles) {
         best_.nest = wide;
@@ -153,58 +150,12 @@ class NestPlanner {
         best_.price *= best_.nest.cycles / narrow.nest.cycles;
       }
     }
-    if (const int64_t lanes = WholePeriods(vectors.extent, narrow.summary.period)) {
+    if (const int64_t lanes =
+            PeriodicLanes(vectors.extent, register_lanes_, narrow.summary.period)) {
       vectors.lanes = lanes;
       vectors.has_tail = vectors.extent % narrow.summary.period != 0 && lanes < vectors.extent;
       Consider(Estimate(loops));
     }
-  }
-
-  // How many registers wide a vector may be. A loop over taps should use whole cache lines of each.
-  static int64_t RegistersAtOnce(const Candidate& narrow) {
-    const AccessSummary& summary = narrow.summary;
-    const auto code = static_cast<double>(summary.code_size);
-    if (2 * summary.gathered_lanes > summary.code_size) return 1;
-    if (summary.has_tap_loop) {
-      return summary.has_light_taps && code <= kLoopLimits.max_light_tap_code ? 8 : 4;
-    }
-    if (code <= kLoopLimits.min_overlapped_code) return 2;
-    const double cycles_per_op = narrow.nest.cycles / code;
-    if (cycles_per_op < kLoopLimits.min_cycles_per_doubled_op) return 1;
-    const bool overlap_pays = code <= kLoopLimits.max_overlapped_code &&
-                              cycles_per_op > kLoopLimits.min_cycles_per_overlapped_op;
-    return overlap_pays ? 4 : 2;
-  }
-
-  // Whole registers, about as many as `registers`, and such that a last step repeats few elements.
-  int64_t Lanes(int64_t extent, int64_t registers) const {
-    const int64_t widest = registers * register_lanes_;
-    if (extent % widest == 0 || extent > 8 * widest) return widest;
-    if (extent < register_lanes_ || (extent < widest && extent % register_lanes_ == 0)) {
-      return extent;
-    }
-    const int64_t needed = CeilDiv(extent, register_lanes_);
-    const auto lanes_in = [&](int64_t trips) { return CeilDiv(needed, trips) * register_lanes_; };
-    const int64_t trips = std::max<int64_t>(CeilDiv(needed, registers), 2);
-    const bool fewer_fit = trips > 2 && CeilDiv(needed, trips - 1) == registers + 1 &&
-                           lanes_in(trips - 1) * (trips - 1) < lanes_in(trips) * trips;
-    return lanes_in(fewer_fit && registers > 2 ? trips - 1 : trips);
-  }
-
-  // Lanes that hold a whole number of periods and fill their registers best; 0 if there are none.
-  int64_t WholePeriods(int64_t extent, int64_t period) const {
-    constexpr int64_t kMostRegisters = 5;
-    if (period == 1 || extent <= register_lanes_) return 0;
-    if (extent <= kMostRegisters * register_lanes_) return extent;
-    const auto fill = [&](int64_t lanes) {
-      return static_cast<double>(lanes) / static_cast<double>(CeilDiv(lanes, register_lanes_));
-    };
-    int64_t best = 0;
-    for (int64_t registers = 2; registers <= kMostRegisters; ++registers) {
-      const int64_t lanes = registers * register_lanes_ / period * period;
-      if (lanes > 0 && (best == 0 || fill(lanes) > fill(best))) best = lanes;
-    }
-    return best;
   }
 
   // Vectors along the last axes, in tiles with any run of earlier ones.
@@ -257,56 +208,10 @@ class NestPlanner {
     return {std::move(nest), std::move(summary), price};
   }
 
-  // Whether different iterations of `loop` write different elements.
-  bool IsIndependent(const NestLoop& loop) {
-    if (sweep_.kind != SweepKind::kScatter) return true;
-    Point point(rank());
-    for (int64_t d : axes_) {
-      point[d] = pool_.Variable(sweep_.domain[d], {.loops = d == loop.first_dim ? 1U : 2U});
-    }
-    const Index& own = point[loop.first_dim];
-    return std::ranges::any_of(StepAt(pool_, sweep_, point).destination, [&](const Index& i) {
-      return i.FactorOf(own.terms()[0].atom) == 1 && (i - own).dependence().loops == 0;
-    });
-  }
-
-  void ChooseParallelLoop(const MachineModel& machine) {
-    int64_t most_trips = 0;
-    for (int i = 0; i < std::ssize(best_.nest.loops); ++i) {
-      const int64_t trips = best_.nest.loops[i].extent / best_.nest.loops[i].step();
-      if (trips <= most_trips || !IsIndependent(best_.nest.loops[i])) continue;
-      best_.nest.parallel = i;
-      most_trips = trips;
-      if (trips >= machine.many_blocks || best_.nest.cycles < machine.parallel_loop_cycles) return;
-    }
-  }
-
-  void ConsiderRowFilter(const MachineModel& machine) {
-    LoopNest& nest = best_.nest;
-    const IndexedWindows& windows = sweep_.root->attrs<ScatterAttrs>().windows;
-    const auto is_window = [&](const NestLoop& loop) {
-      return std::ranges::count(windows.window_dims, loop.first_dim) > 0;
-    };
-    const auto first_window = std::ranges::find_if(nest.loops, is_window);
-    if (first_window == nest.loops.begin() || std::ranges::count(windows.collapsed_dims, 0) == 0 ||
-        !std::all_of(first_window, nest.loops.end(), is_window)) {
-      return;
-    }
-    const bool divides_already = nest.parallel >= 0 && (!is_window(nest.loops[nest.parallel]) ||
-                                                        nest.loops[nest.parallel].extent >=
-                                                            2 * machine.min_columns_per_thread);
-    const auto updates =
-        static_cast<double>(Product(DimSpan(sweep_.domain).first(first_window[-1].end_dim)));
-    if (divides_already || nest.cycles < machine.min_filtered_update_cycles * updates) return;
-    nest.parallel = -1;
-    nest.row_filter = static_cast<int>(first_window - nest.loops.begin()) - 1;
-  }
-
   const Sweep& sweep_;
   const int64_t register_lanes_;
   const std::optional<int64_t> stack_dim_;
   DimVector axes_;  // The dimensions of more than one element that vectors may run along.
-  IndexPool pool_;
   bool reads_far_apart_ = false;       // In some nest, a vector's lanes are loaded one by one.
   bool skips_elements_ = false;        // Or they are not all neighbours.
   std::optional<NestLoop> innermost_;  // Taken out of its place, in the nests that are being tried.
