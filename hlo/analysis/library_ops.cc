@@ -18,6 +18,9 @@ constexpr size_t kMaxSpatialRank = 3;
 // A dot with a matrix this small on one side, such as a rotation of many points, is a few
 // multiply-adds for each element of the other. Unrolled, those take less time than packing.
 constexpr int64_t kMaxUnrolledMatrix = 16;
+// If an operand's batches lie side by side, the routine has to pick out each element, which takes
+// as long as so many multiplications do in a loop whose vectors run along the batch.
+constexpr double kMultiplicationsPerPick = 8;
 // The routine pads a convolution's input in memory. That must not take much more room than the
 // input, or than all its windows side by side.
 constexpr double kMaxPaddingGrowth = 2;
@@ -47,6 +50,10 @@ bool HasLibraryOperands(const Instruction& product) {
          });
 }
 
+bool EndsInLongBatch(DimSpan dims, DimSpan batch) {
+  return absl::c_linear_search(batch, std::ssize(dims) - 1) && dims.back() > kShortAxis;
+}
+
 bool IsLibraryDot(const Instruction& dot) {
   if (!HasLibraryOperands(dot)) return false;
   const auto& attrs = dot.attrs<DotAttrs>();
@@ -61,7 +68,13 @@ bool IsLibraryDot(const Instruction& dot) {
   const bool is_small = Product(lhs) * columns <= kProducts.max_fused_matrix;
   if (std::min(rows, columns) == 1 && (depth < kProducts.min_vector_depth || is_small))
     return false;
-  return static_cast<double>(rows * columns) * depth >= kProducts.min_multiplications;
+  const double multiplications = static_cast<double>(rows * columns) * depth;
+  if (EndsInLongBatch(lhs, attrs.lhs_batch) &&
+      EndsInLongBatch(dot.operand(1)->dims(), attrs.rhs_batch) &&
+      multiplications <= kMultiplicationsPerPick * ((rows + columns) * depth + rows * columns)) {
+    return false;
+  }
+  return multiplications >= kProducts.min_multiplications;
 }
 
 double PaddedSize(const Instruction& convolution) {

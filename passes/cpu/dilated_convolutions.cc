@@ -12,14 +12,17 @@
 // If d does not divide the kernel's size, the first phases have one tap more than the rest. A zero
 // weight in its place would turn an infinite input into NaN, so the two kinds of phase get a
 // convolution each. That makes at most two along each dimension, whatever d is.
+#include <iterator>
 #include <numeric>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "hlojit/hlo/analysis/permutation.h"
 #include "hlojit/hlo/integers.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/cpu/cpu.h"
+#include "hlojit/passes/cpu/dots.h"
 #include "hlojit/passes/rewriter.h"
 
 namespace hlojit {
@@ -80,112 +83,151 @@ struct Phases {
   int64_t first_step = 0, steps;  // The range of q.
 };
 
-// With n spatial dimensions, the arrays are kept in these orders:
-//
-//   weights   taps x n, input feature, group, phase x n, output feature
-//   results   batch, step x n,         group, phase x n, output feature
+// Neighbouring phases of one dimension, which all have so many taps.
+struct PhaseRange {
+  int64_t first, limit, taps;
+};
+
+// With n spatial dimensions, a dense convolution's features stand for n + 2 dimensions: the group,
+// the n phases and the output feature. If the input has its features first, the output feature
+// comes before the phases instead. Either way, what is contiguous in the result stays so.
 class PhaseSplitter {
  public:
   PhaseSplitter(const Instruction& op, Builder& b)
-      : op_(op), b_(b), attrs_(op.attrs<ConvolutionAttrs>()), n_(std::ssize(attrs_.window)) {
+      : op_(op),
+        b_(b),
+        attrs_(op.attrs<ConvolutionAttrs>()),
+        labels_(attrs_.dims),
+        n_(std::ssize(attrs_.window)),
+        first_phase_(labels_.input_feature == n_ + 1 ? 1 : 2),
+        feature_(labels_.input_feature == n_ + 1 ? n_ + 1 : 1) {
     for (int64_t i = 0; i < n_; ++i) {
-      phases_.emplace_back(attrs_.window[i], op.operand(0)->shape().dim(labels().input_spatial[i]),
-                           op.shape().dim(labels().output_spatial[i]));
+      phases_.emplace_back(attrs_.window[i], op.operand(0)->shape().dim(labels_.input_spatial[i]),
+                           op.shape().dim(labels_.output_spatial[i]));
     }
   }
 
-  Instruction* Split() const { return Interleave(Convolve(WeightsByPhase(), 0)); }
+  Instruction* Split() const {
+    DimVector dims = op_.dims();
+    for (int64_t i = 0; i < n_; ++i) {
+      dims[labels_.output_spatial[i]] = phases_[i].steps * phases_[i].count;
+    }
+    Instruction* sums = b_.Reshape(Convolve({}), dims);
+    for (int64_t i = 0; i < n_; ++i) {
+      sums = PickResults(sums, labels_.output_spatial[i], phases_[i]);
+    }
+    return sums;
+  }
 
  private:
-  const ConvolutionDims& labels() const { return attrs_.dims; }
-  int64_t GroupDim() const { return n_ + 1; }
-  int64_t PhaseDim(int64_t i) const { return n_ + 2 + i; }
-
-  // The result's dimensions as batch, spatial and feature.
-  DimVector ResultOrder() const {
-    DimVector order = labels().output_spatial;
-    order.insert(order.begin(), labels().output_batch);
-    order.push_back(labels().output_feature);
-    return order;
-  }
-
-  Instruction* WeightsByPhase() const {
-    DimVector order = labels().kernel_spatial;
-    order.insert(order.end(), {labels().kernel_input, labels().kernel_output});
-    Instruction* weights = b_.Transpose(op_.operand(1), order);
-    DimVector reversed;
-    DimVector dims;
-    std::vector<PadDim> whole_taps(n_ + 2);
-    for (int64_t i = 0; i < n_; ++i) {
-      const Phases& phases = phases_[i];
-      if (PaysToSplit(phases.window) && !phases.window.reversed) reversed.push_back(i);
-      const int64_t taps = CeilDiv(phases.window.size, phases.count);
-      whole_taps[i].high = taps * phases.count - phases.window.size;
-      dims.insert(dims.end(), {taps, phases.count});
-    }
-    const int64_t groups = attrs_.feature_groups * attrs_.batch_groups;
-    dims.insert(dims.end(), {weights->dims()[n_], groups, weights->dims().back() / groups});
-    weights = b_.Pad(b_.Reverse(weights, reversed), b_.Scalar(weights->type(), 0), whole_taps);
-
-    order = Sequence(std::ssize(dims));
-    for (int64_t i = 0; i < n_; ++i) {
-      order[i] = 2 * i;
-      order[PhaseDim(i)] = 2 * i + 1;
-    }
-    order[n_] = 2 * n_;
-    order[GroupDim()] = 2 * n_ + 1;
-    return b_.Transpose(b_.Reshape(weights, dims), order);
-  }
-
-  // Convolves apart the two kinds of phase in spatial dimension `i`, and in each after it.
-  Instruction* Convolve(Instruction* weights, int64_t i) const {
-    if (i == n_) return ConvolveDensely(weights);
+  // The results for the chosen phases of the first dimensions, and all phases of the others. Each
+  // dimension of the result is two here: step and phase, group and feature, or batch and 1.
+  Instruction* Convolve(std::vector<PhaseRange> chosen) const {
+    const int64_t i = std::ssize(chosen);
+    if (i == n_) return ConvolveDensely(chosen);
     const int64_t count = phases_[i].count;
-    const int64_t long_phases = phases_[i].window.size % count;
-    if (long_phases == 0) return Convolve(weights, i + 1);
-    Instruction* first = Convolve(b_.SliceInDim(weights, PhaseDim(i), 0, long_phases), i + 1);
-    const int64_t fewer_taps = weights->dims()[i] - 1;
-    if (fewer_taps == 0) return PadWithZeros(first, PhaseDim(i), count - long_phases);
-    weights = b_.SliceInDim(weights, PhaseDim(i), long_phases, count);
-    Instruction* rest = Convolve(b_.SliceInDim(weights, i, 0, fewer_taps), i + 1);
-    return b_.Concatenate({first, rest}, PhaseDim(i));
+    const int64_t taps = CeilDiv(phases_[i].window.size, count);
+    const int64_t long_phases = phases_[i].window.size - (taps - 1) * count;
+    chosen.push_back({0, long_phases, taps});
+    Instruction* first = Convolve(chosen);
+    if (long_phases == count) return first;
+    const int64_t phase_dim = 2 * labels_.output_spatial[i] + 1;
+    if (taps == 1) return PadWithZeros(first, phase_dim, count - long_phases);
+    chosen.back() = {long_phases, count, taps - 1};
+    return b_.Concatenate({first, Convolve(chosen)}, phase_dim);
   }
 
-  Instruction* ConvolveDensely(Instruction* weights) const {
-    const DimSpan features = DimSpan(weights->dims()).subspan(GroupDim());
+  Instruction* ConvolveDensely(const std::vector<PhaseRange>& chosen) const {
     ConvolutionAttrs dense = attrs_;
+    // The taps come first. Input features that are last stay so, which saves a transposition.
     dense.dims.kernel_spatial = Sequence(n_);
-    dense.dims.kernel_input = n_;
-    dense.dims.kernel_output = n_ + 1;
+    dense.dims.kernel_input = labels_.kernel_input == n_ + 1 ? n_ + 1 : n_;
+    dense.dims.kernel_output = labels_.kernel_input == n_ + 1 ? n_ : n_ + 1;
+    DimVector features(n_ + 2);
+    features[0] = attrs_.feature_groups * attrs_.batch_groups;
+    features[feature_] = op_.shape().dim(labels_.output_feature) / features[0];
     DimVector dims = op_.dims();
-    dims[labels().output_feature] = Product(features);
     for (int64_t i = 0; i < n_; ++i) {
-      dense.window[i] = phases_[i].DenseWindow(weights->dims()[i]);
-      dims[labels().output_spatial[i]] = phases_[i].steps;
+      dense.window[i] = phases_[i].DenseWindow(chosen[i].taps);
+      dims[labels_.output_spatial[i]] = phases_[i].steps;
+      features[first_phase_ + i] = chosen[i].limit - chosen[i].first;
     }
-    DimVector kernel_dims(weights->dims().begin(), weights->dims().begin() + GroupDim());
-    kernel_dims.push_back(Product(features));
-    Instruction* sums = b_.OpWithShape(Opcode::kConvolution, op_.shape().WithDims(dims),
-                                       {op_.operand(0), b_.Reshape(weights, kernel_dims)}, dense);
+    dims[labels_.output_feature] = Product(features);
+    Instruction* sums =
+        b_.OpWithShape(Opcode::kConvolution, op_.shape().WithDims(dims),
+                       {op_.operand(0), WeightsOf(chosen, features, dense.dims)}, dense);
 
-    dims = Pick(dims, ResultOrder());
-    dims.pop_back();
-    dims.insert(dims.end(), features.begin(), features.end());
-    return b_.Reshape(b_.Transpose(sums, ResultOrder()), dims);
+    // The features come apart, and each phase moves to just after its step.
+    DimVector parts;
+    DimVector places;
+    for (int64_t d = 0; d < n_ + 2; ++d) {
+      if (d == labels_.output_feature) {
+        absl::c_copy(features, std::back_inserter(parts));
+        absl::c_copy(PlacesOfFeatures(d, labels_.output_spatial), std::back_inserter(places));
+        continue;
+      }
+      parts.push_back(dims[d]);
+      places.push_back(2 * d);
+    }
+    parts.push_back(1);
+    places.push_back(2 * labels_.output_batch + 1);
+    return b_.Transpose(b_.Reshape(sums, parts), Inverse(places));
   }
 
-  Instruction* Interleave(Instruction* sums) const {
-    DimVector order = {0};
-    DimVector dims = {sums->dims()[0]};
+  // The kernel for the chosen phases, in the order that `dense` names.
+  Instruction* WeightsOf(const std::vector<PhaseRange>& chosen, DimSpan features,
+                         const ConvolutionDims& dense) const {
+    Instruction* weights = op_.operand(1);
+    const int64_t inputs = weights->shape().dim(labels_.kernel_input);
+    DimVector pairs(2 * (n_ + 2), 1);  // Tap and phase, group and feature, or input and 1.
+    pairs[2 * labels_.kernel_input] = inputs;
+    pairs[2 * labels_.kernel_output] = features[0];
+    pairs[2 * labels_.kernel_output + 1] = features[feature_];
+    DimVector order;
+    DimVector dims;
     for (int64_t i = 0; i < n_; ++i) {
-      order.insert(order.end(), {1 + i, PhaseDim(i)});
-      dims.push_back(phases_[i].steps * phases_[i].count);
+      const int64_t d = labels_.kernel_spatial[i];
+      weights = PickWeights(weights, d, phases_[i], chosen[i]);
+      pairs[2 * d] = chosen[i].taps;
+      pairs[2 * d + 1] = features[first_phase_ + i];
+      order.push_back(2 * d);
+      dims.push_back(chosen[i].taps);
     }
-    order.insert(order.end(), {GroupDim(), PhaseDim(n_)});
-    dims.push_back(op_.shape().dim(labels().output_feature));
-    sums = b_.Reshape(b_.Transpose(sums, order), dims);
-    for (int64_t i = 0; i < n_; ++i) sums = PickResults(sums, 1 + i, phases_[i]);
-    return b_.Transpose(sums, Inverse(ResultOrder()));
+    absl::c_copy(PlacesOfFeatures(labels_.kernel_output, labels_.kernel_spatial),
+                 std::back_inserter(order));
+    dims.push_back(Product(features));
+    order.insert(dense.kernel_input == n_ ? order.begin() + n_ : order.end(),
+                 {2 * labels_.kernel_input, 2 * labels_.kernel_input + 1});
+    dims.insert(dims.begin() + dense.kernel_input, inputs);
+    return b_.Reshape(b_.Transpose(b_.Reshape(weights, pairs), order), dims);
+  }
+
+  // Keeps the weights of the chosen phases along `dim`, as taps x phases.
+  Instruction* PickWeights(Instruction* weights, int64_t dim, const Phases& phases,
+                           PhaseRange chosen) const {
+    const WindowDim& w = phases.window;
+    if (!PaysToSplit(w)) return weights;
+    if (!w.reversed) weights = b_.Reverse(weights, {dim});
+    const int64_t count = chosen.limit - chosen.first;
+    if (count == 1) return SliceAlong(weights, dim, {chosen.first, w.size, phases.count});
+    // The phases that this adds zeros to are not among the chosen.
+    weights = PadWithZeros(weights, dim, chosen.taps * phases.count - w.size);
+    DimVector dims = weights->dims();
+    dims[dim] = phases.count;
+    dims.insert(dims.begin() + dim, chosen.taps);
+    weights = b_.SliceInDim(b_.Reshape(weights, dims), dim + 1, chosen.first, chosen.limit);
+    dims.erase(dims.begin() + dim);
+    dims[dim] = chosen.taps * count;
+    return b_.Reshape(weights, dims);
+  }
+
+  // Where the parts of the dense features lie, in an array that has each dimension as two.
+  DimVector PlacesOfFeatures(int64_t feature_dim, DimSpan spatial_dims) const {
+    DimVector places(n_ + 2);
+    places[0] = 2 * feature_dim;
+    places[feature_] = 2 * feature_dim + 1;
+    for (int64_t i = 0; i < n_; ++i) places[first_phase_ + i] = 2 * spatial_dims[i] + 1;
+    return places;
   }
 
   Instruction* PickResults(Instruction* sums, int64_t dim, const Phases& phases) const {
@@ -193,10 +235,7 @@ class PhaseSplitter {
     if (!PaysToSplit(w)) return sums;
     if (w.window_dilation == 1) {  // Then steps x phases is F, in order.
       const int64_t first = phases.start - phases.first_step * phases.count;
-      std::vector<SliceDim> slice;
-      for (int64_t size : sums->dims()) slice.push_back({0, size});
-      slice[dim] = {first, first + (phases.outputs - 1) * w.stride + 1, w.stride};
-      return b_.Slice(sums, slice);
+      return SliceAlong(sums, dim, {first, first + (phases.outputs - 1) * w.stride + 1, w.stride});
     }
     GatherAttrs gather{.windows = {.window_dims = OtherDims(n_ + 2, {dim}),
                                    .collapsed_dims = {dim},
@@ -205,6 +244,13 @@ class PhaseSplitter {
                        .slice_sizes = sums->dims()};
     gather.slice_sizes[dim] = 1;
     return b_.Gather(PadWithZeros(sums, dim, 1), b_.Constant(phases.Positions()), gather);
+  }
+
+  Instruction* SliceAlong(Instruction* x, int64_t dim, SliceDim part) const {
+    std::vector<SliceDim> slice;
+    for (int64_t size : x->dims()) slice.push_back({0, size});
+    slice[dim] = part;
+    return b_.Slice(x, slice);
   }
 
   Instruction* PadWithZeros(Instruction* x, int64_t dim, int64_t count) const {
@@ -216,21 +262,27 @@ class PhaseSplitter {
   const Instruction& op_;
   Builder& b_;
   const ConvolutionAttrs& attrs_;
+  const ConvolutionDims& labels_;
   const int64_t n_;
+  const int64_t first_phase_, feature_;  // Among the parts of the dense features.
   std::vector<Phases> phases_;
 };
 
 Instruction* SplitIntoPhases(Instruction& op, Builder& b) {
-  if (!op.is(Opcode::kConvolution)) return nullptr;
-  const Window& window = op.attrs<ConvolutionAttrs>().window;
-  // With fewer results than phases, most of what the phases compute would be thrown away.
-  double phases = 1;
-  for (const WindowDim& w : window) phases *= PaysToSplit(w) ? w.base_dilation : 1;
-  if (phases == 1 || phases > op.shape().element_count()) return nullptr;
-  return PhaseSplitter(op, b).Split();
+  return SplitsIntoPhases(op) ? PhaseSplitter(op, b).Split() : nullptr;
 }
 
 }  // namespace
+
+bool SplitsIntoPhases(const Instruction& op) {
+  if (!op.is(Opcode::kConvolution)) return false;
+  double phases = 1;
+  for (const WindowDim& w : op.attrs<ConvolutionAttrs>().window) {
+    if (PaysToSplit(w)) phases *= w.base_dilation;
+  }
+  // With fewer results than phases, most of what the phases compute would be thrown away.
+  return phases > 1 && phases <= op.shape().element_count();
+}
 
 absl::StatusOr<bool> SplitDilatedConvolutions(Module& module) {
   HLOJIT_ASSIGN_OR_RETURN(const bool split, RewriteOnce(module, {SplitIntoPhases}));

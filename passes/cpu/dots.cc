@@ -59,6 +59,17 @@ Instruction* FoldIntoDot(Instruction& dot, Builder&) {
   return nullptr;
 }
 
+// The routine multiplies integers only as integers.
+Instruction* ConvertIntegerOperands(Instruction& dot, Builder& b) {
+  if (!dot.is(Opcode::kDot) || !IsFloat(dot.type())) return nullptr;
+  for (int i : {0, 1}) {
+    if (IsFloat(dot.operand(i)->type())) continue;
+    dot.set_operand(i, b.Convert(dot.operand(i), dot.type()));
+    return &dot;
+  }
+  return nullptr;
+}
+
 // Absorbs a transpose of either operand, or a reverse of the kernel's spatial dimensions.
 Instruction* FoldIntoConvolution(Instruction& convolution, Builder&) {
   if (!convolution.is(Opcode::kConvolution)) return nullptr;
@@ -96,7 +107,7 @@ const Instruction* FindTransposeOf(const Instruction& product) {
 
 // The routine fixes the last dimensions, and writes the others in whatever order is wanted.
 Instruction* OrientConvolution(Instruction& convolution, Builder& b) {
-  if (!convolution.is(Opcode::kConvolution)) return nullptr;
+  if (!convolution.is(Opcode::kConvolution) || SplitsIntoPhases(convolution)) return nullptr;
   const DimVector minor = LibraryMinorDims(convolution);
   if (minor.empty()) return nullptr;
   const Instruction* transpose = FindTransposeOf(convolution);
@@ -172,9 +183,10 @@ Instruction* MergeTransposes(Instruction& outer, Builder& b) {
 }  // namespace
 
 absl::StatusOr<bool> PrepareDots(Module& module) {
-  HLOJIT_ASSIGN_OR_RETURN(const bool changed,
-                          RewriteToFixedPoint(module, {FoldIntoDot, FoldIntoConvolution,
-                                                       TurnTapsIntoFeatures, DequantizeInsideDot}));
+  HLOJIT_ASSIGN_OR_RETURN(
+      const bool changed,
+      RewriteToFixedPoint(module, {FoldIntoDot, FoldIntoConvolution, TurnTapsIntoFeatures,
+                                   ConvertIntegerOperands, DequantizeInsideDot}));
   HLOJIT_ASSIGN_OR_RETURN(const bool oriented, RewriteOnce(module, {OrientDot, OrientConvolution}));
   if (!oriented) return changed;
   HLOJIT_RETURN_IF_ERROR(

@@ -1,9 +1,12 @@
-// Rules of PrepareDots that have files of their own.
+// What PrepareDots takes from other files.
 #pragma once
 
 #include "hlojit/hlo/builder.h"
 
 namespace hlojit {
+
+// Whether SplitDilatedConvolutions will replace `op` with dense convolutions.
+bool SplitsIntoPhases(const Instruction& op);
 
 // Gives a convolution with few output features more of them, one set for each tap along a spatial
 // dimension, and adds those up afterwards.

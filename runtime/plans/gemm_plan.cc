@@ -45,9 +45,11 @@ constexpr int64_t kRowsPerPacking = 16 * kTileRows;
 constexpr int64_t kMinInnerDepth = 16;
 constexpr int64_t kMaxInnerColumns = 8;
 
-// A strip of A this deep leaves most of the L1 cache to B. If A is copied, several strips must fit.
+// A strip of A this deep leaves most of the L1 cache to B. If A is copied or transposed, several
+// strips must fit. Windows overlap, and so take less room.
 constexpr int64_t kBlockDepthBytes = 2 * kKiB;
 constexpr int64_t kCopiedBlockDepthBytes = 1280;
+constexpr int64_t kWindowsBlockDepthBytes = 4 * kKiB;
 constexpr int64_t kInnerBlockDepthBytes = 8 * kKiB;
 constexpr int64_t kMaxBlockColumns = 1024;
 // The prefetchers follow this many lines of B at once.
@@ -134,7 +136,7 @@ class GemmPlanner {
     p_.gathers_a = GathersA();
     ChooseBlocks();
     const bool is_one_part = p_.depth <= MaxPartDepth();
-    if (is_one_part && ArrivesInPanels() && p_.method != Method::kInnerProducts) {
+    if (is_one_part && ArrivesInPanels()) {
       SplitByPanels();
     } else if (!is_one_part || !SplitByRows()) {
       SplitIntoCells();
@@ -149,11 +151,6 @@ class GemmPlanner {
     return p_.method != Method::kInPlace && p_.method != Method::kInnerProducts;
   }
 
-  // Whether B is a convolution's input. Its lines overlap, so packing would only make it larger.
-  bool ReadsWindowsInPlace() const {
-    return instruction_.is(Opcode::kConvolution) && product_.b.index == 0;
-  }
-
   bool ArrivesInPanels() const {
     return product_.b.PanelWidth() == kPanelWidth && product_.rows <= kMaxRowsByPanels;
   }
@@ -166,7 +163,7 @@ class GemmPlanner {
     const bool is_dot = instruction_.is(Opcode::kDot);
     const bool few_rows =
         is_dot && m.rows <= kMaxInnerColumns && m.rows < m.columns && runs_deep(m.b);
-    const bool few_columns = !ReadsWindowsInPlace() && m.columns <= lanes_ / 2 && runs_deep(m.a);
+    const bool few_columns = m.columns <= lanes_ / 2 && runs_deep(m.a);
     p_.c_row_stride = m.groups * m.columns;
     if (few_rows || (is_dot && m.columns == 1 && !few_columns)) {
       // The transposed product goes into the transposed result.
@@ -189,22 +186,27 @@ class GemmPlanner {
     // Reading across the direction that a tile wants costs a transposition.
     p_.a = m.a.Oriented(Factor::RunLength(m.a.depth) >= Factor::RunLength(m.a.free) ||
                         runs_deep(m.a) || m.rows < kTileRows);
-    if (ReadsWindowsInPlace()) {
+    if (!is_dot && m.b.index == 0 && m.b.type == m.type) {
+      // B is a convolution's windows. They overlap, so packing would only make them larger.
+      p_.gathers_b = 1;
       p_.b = m.b.Oriented(false);
       p_.method = Method::kInPlace;
       return;
     }
     p_.b = m.b.Oriented(Factor::RunLength(m.b.depth) > Factor::RunLength(m.b.free));
-    const int64_t line_bytes = std::abs(p_.b.outer.dims[0].stride) * sum_bytes_;
-    const bool is_narrow =
-        m.b.type == m.type && (line_bytes <= kNarrowLineBytes || ArrivesInPanels());
-    // Narrow lines of whole vectors are just what packing would make.
-    const bool is_packed = is_narrow && line_bytes % unit_.vector_bytes == 0;
-    const bool in_place = (p_.b.is_matrix || ArrivesInPanels()) && !p_.b.depth_is_inner &&
-                          (is_packed || m.rows <= (is_narrow ? kRowsPerPacking : kSkinnyRows));
-    p_.method = in_place                ? Method::kInPlace
+    p_.method = ReadsBInPlace()         ? Method::kInPlace
                 : Constant() != nullptr ? Method::kConstant
                                         : Method::kPackBlocks;
+  }
+
+  bool ReadsBInPlace() const {
+    if (p_.b.depth_is_inner || !(p_.b.is_matrix || ArrivesInPanels())) return false;
+    const int64_t line_bytes = std::abs(p_.b.outer.dims[0].stride) * sum_bytes_;
+    const bool is_narrow = line_bytes <= kNarrowLineBytes || ArrivesInPanels();
+    if (!is_narrow || product_.b.type != product_.type) return p_.rows <= kSkinnyRows;
+    const bool is_packed = line_bytes % unit_.vector_bytes == 0 &&
+                           line_bytes <= unit_.panel_vectors * unit_.vector_bytes;
+    return is_packed || p_.rows <= kRowsPerPacking;
   }
 
   const Literal* Constant() const { return instruction_.operand(product_.b.index)->literal(); }
@@ -240,34 +242,32 @@ class GemmPlanner {
 
   void ChooseBlocks() {
     const bool is_inner = p_.method == Method::kInnerProducts;
-    const bool copies_a = !p_.a.depth_is_inner || (!p_.a.is_matrix && !p_.gathers_a);
-    const int64_t depth_bytes = is_inner   ? kInnerBlockDepthBytes
-                                : copies_a ? kCopiedBlockDepthBytes
-                                           : kBlockDepthBytes;
+    const bool has_long_rows = p_.a.depth_is_inner && (p_.a.is_matrix || p_.gathers_a);
+    const int64_t depth_bytes = is_inner         ? kInnerBlockDepthBytes
+                                : !has_long_rows ? kCopiedBlockDepthBytes
+                                : p_.gathers_a   ? kWindowsBlockDepthBytes
+                                                 : kBlockDepthBytes;
     // However wide the elements, a tile must run long enough to repay storing it.
     const int64_t max_depth = GivesFloatVector() && UsesPanels()
                                   ? kVectorPassDepth
                                   : depth_bytes / std::min<int64_t>(element_bytes_, sizeof(float));
     p_.block_depth = EvenPiece(p_.depth, max_depth, kPackLines);
     p_.part_depth = p_.depth;
-    const bool copies_rows = copies_a && p_.a.depth_is_inner;
+    const bool copies_rows = p_.a.depth_is_inner && !has_long_rows;
     p_.block_rows = is_inner      ? gemm::kInnerRows
                     : copies_rows ? kCopiedBlockRows
                                   : gemm::kMaxBlockRows;
-    p_.panel_columns = EvenPiece(p_.columns, unit_.panel_vectors * lanes_, lanes_);
+    // A block of B does not reach across the panels in which it arrives.
+    const int64_t columns = ArrivesInPanels() ? kPanelWidth : p_.columns;
+    p_.panel_columns = EvenPiece(columns, unit_.panel_vectors * lanes_, lanes_);
     const int64_t column_bytes = p_.block_depth * element_bytes_;
     p_.panel_bytes = p_.panel_columns * column_bytes + gemm::kPanelTrailerBytes;
     const int64_t max_columns = UsesPanels()
                                     ? std::min(unit_.block_bytes / column_bytes, kMaxBlockColumns)
                                     : kMaxBlockColumns;
-    p_.block_columns = is_inner ? p_.columns : EvenPiece(p_.columns, max_columns, p_.panel_columns);
-    if (ArrivesInPanels() && !is_inner) {
-      p_.panel_columns = unit_.panel_vectors * lanes_;
-      p_.panel_bytes = p_.panel_columns * column_bytes + gemm::kPanelTrailerBytes;
-      p_.block_columns = kPanelWidth;
-    }
+    p_.block_columns = is_inner ? columns : EvenPiece(columns, max_columns, p_.panel_columns);
     const bool streams_b =
-        p_.columns * sum_bytes_ > kNarrowLineBytes && p_.b.is_matrix && !ReadsWindowsInPlace();
+        p_.b.is_matrix && !p_.gathers_b && p_.columns * sum_bytes_ > kNarrowLineBytes;
     p_.pass_depth = streams_b            ? kPassDepth
                     : GivesFloatVector() ? std::min(p_.block_depth, kVectorPassDepth)
                                          : p_.block_depth;
@@ -344,6 +344,7 @@ class GemmPlanner {
     return true;
   }
 
+  // Few rows are not worth dividing. With whole matrices as cells, B can pass between stages too.
   void MakeMatricesCells() {
     p_.cell_rows = p_.rows;
     const bool in_place = p_.method == Method::kInPlace;

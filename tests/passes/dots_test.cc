@@ -29,6 +29,21 @@ TEST(PrepareDotsTest, KeepsATransposeThatOrdersTheResult) {
   })");
 }
 
+TEST(PrepareDotsTest, ConvertsTheIntegerOperandsOfAFloatDot) {
+  ExpectRewrite(PrepareDots, R"(ENTRY main {
+    x = s8[3,2] parameter(0)
+    y = s8[2,5] parameter(1)
+    ROOT z = f32[3,5] dot(x, y), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+  })",
+                R"(ENTRY main {
+    x = s8[3,2] parameter(0)
+    y = s8[2,5] parameter(1)
+    a = f32[3,2] convert(x)
+    b = f32[2,5] convert(y)
+    ROOT z = f32[3,5] dot(a, b), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+  })");
+}
+
 TEST(PrepareDotsTest, SwapsOperandsInPlaceOfTransposingTheResult) {
   ExpectRewrite(PrepareDots, R"(ENTRY main {
     x = s32[6,9] parameter(0)

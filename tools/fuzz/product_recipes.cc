@@ -78,6 +78,7 @@ Instruction* AddQuantizedDot(Scope& s) {
   Instruction* scales = s.SmallIntegers(s.Shaped(Shape(type, {dims[1]})), 7);
   Instruction* weights = b.Multiply(b.Convert(codes, type), b.Broadcast(scales, dims, {1}));
   s.SetBound(weights, 7 * 7);
+  if (type == kF32 && random.OneIn(3)) weights = codes;  // Then the dot itself converts them.
   return SumOfProducts(s, Opcode::kDot, s.Shaped(Shape(type, {rows, dims[0]})), weights,
                        DotAttrs{.lhs_contracting = {1}, .rhs_contracting = {0}}, dims[0]);
 }

@@ -164,7 +164,7 @@ class Driver {
         .columns = p_.columns,
         .words = p_.depth,
         .panel_columns = length};
-    const int64_t reach = Furthest(block.b.offsets, p_.depth) + length;
+    const int64_t reach = Max(block.b.offsets[0], block.b.offsets[p_.depth - 1]) + length;
     for (int64_t batch = begin; batch < end; ++batch) {
       const Source a = SelectMatrix(p_.a, buffers_[1], batch, 0);
       const Source b = SelectMatrix(p_.b, buffers_[2], batch, 0);
@@ -280,14 +280,22 @@ class Driver {
                                                .panel_columns = length,
                                                .accumulate = k > task.depth.first});
       };
-      const int64_t* offsets = b_depth_.Find(pass, task.depth.end());
-      if (start + Furthest(offsets, pass.count) + length > p_.b.element_count) {
+      const auto multiply_within = [&](auto b, const auto* data) {
+        // The lines of a reversed kernel run backwards.
+        const int64_t furthest = Max(b[0] - data, b[pass.count - 1] - data);
+        if (furthest + length <= p_.b.element_count) return multiply(b);
         multiply(Fetch<Unit>(task.b, pass, columns, pass.count, length,
                              Lines<Element>{reinterpret_cast<Element*>(b_block_), length}));
+      };
+      if (p_.gathers_b) {
+        const auto* data = static_cast<const Element*>(task.b.data);
+        const int64_t* offsets = b_depth_.Find(pass, task.depth.end());
+        multiply_within(ScatteredLines<const Element>{data + start, offsets}, data);
         continue;
       }
+      const int64_t stride = p_.b.outer.dims[0].stride;
       WithStorage<Element>(p_.b.storage, task.b.data, [&]<typename B>(const B* data) {
-        multiply(ScatteredLines<const B>{data + start, offsets});
+        multiply_within(Lines<const B>{data + (start + k * stride), stride}, data);
       });
     }
   }

@@ -86,13 +86,6 @@ inline void FillOffsets(const Axis& axis, Range indices, int64_t* offsets) {
   }
 }
 
-// It need not be the last, since a reversed kernel runs backwards.
-inline int64_t Furthest(const int64_t* offsets, int64_t count) {
-  int64_t furthest = offsets[0];
-  for (int64_t i = 1; i < count; ++i) furthest = Max(furthest, offsets[i]);
-  return furthest;
-}
-
 // The offsets of a stretch of an axis, which are kept since all matrices of a batch share them.
 class OffsetTable {
  public:

@@ -103,7 +103,8 @@ struct Params {
   Operand a, b;
   Padding padding;
   int64_t has_small_matrices = 0;  // Each cell is a whole matrix, and one block in place.
-  int64_t gathers_a = 0;  // Tiles pick A's elements from where they lie, whatever its strides.
+  // Whether tiles find the operand by a table of offsets, where it lies and whatever its strides.
+  int64_t gathers_a = 0, gathers_b = 0;
   int64_t batches = 1, groups = 1, rows = 1, columns = 1, depth = 1;
   // C is dense. Its columns are contiguous except with kInnerProducts.
   int64_t c_row_stride = 0, c_column_stride = 1;

@@ -99,9 +99,12 @@ HLOJIT_INLINE void MultiplyTile(ScatteredRows<typename Math::Element> a, BLines 
         sums[i][j] = Math::Accumulate(sums[i][j], word, vectors[j]);
       }
     }
-    HLOJIT_UNROLL
-    for (size_t byte = 0; byte < kVectors * kLanes * sizeof(*line); byte += kCacheLineBytes) {
-      __builtin_prefetch(reinterpret_cast<const char*>(line) + byte + kPrefetchBytes);
+    // Scattered lines overlap or are short, so what follows each is in the cache or is not wanted.
+    if constexpr (requires { b.stride; }) {
+      HLOJIT_UNROLL
+      for (size_t byte = 0; byte < kVectors * kLanes * sizeof(*line); byte += kCacheLineBytes) {
+        __builtin_prefetch(reinterpret_cast<const char*>(line) + byte + kPrefetchBytes);
+      }
     }
   } while (++k < words);
 
@@ -185,25 +188,33 @@ HLOJIT_INLINE void InnerTile(const A* const (&a)[kInnerRows], Lines<const T> b, 
                              T (&totals)[kInnerRows][kInnerColumns]) {
   using Sums = Math::Sums;
   constexpr int kLanes = Math::kLanes;
+  const auto add_products = [&](Sums(&sums)[kInnerRows][kColumns], int64_t k, auto mask) {
+    HLOJIT_UNROLL
+    for (int i = 0; i < kInnerRows; ++i) {
+      const Sums line = mask(LoadWidened<T, kLanes>(a[i] + k));
+      HLOJIT_UNROLL
+      for (int j = 0; j < kColumns; ++j) {
+        sums[i][j] = Math::Accumulate(sums[i][j], line, mask(Load<Sums>(b[j] + k)));
+      }
+    }
+  };
   Sums lanes[kInnerRows][kColumns] = {};
   int64_t k = 0;
   while (k + kLanes <= depth) {
     Sums sums[kInnerRows][kColumns] = {};
     for (const int64_t end = Min(k + kInnerChain * kLanes, depth); k + kLanes <= end; k += kLanes) {
-      HLOJIT_UNROLL
-      for (int i = 0; i < kInnerRows; ++i) {
-        const Sums line = LoadWidened<T, kLanes>(a[i] + k);
-        HLOJIT_UNROLL
-        for (int j = 0; j < kColumns; ++j) {
-          sums[i][j] = Math::Accumulate(sums[i][j], line, Load<Sums>(b[j] + k));
-        }
-      }
+      add_products(sums, k, [](Sums x) { return x; });
     }
     HLOJIT_UNROLL
     for (int i = 0; i < kInnerRows; ++i) {
       HLOJIT_UNROLL
       for (int j = 0; j < kColumns; ++j) lanes[i][j] += sums[i][j];
     }
+  }
+  if (k > 0 && k < depth) {  // The last vector moves back, and its repeated lanes become zeros.
+    const auto is_new = LaneNumbers<T, kLanes>() >= static_cast<T>(kLanes - (depth - k));
+    add_products(lanes, depth - kLanes, [&](Sums x) { return is_new ? x : Sums{}; });
+    k = depth;
   }
   HLOJIT_UNROLL
   for (int i = 0; i < kInnerRows; ++i) {

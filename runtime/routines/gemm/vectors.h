@@ -206,6 +206,13 @@ HLOJIT_INLINE auto Shuffle(V x, V y) {
   }(std::make_integer_sequence<int, kCount>());
 }
 
+template <typename T, int kCount>
+HLOJIT_INLINE Vector<T, kCount> LaneNumbers() {
+  return []<int... kLane>(std::integer_sequence<int, kLane...>) {
+    return Vector<T, kCount>{kLane...};
+  }(std::make_integer_sequence<int, kCount>());
+}
+
 template <int kFirst>
 constexpr int LanesFrom(int lane) {
   return kFirst + lane;
