@@ -61,9 +61,7 @@ int64_t Groups(Random& random, int64_t size) {
 }
 
 // The palette's shapes seldom have room for the patterns below.
-bool WantsPattern(Scope& s, int one_in) {
-  return s.max_elements() >= 1000 && s.random().OneIn(one_in);
-}
+bool WantsPattern(Scope& s) { return s.max_elements() >= 1000 && s.random().OneIn(3); }
 
 ElementType LibraryType(Random& random) { return random.Of({kF32, kF32, kF64, kBF16}); }
 
@@ -73,7 +71,7 @@ Instruction* AddQuantizedDot(Scope& s) {
   Builder& b = s.builder();
   const ElementType type = LibraryType(random);
   const int64_t rows = random.Of({1, 1, 2, 7, 14});
-  const DimVector dims = {random.Between(9, 45), random.Of({193, 250, 256})};
+  const DimVector dims = {rows == 1 ? 45 : random.Between(9, 45), random.Of({193, 250, 256})};
   Instruction* codes = b.And(s.Shaped(Shape(kS8, dims)), 7);
   Instruction* scales = s.SmallIntegers(s.Shaped(Shape(type, {dims[1]})), 7);
   Instruction* weights = b.Multiply(b.Convert(codes, type), b.Broadcast(scales, dims, {1}));
@@ -97,6 +95,19 @@ Instruction* AddDotOfManyAxes(Scope& s) {
                        int64_t{1} << contracted);
 }
 
+// Small matrices, one after the other or side by side.
+Instruction* AddBatchedDot(Scope& s) {
+  Random& random = s.random();
+  const ElementType type = LibraryType(random);
+  const int64_t batch = random.Between(2, 12);
+  const int64_t depth = random.Between(6, 10);
+  const DimVector order = random.OneIn(3) ? DimVector{2, 0, 1} : Sequence(3);
+  Instruction* lhs = s.Shaped(Shape(type, Place({batch, random.Between(6, 13), depth}, order)));
+  Instruction* rhs = s.Shaped(Shape(type, Place({batch, depth, random.Of({7, 16})}, order)));
+  return SumOfProducts(s, Opcode::kDot, lhs, rhs,
+                       DotAttrs{{order[0]}, {order[2]}, {order[0]}, {order[1]}}, depth);
+}
+
 // An input with features enough, and lines long enough, for each way to vectorize.
 Instruction* RoomyInput(Scope& s, DimSpan order) {
   Random& random = s.random();
@@ -110,7 +121,9 @@ Instruction* RoomyInput(Scope& s, DimSpan order) {
 
 Instruction* AddDot(Scope& s) {
   Random& random = s.random();
-  if (WantsPattern(s, 8)) return random.OneIn(2) ? AddQuantizedDot(s) : AddDotOfManyAxes(s);
+  if (WantsPattern(s)) {
+    return random.Of<Recipe>({AddQuantizedDot, AddDotOfManyAxes, AddBatchedDot})(s);
+  }
   Instruction* lhs = s.Any(random.Of({1, 2, 2}));
   const int64_t rank = lhs->shape().rank();
   const int64_t contracted = std::min<int64_t>(rank, random.Of({0, 1, 1, 1, 1, 1, 1, 2}));
@@ -134,7 +147,7 @@ Instruction* AddDot(Scope& s) {
 
 Instruction* AddConvolution(Scope& s) {
   Random& random = s.random();
-  const bool is_roomy = WantsPattern(s, 3);
+  const bool is_roomy = WantsPattern(s);
   // Each order is as in `b01f_01io->b01f`.
   DimVector in = Order(random, random.Of({3, 4}));
   Instruction* input = is_roomy ? RoomyInput(s, in) : s.Any(random.Of({2, 3, 3, 4, 4}));
