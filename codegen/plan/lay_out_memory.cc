@@ -93,9 +93,9 @@ class MemoryPlanner {
       : program_(program), machine_(machine), uses_(program.buffers.size()) {}
 
   void Run() {
-    Visit(program_.main);
+    Visit(program_.main, machine_.thread_nanoseconds);
     JoinSwappedLifetimes();
-    for (Kernel* kernel : launched_) LayOutKernel(*kernel);
+    for (const Launch& launch : launches_) LayOutKernel(*launch.kernel, launch.thread_nanoseconds);
     std::vector<Lifetime> lifetimes;
     int stack_buffers = 0;
     for (BufferId id = 0; id < std::ssize(uses_); ++id) {
@@ -113,6 +113,10 @@ class MemoryPlanner {
   }
 
  private:
+  struct Launch {
+    Kernel* kernel;
+    double thread_nanoseconds;
+  };
   struct Uses {
     int first = -1;
     int last = -1;
@@ -129,11 +133,11 @@ class MemoryPlanner {
   }
 
   // What a loop or a branch reads and writes stays alive throughout it.
-  void Visit(Block& block) {
+  void Visit(Block& block, double thread_nanoseconds) {
     for (Step& step : block.steps) {
       auto* kernel = std::get_if<Kernel>(&step.action);
       const bool is_launched = kernel != nullptr && !kernel->is_inline;
-      if (is_launched) launched_.push_back(kernel);
+      if (is_launched) launches_.push_back({kernel, thread_nanoseconds});
       if (const auto* swap = std::get_if<Swap>(&step.action)) swaps_.push_back(*swap);
       const auto touch = [&] {
         Touch(step.reads, is_launched);
@@ -142,7 +146,10 @@ class MemoryPlanner {
       };
       touch();
       const std::vector<Block*> inner = BlocksIn(step);
-      for (Block* nested : inner) Visit(*nested);
+      const bool is_loop = std::holds_alternative<WhileLoop>(step.action);
+      for (Block* nested : inner) {
+        Visit(*nested, is_loop ? machine_.loop_thread_nanoseconds : thread_nanoseconds);
+      }
       if (!inner.empty()) touch();
     }
     Touch(block.results);
@@ -161,7 +168,7 @@ class MemoryPlanner {
     }
   }
 
-  void LayOutKernel(Kernel& kernel) {
+  void LayOutKernel(Kernel& kernel, double thread_nanoseconds) {
     struct KernelUses {
       Lifetime stages;
       bool is_local = true;
@@ -202,8 +209,7 @@ class MemoryPlanner {
     kernel.max_grains =
         std::clamp<int64_t>(std::max(rows, 2 * min_rows - 1) / kernel.grain, 1, grains);
     kernel.max_threads = std::clamp<int64_t>(
-        static_cast<int64_t>(std::min(nanoseconds / machine_.thread_nanoseconds, 1024.0)), 1,
-        grains);
+        static_cast<int64_t>(std::min(nanoseconds / thread_nanoseconds, 1024.0)), 1, grains);
 
     for (Lifetime& lifetime : in_workspace) {
       program_.buffers[lifetime.id].location = Location::kWorkspace;
@@ -225,7 +231,7 @@ class MemoryPlanner {
   Program& program_;
   const MachineModel& machine_;
   std::vector<Uses> uses_;
-  std::vector<Kernel*> launched_;
+  std::vector<Launch> launches_;
   std::vector<Swap> swaps_;
   // The largest workspace of the kernels that use so many threads at most.
   std::map<int64_t, int64_t, std::greater<>> workspace_by_threads_;

@@ -38,7 +38,9 @@ struct MachineModel {
   // ---- Threads.
 
   // The least work that is worth waking a thread for.
-  double thread_nanoseconds = 2500;
+  double thread_nanoseconds = 5000;
+  // In a loop the threads are awake, and each finds its share of the data in its own cache.
+  double loop_thread_nanoseconds = 2500;
   // Less work than this stays on one thread, so it does not matter how well it divides.
   double parallel_nanoseconds = 10000;
   double parallel_loop_cycles = 20000;

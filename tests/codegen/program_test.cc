@@ -23,9 +23,10 @@ TEST(ProgramTest, OnlyThreadsThatCanWorkGetAWorkspace) {
         a = f32[] parameter(0)  b = f32[] parameter(1)  c = compare(a, b), direction=LT } })"));
     return compiled.executable().Prepare({.threads = threads}).value().scratch_bytes();
   };
-  EXPECT_EQ(scratch("1,1000000", 64), scratch("1,1000000", 1));
-  EXPECT_EQ(scratch("3,1000000", 64), scratch("3,1000000", 3));
-  EXPECT_GT(scratch("3,1000000", 3), scratch("3,1000000", 1));
+  // Rows this short are each sorted by one thread.
+  EXPECT_EQ(scratch("1,8000", 64), scratch("1,8000", 1));
+  EXPECT_EQ(scratch("3,8000", 64), scratch("3,8000", 3));
+  EXPECT_GT(scratch("3,8000", 3), scratch("3,8000", 1));
 }
 
 // The fuzzer does this too, but most of its sums are exact in any order.

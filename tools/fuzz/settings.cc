@@ -88,8 +88,9 @@ MachineModel RandomMachine(Random& random) {
         &machine.radix_sort_nanoseconds, &machine.merge_sort_nanoseconds,
         &machine.top_k_scan_nanoseconds, &machine.fft_butterfly_nanoseconds,
         &machine.lapack_call_nanoseconds, &machine.thread_nanoseconds,
-        &machine.parallel_nanoseconds, &machine.parallel_loop_cycles, &machine.block_nanoseconds,
-        &machine.max_inline_nanoseconds, &machine.function_overhead_ops, &machine.min_filtered_update_cycles}) {
+        &machine.loop_thread_nanoseconds, &machine.parallel_nanoseconds,
+        &machine.parallel_loop_cycles, &machine.block_nanoseconds, &machine.max_inline_nanoseconds,
+        &machine.function_overhead_ops, &machine.min_filtered_update_cycles}) {
     *number *= factor();
   }
   for (int64_t* number :
