@@ -28,8 +28,14 @@
 namespace hlojit {
 namespace {
 
-// Splitting computes F at every position, of which a stride skips some.
-bool PaysToSplit(const WindowDim& w) { return w.base_dilation > w.stride; }
+// Splitting computes all of F, of which a stride skips some, and whole steps at both of its ends.
+// All that must not be many times the results.
+bool PaysToSplit(const WindowDim& w, int64_t outputs) {
+  constexpr double kMaxWaste = 16;
+  const double ends = (static_cast<double>(w.window_dilation) + 1) * w.base_dilation;
+  const double positions = static_cast<double>(outputs) * w.stride + ends;
+  return w.base_dilation > w.stride && positions <= kMaxWaste * outputs;
+}
 
 int64_t FloorDiv(int64_t x, int64_t y) { return x / y - (x % y < 0 ? 1 : 0); }
 
@@ -37,8 +43,12 @@ int64_t FloorDiv(int64_t x, int64_t y) { return x / y - (x % y < 0 ? 1 : 0); }
 // F[i * d + j * r], and so phase p holds the positions q * d + p * r.
 struct Phases {
   Phases(const WindowDim& window, int64_t inputs, int64_t outputs)
-      : window(window), inputs(inputs), outputs(outputs), steps(outputs) {
-    if (!PaysToSplit(window)) return;
+      : window(window),
+        inputs(inputs),
+        outputs(outputs),
+        is_split(PaysToSplit(window, outputs)),
+        steps(outputs) {
+    if (!is_split) return;
     const int64_t d = window.base_dilation;
     const int64_t r = window.window_dilation;
     count = d / std::gcd(d, r);
@@ -49,7 +59,7 @@ struct Phases {
 
   // The window of the phases that have so many taps.
   WindowDim DenseWindow(int64_t taps) const {
-    if (!PaysToSplit(window)) return window;
+    if (!is_split) return window;
     const int64_t dilation = window.window_dilation * count / window.base_dilation;
     return {.size = taps,
             .pad_low = (taps - 1) * dilation - first_step,
@@ -78,6 +88,7 @@ struct Phases {
 
   WindowDim window;
   int64_t inputs, outputs;
+  bool is_split;
   int64_t count = 1;
   int64_t start = 0;              // The first result's position in F.
   int64_t first_step = 0, steps;  // The range of q.
@@ -206,7 +217,7 @@ class PhaseSplitter {
   Instruction* PickWeights(Instruction* weights, int64_t dim, const Phases& phases,
                            PhaseRange chosen) const {
     const WindowDim& w = phases.window;
-    if (!PaysToSplit(w)) return weights;
+    if (!phases.is_split) return weights;
     if (!w.reversed) weights = b_.Reverse(weights, {dim});
     const int64_t count = chosen.limit - chosen.first;
     if (count == 1) return SliceAlong(weights, dim, {chosen.first, w.size, phases.count});
@@ -232,7 +243,7 @@ class PhaseSplitter {
 
   Instruction* PickResults(Instruction* sums, int64_t dim, const Phases& phases) const {
     const WindowDim& w = phases.window;
-    if (!PaysToSplit(w)) return sums;
+    if (!phases.is_split) return sums;
     if (w.window_dilation == 1) {  // Then steps x phases is F, in order.
       const int64_t first = phases.start - phases.first_step * phases.count;
       return SliceAlong(sums, dim, {first, first + (phases.outputs - 1) * w.stride + 1, w.stride});
@@ -276,12 +287,11 @@ Instruction* SplitIntoPhases(Instruction& op, Builder& b) {
 
 bool SplitsIntoPhases(const Instruction& op) {
   if (!op.is(Opcode::kConvolution)) return false;
-  double phases = 1;
-  for (const WindowDim& w : op.attrs<ConvolutionAttrs>().window) {
-    if (PaysToSplit(w)) phases *= w.base_dilation;
+  const auto& attrs = op.attrs<ConvolutionAttrs>();
+  for (size_t i = 0; i < attrs.window.size(); ++i) {
+    if (PaysToSplit(attrs.window[i], op.shape().dim(attrs.dims.output_spatial[i]))) return true;
   }
-  // With fewer results than phases, most of what the phases compute would be thrown away.
-  return phases > 1 && phases <= op.shape().element_count();
+  return false;
 }
 
 absl::StatusOr<bool> SplitDilatedConvolutions(Module& module) {
