@@ -118,7 +118,7 @@ DimVector LibraryMinorDims(const Instruction& convolution) {
   if (attrs.feature_groups > 1 && inputs == 1) return {};  // Depthwise.
   const int64_t depth = kernel.element_count() / groups / outputs;
   const double multiplications =
-      static_cast<double>(convolution.shape().element_count() / groups) * depth;
+      static_cast<double>(convolution.shape().element_count()) / groups * depth;
   if (depth == 1 || multiplications < kProducts.min_multiplications) return {};
   const double windows = multiplications / outputs * groups;
   if (PaddedSize(convolution) >
