@@ -125,8 +125,12 @@ absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, VectorUnit u
   for (const Instruction* operand : call.operands()) sizes.push_back(ByteWidth(operand->type()));
   const int widest_key = *std::max_element(sizes.begin(), sizes.begin() + key_count);
 
-  SortParams params{length,           inner, key_count, array_count, SortParams::Method::kRows,
-                    VectorBytes(unit)};
+  SortParams params{.length = length,
+                    .inner = inner,
+                    .key_count = key_count,
+                    .array_count = array_count,
+                    .method = SortParams::Method::kRows,
+                    .vector_bytes = VectorBytes(unit)};
   RoutineCall sort = {
       .symbol = "hlojit_sort",
       .function = hlojit_sort,

@@ -6,7 +6,7 @@
 
 namespace hlojit {
 
-// A custom call of kSortByKeysTarget.
+// A custom call of kSortByKeysTarget. Its option `axis` is the last one by default.
 absl::StatusOr<RoutinePlan> PlanSortByKeys(const Instruction& call, VectorUnit unit,
                                            const MachineModel& machine);
 

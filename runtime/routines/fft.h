@@ -67,7 +67,7 @@ struct FftParams {
   int64_t destination_count;
   int32_t conjugates_source;
   int32_t conjugates_destination;
-  int64_t multiplier;  // Of the results.
+  int64_t multiplier;  // The results are scaled by multiplier / divisor.
   int64_t divisor;
   FftStep steps[8];  // Up to a kEnd.
 

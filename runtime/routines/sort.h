@@ -37,10 +37,10 @@ struct SortParams {
   int32_t vector_bytes;
 };
 
-// What the stages that share a row pass on about it.
-using SortSplitters = uint64_t[kSortParts];  // The least key of each part.
-using SortBounds =
-    uint32_t[kSortParts][kSortParts + 1];  // Where each chunk's items for each part begin.
+// What the stages that share a row pass on about it: the least key of each part, and where each
+// chunk's items for each part begin.
+using SortSplitters = uint64_t[kSortParts];
+using SortBounds = uint32_t[kSortParts][kSortParts + 1];
 
 // Puts each row of the arrays in the ascending, stable order of the keys. The buffers are keys,
 // arrays and results. Where rows are shared, only kParts has the results, and temporaries follow,
