@@ -5,6 +5,7 @@
 #include "hlojit/runtime/plans/fft_plan.h"
 #include "hlojit/runtime/plans/gemm_plan.h"
 #include "hlojit/runtime/plans/sort_plan.h"
+#include "hlojit/runtime/routines/cpu_features.h"
 
 namespace hlojit {
 namespace {
@@ -27,6 +28,15 @@ absl::StatusOr<RoutinePlan> Dispatch(const Instruction& instruction, VectorUnit 
 }
 
 }  // namespace
+
+VectorUnit HostVectorUnit() {
+#ifdef __x86_64__
+  const auto has = [](const char* name) { return MissingCpuFeatures(CpuFeatureNamed(name)) == 0; };
+  if (has("avx512vl")) return VectorUnit::kAvx512;
+  if (has("avx2") && has("fma")) return VectorUnit::kAvx2;
+#endif
+  return VectorUnit::kBaseline;
+}
 
 absl::StatusOr<RoutinePlan> PlanRoutine(const Instruction& instruction, VectorUnit unit,
                                         const MachineModel& machine) {

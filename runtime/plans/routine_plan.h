@@ -24,6 +24,9 @@ constexpr int VectorBytes(VectorUnit unit) {
   return unit == VectorUnit::kBaseline ? 16 : unit == VectorUnit::kAvx2 ? 32 : 64;
 }
 
+// The widest that this processor has, apart from bf16 products.
+VectorUnit HostVectorUnit();
+
 // How a stage's work divides.
 struct RowSplit {
   int64_t rows = 1;

@@ -5,7 +5,6 @@
 #include <complex>
 #include <numbers>
 #include <random>
-#include <vector>
 
 #include "hlojit/hlo/builder.h"
 #include "hlojit/runtime/external_ops.h"
@@ -15,15 +14,6 @@ namespace {
 
 using enum ElementType;
 using Complex = std::complex<double>;
-
-std::vector<VectorUnit> Units() {
-  std::vector<VectorUnit> units = {VectorUnit::kBaseline};
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) units.push_back(VectorUnit::kAvx2);
-  if (__builtin_cpu_supports("avx512vl")) units.push_back(VectorUnit::kAvx512);
-#endif
-  return units;
-}
 
 Complex At(const Literal& x, int64_t i) {
   return IsComplex(x.shape().type()) ? Complex(x.Number(2 * i), x.Number(2 * i + 1))
@@ -105,7 +95,8 @@ TEST(FftTest, MatchesTheDefinitionAndInverts) {
   for (const DimVector& dims : shapes) {
     for (ElementType type : {kF32, kF64, kC64, kC128}) {
       const Literal x = Random(Shape(type, dims));
-      for (VectorUnit unit : Units()) {
+      for (VectorUnit unit : {VectorUnit::kBaseline, VectorUnit::kAvx2, VectorUnit::kAvx512}) {
+if (unit > HostVectorUnit()) break;
         SCOPED_TRACE(testing::Message() << x.shape().ToString() << " in " << VectorBytes(unit));
         ExpectTransformAndInverse(x, unit);
       }
@@ -116,7 +107,7 @@ TEST(FftTest, MatchesTheDefinitionAndInverts) {
 TEST(FftTest, KeepsANanToItsOwnLine) {
   Literal x = Random(Shape(kF32, {20, 9}));
   x.SetNumber(0, NAN);
-  const Literal spectrum = Fft(x, {FftType::kRfft, {9}}, Units().back());
+  const Literal spectrum = Fft(x, {FftType::kRfft, {9}}, HostVectorUnit());
   for (int64_t i = 0; i < 20 * 5; ++i) EXPECT_EQ(std::isnan(std::abs(At(spectrum, i))), i < 5) << i;
 }
 
