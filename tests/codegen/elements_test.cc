@@ -88,16 +88,17 @@ bool Agree(const Instruction& op, const Literal& actual, const Literal& expected
 
 struct Setting {
   int lanes;
-  bool is_old_processor = false;
+  int x86_level = 0;  // Of an older processor than this one, if not 0.
 };
 
 class ElementsTest : public testing::TestWithParam<Setting> {
  protected:
   void SetUp() override {
     target_ = FindTarget("").value();
-    if (GetParam().is_old_processor) {
-      target_ = FindTarget(target_.is_x86 ? "x86-64-v2" : "aarch64").value();
-    }
+    const int level = GetParam().x86_level;
+    if (level == 3 && HostVectorUnit() < VectorUnit::kAvx2) GTEST_SKIP();
+    if (level != 0)
+      target_ = FindTarget(target_.is_x86 ? absl::StrCat("x86-64-v", level) : "aarch64").value();
   }
 
   // Compares each instruction that `build` returns.
@@ -251,9 +252,9 @@ TEST_P(ElementsTest, ReducePrecisionAndStochasticConvert) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Settings, ElementsTest,
-                         testing::Values(Setting{1}, Setting{12}, Setting{3, true}),
+                         testing::Values(Setting{1}, Setting{12}, Setting{3, 2}, Setting{8, 3}),
                          [](const testing::TestParamInfo<Setting>& info) {
-                           return absl::StrCat(info.param.is_old_processor ? "Old" : "Host",
+                           return absl::StrCat(info.param.x86_level != 0 ? "Old" : "Host",
                                                info.param.lanes);
                          });
 

@@ -13,6 +13,7 @@
 #include "hlojit/passes/check.h"
 #include "hlojit/passes/cpu/cpu.h"
 #include "hlojit/passes/lowering/lowering.h"
+#include "hlojit/runtime/plans/routine_plan.h"
 
 namespace hlojit {
 namespace {
@@ -99,11 +100,10 @@ TEST(SortTest, AgreesWithTheEvaluatorWithAndWithoutKeys) {
 }
 
 TEST(SortTest, AgreesOnNarrowerVectors) {
-#ifdef __x86_64__
+  if (HostVectorUnit() < VectorUnit::kAvx2) GTEST_SKIP();
   for (const char* cpu : {"x86-64-v2", "x86-64-v3"}) {
     ExpectAgreement(SortModule("f64", "15,70", "r = compare(a, b), direction=LT"), {.cpu = cpu});
   }
-#endif
 }
 
 TEST(SortTest, KeepsTiesInOrderWhereOnlyAnEndIsRead) {

@@ -72,7 +72,9 @@ Lanes RemainderByLongDivision(absl::Span<const Lanes> operands) {
 }
 
 Lanes Remainder(Lanes x, Lanes y, const Target& target) {
-  if (!target.has_fma) return x.With(x.builder().CreateFRem(x.value(), y.value()));
+  // For a scalar the C library is quicker, as it branches past the division where it can.
+  if (!target.has_fma || !x.type()->isVectorTy())
+    return x.With(x.builder().CreateFRem(x.value(), y.value()));
   return CallHelper("fmod", {x, y}, RemainderByLongDivision);
 }
 

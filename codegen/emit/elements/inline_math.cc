@@ -3,11 +3,14 @@
 // fitted again after each is rounded). tests/benchmarks/math_accuracy.cc measures the outcome.
 #include "hlojit/codegen/emit/elements/inline_math.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <optional>
 
+#include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "hlojit/codegen/emit/elements/calls.h"
 
 namespace hlojit {
 namespace {
@@ -28,11 +31,11 @@ constexpr double kAtanhTailF64[] = {
     0x1.5555555555776p-1, 0x1.99999998f0bc9p-2, 0x1.249249b223ccdp-2, 0x1.c71c0164a821ep-3,
     0x1.7474e28791e75p-3, 0x1.3852dd8a2890fp-3, 0x1.3abde4ca9f61cp-3};
 
-// (2 atanh(s) - 2 s - 2 s^3 / 3) / s^5 as a function of s^2, for |s| <= 0.1716.
-constexpr double kAtanhFarTailF32[] = {0x1.999a00p-2, 0x1.245280p-2, 0x1.dfa10ep-3};
+// (2 atanh(s) - 2 s - 2 s^3 / 3) / s^5, likewise.
+constexpr double kAtanhFarTailF32[] = {0x1.999aa0p-2, 0x1.241a4ep-2, 0x1.e8e492p-3};
 constexpr double kAtanhFarTailF64[] = {
-    0x1.9999999999b30p-2, 0x1.2492492457d62p-2, 0x1.c71c722d665fbp-3, 0x1.745ce9e3308f7p-3,
-    0x1.3b1eec1a5ec70p-3, 0x1.0f7fe78a6162ap-3, 0x1.0e42c54c1f53dp-3};
+    0x1.9999999999968p-2, 0x1.2492492498d37p-2, 0x1.c71c71bc78f35p-3, 0x1.745d1bc26d6b6p-3,
+    0x1.3b12992ad6933p-3, 0x1.113a024b6aae2p-3, 0x1.dad2fe0975eadp-4, 0x1.0175a1c8054bdp-3};
 
 // (atan(t) - t) / t^3 as a function of t^2, for |t| <= 1.
 constexpr double kAtanTailF32[] = {-0x1.55553ep-2, 0x1.9991ecp-3,  -0x1.242118p-3,
@@ -195,40 +198,75 @@ Lanes ScaledExpm1(Lanes x, int log2_factor, bool is_precise = false) {
   return tail.Fma(linear * r, linear + (scale - std::ldexp(1, log2_factor)));
 }
 
-// The bits of a positive number, in a format whose exponent field is free to go below zero.
-// Subnormals are scaled up with no multiplication, which they would make slow.
-Lanes NormalizedBits(Lanes x) {
+// For the bits of a positive number: k << mantissa_bits, where the number / 2^k is in [3/4, 3/2).
+Lanes ShiftedExponent(Lanes bits) {
+  const Precision& p = PrecisionOf(bits);
+  const int64_t three_quarters = (p.PowerOfTwo(-1) + p.PowerOfTwo(0)) / 2;
+  return (bits - three_quarters) & (int64_t{-1} << p.mantissa_bits);
+}
+
+// 2^k (1 + f), with f in [-1/4, 1/2]. Where the logarithm is an infinity or NaN, so is k, which
+// takes those cases off the long chain of instructions that f starts.
+struct LogArgument {
+  Lanes minus_k;  // Negated, so that a k of 0 adds -0, which keeps the sign of log1p(-0).
+  Lanes f;
+};
+
+// LogArgument::minus_k of `x`, whose ShiftedExponent is given.
+Lanes NegatedExponent(Lanes x, Lanes shifted_exponent) {
+  const Lanes k = shifted_exponent.ShiftRightSigned(PrecisionOf(x).mantissa_bits);
+  const Lanes finite = (-k).Resize(32).ToFloat(x.width());
+  return finite.Unless(x.Equals(HUGE_VAL), -HUGE_VAL)
+      .Unless(x.Equals(0), HUGE_VAL)
+      .Unless(~(x >= 0), NAN);
+}
+
+// One of AVX-512's instructions that take a float apart: "getexp", or "getmant" with its `control`.
+Lanes Avx512Part(const char* name, std::optional<int> control, Lanes x, const Target& target) {
+  return CallByRegister({x}, target, [&](absl::Span<const Lanes> piece) {
+    constexpr int kCurrentRounding = 4;
+    llvm::IRBuilder<>& b = x.builder();
+    const int bits = piece[0].type()->getPrimitiveSizeInBits();
+    const llvm::Intrinsic::ID id = llvm::Intrinsic::lookupIntrinsicID(
+        absl::StrCat("llvm.x86.avx512.mask.", name, x.width() == 32 ? ".ps." : ".pd.", bits));
+    llvm::SmallVector<llvm::Value*, 5> arguments = {piece[0].value()};
+    if (control) arguments.push_back(b.getInt32(*control));
+    const int mask_bits = std::max(bits / x.width(), 8);
+    arguments.append(
+        {piece[0].value(), llvm::ConstantInt::getAllOnesValue(b.getIntNTy(mask_bits))});
+    if (bits == 512) arguments.push_back(b.getInt32(kCurrentRounding));
+    return x.With(b.CreateIntrinsic(id, {}, arguments));
+  });
+}
+
+LogArgument SplitForLog(Lanes x, const Target& target) {
+  // LLVM cannot fold these instructions on a constant.
+  if (target.vector_bytes == 64 && !llvm::isa<llvm::Constant>(x.value())) {
+    constexpr int kFromThreeQuartersAndNanIfNegative = 0b1111;
+    const Lanes mantissa = Avx512Part("getmant", kFromThreeQuartersAndNanIfNegative, x, target);
+    const auto exponent = [&](Lanes v) { return Avx512Part("getexp", std::nullopt, v, target); };
+    return {exponent(mantissa) - exponent(x), mantissa - 1};
+  }
+  // Scales subnormals up by 2^(bias - 1) with no multiplication, which they would make slow, and
+  // then takes that off an exponent field that is free to go below zero.
   const Precision& p = PrecisionOf(x);
   const Lanes scaled = (x.AsInteger() | p.PowerOfTwo(0)).AsFloat() - 1;
-  return x.AsInteger().Unless(x < std::ldexp(1, 1 - p.bias), scaled.AsInteger() - p.PowerOfTwo(-1));
+  const Lanes bits =
+      x.AsInteger().Unless(x < std::ldexp(1, 1 - p.bias), scaled.AsInteger() - p.PowerOfTwo(-1));
+  const Lanes exponent = ShiftedExponent(bits);
+  return {NegatedExponent(x, exponent), (bits - exponent).AsFloat() - 1};
 }
 
-// For the bits of a positive number: k << mantissa_bits, where the number / 2^k is in
-// [least, 2 least).
-Lanes ShiftedExponent(Lanes bits, double least = 0.75) {
-  const Lanes least_bits = bits.AsFloat().Splat(least).AsInteger();
-  return (bits - least_bits) & (int64_t{-1} << PrecisionOf(bits).mantissa_bits);
-}
-
-// log(2^k (1 + f)), for f in [-1/4, 1/2]. With s = f / (2 + f), log(1 + f) is 2 atanh(s), and
-// writing 2 s as f - s f keeps the division's rounding out of the leading term.
-Lanes LogOfParts(Lanes minus_k, Lanes f) {
+// With s = f / (2 + f), log(1 + f) is 2 atanh(s), and writing 2 s as f - s f keeps the division's
+// rounding out of the leading term.
+Lanes LogOf(const LogArgument& argument) {
+  const auto& [minus_k, f] = argument;
   const Precision& p = PrecisionOf(f);
   const Lanes s = f / (f + 2);
   const Lanes square = s * s;
   Lanes sum = s.Fma(square.Fma(Evaluate(p.atanh_tail, square), -f), f);
-  // With k negated, a k of 0 adds -0, which keeps the sign of log1p(-0).
-  const Lanes factor = minus_k.Resize(32, /*is_signed=*/true).ToFloat(f.width());
-  if (!p.ln2_high_suffices) sum = factor.Fma(-p.ln2_low, sum);
-  return factor.Fma(-p.ln2_high, sum);
-}
-
-// Puts right `logarithm`, which holds where `x` is positive and finite.
-Lanes WithLogSpecials(Lanes logarithm, Lanes x) {
-  const Lanes mended = x.Unless(x < HUGE_VAL, logarithm).Unless(x.Equals(0), -HUGE_VAL);
-  return mended.AsInteger()
-      .Unless(x < 0, -1)
-      .AsFloat();  // All ones is a NaN, and takes only an or.
+  if (!p.ln2_high_suffices) sum = minus_k.Fma(-p.ln2_low, sum);
+  return minus_k.Fma(-p.ln2_high, sum);
 }
 
 // A number with more digits than its type has, as the sum of a rounded value and a small rest.
@@ -249,14 +287,12 @@ Extended ProductPlusLarger(Lanes x, Lanes y, Lanes z) {
   return {high, x.Fma(y, z - high)};
 }
 
-// log(x) for a positive, finite x, with a dozen extra bits: an exponent of up to 745 magnifies
-// their error. As in LogOfParts this is k ln(2) + 2 s + s^3 (2/3 + s^2 tail), and here only the
-// tail can do without its rounding errors.
-Extended ExtendedLog(Lanes x) {
-  const Precision& p = PrecisionOf(x);
-  const Lanes bits = NormalizedBits(x);
-  const Lanes exponent = ShiftedExponent(bits, std::numbers::sqrt2 / 2);
-  const Lanes f = (bits - exponent).AsFloat() - 1;
+// The logarithm with a dozen extra bits, since an exponent of up to 745 magnifies their error. As
+// in LogOf this is k ln(2) + 2 s + s^3 (2/3 + s^2 tail), and only the tail can do without its
+// rounding errors.
+Extended ExtendedLogOf(const LogArgument& argument) {
+  const auto& [minus_k, f] = argument;
+  const Precision& p = PrecisionOf(f);
   const Lanes reciprocal = f.Splat(1) / (f + 2);
   const Lanes s = f * reciprocal;
   const Lanes s_low = (-s).Fma(f, s.Fma(-2, f)) * reciprocal;
@@ -269,9 +305,8 @@ Extended ExtendedLog(Lanes x) {
   Lanes low = cube.high.Fma(factor.low + p.two_thirds[1], s_low.Fma(slope, sum.low));
   low = square.low.Fma(s, cube.low).Fma(factor.high, low);
 
-  const Lanes k = exponent.ShiftRightSigned(p.mantissa_bits).Resize(32).ToFloat(x.width());
-  const Lanes high = k.Fma(p.ln2_high, sum.high);
-  return {high, k.Fma(p.ln2_low, low) + (k.Fma(p.ln2_high, -high) + sum.high)};
+  const Lanes high = minus_k.Fma(-p.ln2_high, sum.high);
+  return {high, minus_k.Fma(-p.ln2_low, low) + (minus_k.Fma(-p.ln2_high, -high) + sum.high)};
 }
 
 }  // namespace
@@ -286,13 +321,7 @@ Lanes InlineExpm1(Lanes x) {
   return (half + half).Unless(x.Abs() < 0x1p-60, x);
 }
 
-Lanes InlineLog(Lanes x) {
-  const Lanes bits = NormalizedBits(x);
-  const Lanes exponent = ShiftedExponent(bits);
-  const Lanes f = (bits - exponent).AsFloat() - 1;
-  const Lanes minus_k = -exponent.ShiftRightSigned(PrecisionOf(x).mantissa_bits);
-  return WithLogSpecials(LogOfParts(minus_k, f), x);
-}
+Lanes InlineLog(Lanes x, const Target& target) { return LogOf(SplitForLog(x, target)); }
 
 Lanes InlineLog1p(Lanes x) {
   const Precision& p = PrecisionOf(x);
@@ -302,7 +331,8 @@ Lanes InlineLog1p(Lanes x) {
   const Lanes limited = exponent.Call(llvm::Intrinsic::smin, p.PowerOfTwo(-1));
   const Lanes scaled_one = (x.AsInteger().Splat(p.PowerOfTwo(0)) - limited).AsFloat();
   const Lanes f = (x.AsInteger() - exponent).AsFloat() - (x.Splat(1) - scaled_one);
-  return WithLogSpecials(LogOfParts(-exponent.ShiftRightSigned(p.mantissa_bits), f), sum);
+  const Lanes minus_k = NegatedExponent(sum, exponent);
+  return LogOf({minus_k, f});
 }
 
 // With h = (exp(2 |x|) - 1) / 2, tanh |x| = h / (1 + h). That equals m - m * m / (1 + h) both for
@@ -361,10 +391,9 @@ Lanes InlineAtan2(Lanes y, Lanes x) {
   return (n.Fma(p.half_pi[0], t) + tail).WithSignOf(y);
 }
 
-Lanes InlinePower(Lanes x, Lanes y) {
+Lanes InlinePower(Lanes x, Lanes y, const Target& target) {
   const Lanes base = x.Abs();
-  Extended log = ExtendedLog(base);
-  log.high = base.Unless(base < HUGE_VAL, log.high).Unless(base.Equals(0), -HUGE_VAL);
+  const Extended log = ExtendedLogOf(SplitForLog(base, target));
   const Extended product = Product(y, log.high);
   const Lanes magnitude =
       ExpOfSum(product.high, y.Fma(log.low, product.low)).Unless(y.Equals(0) | base.Equals(1), 1);

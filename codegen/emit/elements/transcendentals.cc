@@ -32,7 +32,7 @@ Lanes Exp(Lanes x, const Target& target) {
 }
 
 Lanes Log(Lanes x, const Target& target) {
-  return target.has_fma ? InlineLog(x) : Sleef("log", {x}, target);
+  return target.has_fma ? InlineLog(x, target) : Sleef("log", {x}, target);
 }
 
 // For a function that rounds to x near 0. Some of SLEEF's give +0 for the negative subnormal
@@ -91,9 +91,9 @@ Lanes Power(Lanes x, Lanes y, const Target& target) {
     return x.width() == 32 ? Sleef("pow", {x, y}, target) : x.Call(llvm::Intrinsic::pow, y);
   }
   // The code is long, but most of it folds away for a constant base.
-  if (llvm::isa<llvm::Constant>(x.value())) return InlinePower(x, y);
+  if (llvm::isa<llvm::Constant>(x.value())) return InlinePower(x, y, target);
   return CallHelper("pow", {x, y},
-                    [](absl::Span<const Lanes> v) { return InlinePower(v[0], v[1]); });
+                    [&](absl::Span<const Lanes> v) { return InlinePower(v[0], v[1], target); });
 }
 
 // With e = exp(-|x|) and w = e / (1 + e), the result is 1 - w, or e - e * w for negative x. Unlike
@@ -110,6 +110,12 @@ Lanes Logistic(Lanes x, const Target& target) {
 Lanes Transcendental(Opcode opcode, absl::Span<const Lanes> operands, const Target& target) {
   using enum Opcode;
   const Lanes& x = operands[0];
+  // A scalar's bits would travel to the integer registers and back, which is slow.
+  if (!x.type()->isVectorTy() && target.has_fma && opcode != kRsqrt) {
+    return CallByRegister(operands, target, [&](absl::Span<const Lanes> vectors) {
+      return Transcendental(opcode, vectors, target);
+    });
+  }
   const auto sleef = [&](const char* name) { return Sleef(name, operands, target); };
   // clang-format off
   switch (opcode) {
