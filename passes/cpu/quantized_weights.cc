@@ -5,6 +5,8 @@
 // read. The loop that widens them then does the packing too, and shares a kernel with the dot: each
 // panel is made, used and dropped while it is in the cache. That loop is ordinary generated code,
 // so any way of dequantizing works, and rounds as it is written.
+#include <algorithm>
+
 #include "absl/algorithm/container.h"
 #include "hlojit/hlo/analysis/library_ops.h"
 #include "hlojit/hlo/integers.h"
@@ -13,8 +15,10 @@
 namespace hlojit {
 namespace {
 
-// Each panel goes to one thread, with all the rows.
+// Each panel goes to one thread, with all the rows. The more rows there are, the less of the time
+// widening takes, and the more it matters that the panels divide evenly.
 constexpr int64_t kMinPanels = 4;
+constexpr int64_t kMaxRowsPerPanel = 8;
 // Dequantizing takes a few ops. This bounds the search for its start.
 constexpr int kMaxSteps = 8;
 
@@ -56,7 +60,8 @@ Instruction* DequantizeInsideDot(Instruction& dot, Builder& b) {
   const int64_t columns = weights->shape().element_count() / depth;
   const int64_t rows = x->shape().element_count() / depth;
   const int64_t panels = CeilDiv(columns, kPanelWidth);
-  if (panels < kMinPanels || rows > kMaxRowsByPanels || !IsDequantized(*weights)) return nullptr;
+  const int64_t max_rows = std::min(kMaxRowsByPanels, kMaxRowsPerPanel * panels);
+  if (panels < kMinPanels || rows > max_rows || !IsDequantized(*weights)) return nullptr;
   weights = b.Reshape(weights, {depth, columns});
   if (rows == 1) return b.Reshape(MultiplyVector(x, weights, dot.type(), b), dot.dims());
 

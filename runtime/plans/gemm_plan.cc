@@ -163,7 +163,8 @@ class GemmPlanner {
     const bool is_dot = instruction_.is(Opcode::kDot);
     const bool few_rows =
         is_dot && m.rows <= kMaxInnerColumns && m.rows < m.columns && runs_deep(m.b);
-    const bool few_columns = m.columns <= lanes_ / 2 && runs_deep(m.a);
+    const bool few_columns =
+        m.columns <= lanes_ / 2 && runs_deep(m.a) && m.depth >= kMinInnerDepth * m.columns;
     p_.c_row_stride = m.groups * m.columns;
     if (few_rows || (is_dot && m.columns == 1 && !few_columns)) {
       // The transposed product goes into the transposed result.

@@ -157,8 +157,11 @@ gemm::Padding DescribePadding(const Instruction& convolution) {
   }
   padding.dims[input.rank()] = {.size = width};
   for (size_t w = 0; w < attrs.window.size(); ++w) {
-    padding.dims[attrs.dims.input_spatial[w]].low = attrs.window[w].pad_low;
-    padding.dims[attrs.dims.input_spatial[w]].dilation = attrs.window[w].base_dilation;
+    const int64_t d = attrs.dims.input_spatial[w];
+    gemm::PaddedDim& dim = padding.dims[d];
+    dim.dilation = attrs.window[w].base_dilation;
+    // Past these ends all is padding anyway, and in bytes the edge might overflow.
+    dim.low = std::clamp(attrs.window[w].pad_low, -dim.size * dim.dilation, padded_sizes[d]);
   }
   // A last dimension that is copied whole merges with the one before it into longer runs of bytes.
   for (; padding.rank > 1; --padding.rank) {

@@ -71,6 +71,8 @@ constexpr ProductCase kCases[] = {
      CONV("f32[2,4,17]", "size=3 rhs_dilate=2", "bf0_oi0->bf0") ", feature_group_count=2"},
     {"Filter", "f64[1,1,2500]", "f64[1,1,9]",
      CONV("f64[1,1,2500]", "size=9 pad=4_4 rhs_reversal=1", "bf0_oi0->bf0")},
+    {"OnlyPadding", "f32[2,9,64]", "f32[3,64,5]",
+     CONV("f32[2,7,5]", "size=3 pad=72057594037927936_-72057594037927936", "b0f_0io->b0f")},
     {"PaddedDepthInParts", "f32[7,30,30,2]", "f32[7,30,30,5]",
      CONV("f32[3,3,2,5]", "size=30x30 pad=1_1x1_1", "f01b_i01o->01bf")},
     {"HolesInnermost", "f32[2,3,9]", "f32[5,3,4]",
