@@ -53,6 +53,7 @@ struct Phases {
     const int64_t r = window.window_dilation;
     count = d / std::gcd(d, r);
     start = (window.size - 1) * r - window.pad_low;
+    // With a dilated kernel, a phase may land past its own step, so earlier steps count too.
     first_step = FloorDiv(start - (r == 1 ? 0 : (count - 1) * r), d);
     steps = FloorDiv(start + (outputs - 1) * window.stride, d) - first_step + 1;
   }
