@@ -41,6 +41,7 @@ std::string LoopsText(const LoopNest& nest) {
   for (const NestLoop& loop : nest.loops) {
     std::string text = absl::StrCat(loop.extent);
     if (loop.lanes > 1) absl::StrAppend(&text, " in vectors of ", loop.lanes);
+    if (loop.batch > 1) absl::StrAppend(&text, " in batches of ", loop.batch);
     if (loop.is_tile) absl::StrAppend(&text, " in tiles of ", loop.unroll);
     if (loop.unroll > 1 && !loop.is_tile) text += " unrolled";
     if (std::ssize(loops) == nest.parallel) text += " in parallel";

@@ -212,6 +212,23 @@ Index IndexPool::Element(const Instruction* array, const Point& point, int64_t l
   return Intern({kind, low, high, point, 0, array, {.on_data = true}});
 }
 
+Point IndexPool::Substitute(const Point& point, const Index& from, const Index& to) {
+  const auto rebuild = [&](const Atom& atom) {
+    if (atom.operands.empty()) return Index(&atom) == from ? to : Index(&atom);
+    const Point operands = Substitute(atom.operands, from, to);
+    if (atom.kind == kQuotient) return Divide(operands[0], atom.divisor);
+    if (atom.kind == kRemainder) return Remainder(operands[0], atom.divisor);
+    if (atom.kind == kClamp) return Clamp(operands[0], atom.low, atom.high);
+    return Element(atom.array, operands, atom.low, atom.high, atom.kind);
+  };
+  Point result;
+  for (const Index& index : point) {
+    Index& sum = result.emplace_back(index.constant());
+    for (const auto [atom, factor] : index.terms()) sum = sum + rebuild(*atom) * factor;
+  }
+  return result;
+}
+
 Index IndexPool::Offset(const Point& point, DimSpan dims) {
   Index offset;
   for (size_t d = 0; d < dims.size(); ++d) offset = offset * dims[d] + point[d];

@@ -115,6 +115,9 @@ class IndexPool {
   Index Element(const Instruction* array, const Point& point, int64_t low, int64_t high,
                 Atom::Kind kind = Atom::Kind::kElement);
 
+  // `point` with `to` in the place of `from`, which is a variable or a Lane.
+  Point Substitute(const Point& point, const Index& from, const Index& to);
+
   // Between a point and its row-major offset.
   Index Offset(const Point& point, DimSpan dims);
   Point PointAt(const Index& offset, DimSpan dims);

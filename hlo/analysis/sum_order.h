@@ -114,7 +114,7 @@ inline constexpr struct {
   int64_t max_unrolled_copies = 32;
   int max_unrolled_chain = 24;
   // In shorter rows, computing a row's statistics one at a time outweighs the row itself.
-  int64_t long_row = 128;
+  int64_t long_row = 256;
   // A strip of columns with up to so many rows stays in the cache while it is reduced and then
   // read again. It needs enough columns to fill a few vectors.
   int64_t max_strip_rows = 200;
@@ -172,6 +172,9 @@ inline constexpr struct {
   // Smaller tiles turn too few elements for each load, and larger ones run out of registers.
   int64_t min_tile = 4;
   int64_t max_tile = 16;
+  // Rows of up to so many registers are reduced in batches, if there are enough of those.
+  int64_t max_batched_registers = 24;
+  int64_t min_batches = 4;
   // Fewer elements than this are as fast in scalars, which need no shuffles.
   int64_t min_small_vector = 4;
   // Splitting the loop over rows in two has to win clearly, and leave the threads so many trips.

@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 
 #include "hlojit/codegen/emit/kernels/totals.h"
 #include "hlojit/codegen/plan/loops/access_summary.h"
@@ -43,16 +44,53 @@ class Accumulator {
   Values Run() {
     if (plan_.is_unrolled && totals_.monoid() &&
         (op_.is(Opcode::kReduce) || op_.is(Opcode::kDot))) {
-      const Values total = Mirror(EmitTree(0, Product(taps_)));
-      return IsProduct(op_) ? total : totals_.Join(totals_.Initial(total_lanes_), total);
+      return Finish(EmitTree(0, Product(taps_)));
     }
     if (plan_.lanes == 1 || JoinsEachVector()) {
       return Mirror(EmitLoops(0, Mirror(totals_.Initial(total_lanes_))));
     }
     if (plan_.order.kind == ReductionOrder::kByPosition) return RunByPosition();
-    Values total = EmitLoops(0, Mirror(totals_.Empty(total_lanes_)));
-    total = Mirror(JoinHalves(total, [&](const Values& x, const Values& y) { return Join(x, y); }));
-    return IsProduct(op_) ? total : totals_.Join(totals_.Initial(1), total);
+    return Finish(JoinHalves(EmitLaneTotals(), /*until=*/1));
+  }
+
+  // The point's lanes are a batch of rows. Each row leaves a register of partial totals on the
+  // stack, and the halves of all of those are joined at once, in the order that a lone row has.
+  Values RunBatch() {
+    Scopes& scopes = e_.scopes();
+    const int64_t rows = DependenceOf(point_).lanes;
+    int64_t width =
+        std::min(static_cast<int64_t>(std::bit_floor<uint64_t>(plan_.lanes)), e_.register_lanes());
+    const std::vector<Shape> results = op_.shape().Leaves();
+    std::vector<llvm::AllocaInst*> stacks;
+    scopes.Loop(Constant(0), Constant(rows), 1, {}, [&](llvm::Value* i, const Values&) {
+      const ValueEmitter::Batch inside{.row = scopes.Bind(i, rows), .lanes = e_.pool().Lane(rows)};
+      const ValueEmitter::Batch outside = std::exchange(e_.batch(), inside);
+      const Point row = e_.pool().Substitute(point_, inside.lanes, *inside.row);
+      Accumulator lone(e_, op_, row, plan_);
+      for (llvm::Value* total : lone.JoinHalves(lone.EmitLaneTotals(), width)) {
+        llvm::Value* stored = e_.elements().ToMemory(results[stacks.size()].type(), total);
+        stacks.push_back(
+            scopes.NewStackSlot(WithLanes(stored->getType()->getScalarType(), rows * width)));
+        llvm::IRBuilder<>& b = scopes.Innermost();
+        b.CreateAlignedStore(stored, b.CreateGEP(stored->getType(), stacks.back(), i),
+                             llvm::Align(1));
+      }
+      e_.batch() = outside;
+      return Values();
+    });
+    Values total;
+    for (llvm::AllocaInst* stack : stacks) {
+      llvm::Value* stored =
+          scopes.Innermost().CreateAlignedLoad(stack->getAllocatedType(), stack, stack->getAlign());
+      total.push_back(e_.elements().FromMemory(results[total.size()].type(), stored));
+    }
+    while ((width /= 2) > 0) {
+      const auto lower = [&](int64_t i) { return i / width * 2 * width + i % width; };
+      total = JoinLanes(
+          total, rows * width, lower, [&](int64_t i) { return lower(i) + width; },
+          std::bind_front(&Accumulator::Join, this));
+    }
+    return Finish(total);
   }
 
  private:
@@ -65,6 +103,13 @@ class Accumulator {
 
   Values Mirror(const Values& x) {
     return is_mirrored_ ? Values{e_.scopes().Innermost().CreateFNeg(x[0])} : x;
+  }
+
+  // Lane i holds the total of every n-th tap from i on.
+  Values EmitLaneTotals() { return EmitLoops(0, Mirror(totals_.Empty(total_lanes_))); }
+
+  Values Finish(const Values& total) {
+    return IsProduct(op_) ? total : totals_.Join(totals_.Initial(LanesOf(total[0])), Mirror(total));
   }
 
   // Of totals that have been through Mirror.
@@ -209,9 +254,13 @@ class Accumulator {
     return e_.elements().MultiplyAdd(op_.type(), factors[0], factors[1], total);
   }
 
-  // Folds the upper lanes onto the lower until one is left.
-  Values JoinHalves(Values total, JoinFunction join) {
-    for (int64_t lanes = tap_lanes_; lanes > 1;) {
+  Values JoinHalves(const Values& total, int64_t until) {
+    return JoinHalves(total, std::bind_front(&Accumulator::Join, this), until);
+  }
+
+  // Folds the upper lanes onto the lower until so many are left.
+  Values JoinHalves(Values total, JoinFunction join, int64_t until = 1) {
+    for (int64_t lanes = tap_lanes_; lanes > until;) {
       const auto half = static_cast<int64_t>(std::bit_floor<uint64_t>(lanes - 1));
       total = JoinLanes(
           total, half, [](int64_t i) { return i; }, [&](int64_t i) { return half + i; }, join);
@@ -262,8 +311,12 @@ class Accumulator {
 }  // namespace
 
 Values EmitAccumulation(ValueEmitter& emitter, const Instruction& op, const Point& point) {
-  const ReductionLoopPlan plan =
-      PlanReductionLoop(op, DependenceOf(point).lanes, emitter.register_lanes());
+  const int64_t lanes = DependenceOf(point).lanes;
+  if (lanes > 1 && emitter.batch().is_active) {
+    const ReductionLoopPlan of_one_row = PlanReductionLoop(op, 1, emitter.register_lanes());
+    if (of_one_row.lanes > 1) return Accumulator(emitter, op, point, of_one_row).RunBatch();
+  }
+  const ReductionLoopPlan plan = PlanReductionLoop(op, lanes, emitter.register_lanes());
   return Accumulator(emitter, op, point, plan).Run();
 }
 

@@ -184,9 +184,7 @@ llvm::Value* MemoryEmitter::LoadRun(const Array& array, const Index& first, int6
   llvm::Value* fits = indices_.Holds({{first, last + 1}}).value;
   llvm::Value* inside = indices_.Address(array.base, array.element, nearest).value;
   llvm::Value* slide = indices_.Emit(pool_.Clamp(first - nearest, -count, count)).value;
-  llvm::BasicBlock& entry = b.GetInsertBlock()->getParent()->getEntryBlock();
-  llvm::Value* stack = llvm::IRBuilder<>(&entry, entry.begin())
-                           .CreateAlloca(llvm::ArrayType::get(array.element, 3 * count));
+  llvm::Value* stack = scopes_.NewStackSlot(llvm::ArrayType::get(array.element, 3 * count));
   return scopes_.Either(
       depth, fits, [&] { return b.CreateAlignedLoad(type, address, alignment); },
       [&] {

@@ -44,6 +44,13 @@ Index Scopes::Bind(llvm::Value* value, int64_t count, int64_t scale) {
   return variable * scale;
 }
 
+llvm::AllocaInst* Scopes::NewStackSlot(llvm::Type* type) {
+  llvm::BasicBlock& entry = scopes_[0].block->getParent()->getEntryBlock();
+  llvm::AllocaInst* slot = llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(type);
+  slot->setAlignment(llvm::Align(64));
+  return slot;
+}
+
 void Scopes::Hoisted(int depth, absl::FunctionRef<void()> emit) {
   std::vector<Scope> inner(std::make_move_iterator(scopes_.begin() + depth + 1),
                            std::make_move_iterator(scopes_.end()));

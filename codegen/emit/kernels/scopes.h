@@ -62,6 +62,8 @@ class Scopes {
   // A variable of the innermost scope in [0, count), whose `scale`-fold is `value`. Returns that.
   Index Bind(llvm::Value* value, int64_t count, int64_t scale = 1);
 
+  llvm::AllocaInst* NewStackSlot(llvm::Type* type);
+
   // Runs `emit` as if only `depth` loops were open.
   void Hoisted(int depth, absl::FunctionRef<void()> emit);
   // For each i from `begin`, which is below `end`, by `step`. The body turns the carried values

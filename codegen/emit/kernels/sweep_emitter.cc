@@ -30,6 +30,7 @@ class SweepEmitter {
         results_(sweep.root->shape().Leaves()) {}
 
   void Run() {
+    e_.batch().is_active = !nest_.loops.empty() && nest_.loops.back().batch > 1;
     EmitLoop(0, {{Point(sweep_.domain.size())}});
     e_.scopes().Innermost();
   }
@@ -80,7 +81,7 @@ class SweepEmitter {
     if (rest == 0 || repeats) return;
 
     NestLoop tail = loop;
-    (loop.lanes > 1 ? tail.lanes : tail.unroll) = rest;
+    (loop.batch > 1 ? tail.batch : loop.lanes > 1 ? tail.lanes : tail.unroll) = rest;
     tail.is_tile = false;
     scopes.If(scopes.Innermost().CreateICmpEQ(end, b_.getInt64(loop.extent)), [&] {
       // A variable, or its loads would be hoisted into calls that do not hold these rows.
@@ -104,7 +105,7 @@ class SweepEmitter {
     for (Copy copy : outer) {
       for (int64_t i = 0; i < loop.unroll; ++i) {
         PlaceInLoop(e_.pool(), loop, sweep_.domain,
-                    start + i * loop.lanes + e_.pool().Lane(loop.lanes), copy.point);
+                    start + i * loop.lanes + e_.pool().Lane(loop.lanes * loop.batch), copy.point);
         if (loop.is_tile && !start.is_constant()) copy.tile = {start, i, loop.unroll};
         copies.push_back(copy);
       }

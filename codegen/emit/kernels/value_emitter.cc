@@ -37,7 +37,11 @@ std::vector<Placed> ValueEmitter::EmitAll(const Instruction& op, const Point& po
     return known->second;
   }
   std::vector<Placed> results;
-  if (IsAccumulation(op)) {
+  const bool is_of_one_row =
+      batch_.row && DependenceOf(point).lanes == 1 && depth == DepthOf(batch_.row->dependence());
+  if (is_of_one_row && (IsAccumulation(op) || op.has(kElementwise))) {
+    results = EmitForWholeBatch(op, point);
+  } else if (IsAccumulation(op)) {
     scopes_.Hoisted(depth, [&] {
       for (llvm::Value* value : EmitAccumulation(*this, op, point)) {
         results.push_back({value, depth});
@@ -47,6 +51,19 @@ std::vector<Placed> ValueEmitter::EmitAll(const Instruction& op, const Point& po
     results = {EmitUncached(op, point)};
   }
   return scopes_[depth].elements[std::move(key)] = results;
+}
+
+// What a row needs once, such as its maximum, is computed for all rows ahead of the loop over them.
+std::vector<Placed> ValueEmitter::EmitForWholeBatch(const Instruction& op, const Point& point) {
+  const Batch inside = std::exchange(batch_, {.is_active = true});
+  std::vector<Placed> results = EmitAll(op, pool_.Substitute(point, *inside.row, inside.lanes));
+  batch_ = inside;
+  const Placed row = indices_.Emit(*inside.row);
+  for (Placed& result : results) {
+    if (LanesOf(result.value) == 1) continue;
+    result = {scopes_.At(row.depth).CreateExtractElement(result.value, row.value), row.depth};
+  }
+  return results;
 }
 
 Values ValueEmitter::EmitReads(absl::Span<const Read> reads, int64_t lanes) {

@@ -19,6 +19,15 @@ class ValueEmitter {
   // The elements that `reads` ask for, each with `lanes` lanes.
   Values EmitReads(absl::Span<const Read> reads, int64_t lanes);
 
+  // The lanes of the sweep's points may be a batch of rows; see NestLoop::batch.
+  struct Batch {
+    bool is_active = false;
+    // Inside the loop over the rows of a batch: the row, and the lanes that it stands for.
+    std::optional<Index> row;
+    Index lanes;
+  };
+  Batch& batch() { return batch_; }
+
   IndexPool& pool() { return pool_; }
   Scopes& scopes() { return scopes_; }
   IndexEmitter& indices() { return indices_; }
@@ -27,6 +36,7 @@ class ValueEmitter {
   int64_t register_lanes() const { return register_lanes_; }
 
  private:
+  std::vector<Placed> EmitForWholeBatch(const Instruction& op, const Point& point);
   Placed EmitUncached(const Instruction& op, const Point& point);
   Placed EmitLoad(const Instruction& op, llvm::Value* base, const Point& point);
   Placed EmitConstant(const Instruction& op, const Point& point);
@@ -40,6 +50,7 @@ class ValueEmitter {
   IndexEmitter indices_;
   MemoryEmitter memory_;
   ElementEmitter elements_;
+  Batch batch_;
   Values operands_;
   int64_t register_lanes_;
   absl::flat_hash_map<const Instruction*, llvm::Value*> constant_tables_;

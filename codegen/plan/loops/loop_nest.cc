@@ -52,6 +52,7 @@ class NestPlanner {
         if (reads_far_apart_) ConsiderTiles();
         ConsiderSplittingRows();
         ConsiderOtherInnermostLoops();
+        BatchShortRows();
       }
     }
     ShareAmongThreads(sweep_, machine, best_.nest);
@@ -189,6 +190,26 @@ class NestPlanner {
     if (loops[0].extent < kLoopLimits.min_outer_trips) return;
     Candidate split = Estimate(std::move(loops));
     if (split.nest.cycles * kLoopLimits.split_penalty < best_.nest.cycles) best_ = std::move(split);
+  }
+
+  // In a short row, joining the lanes of a total takes longer than making it.
+  void BatchShortRows() {
+    std::vector<NestLoop>& loops = best_.nest.loops;
+    const auto is_scalar = [](const NestLoop& loop) { return loop.step() == 1; };
+    if (loops.empty() || !std::ranges::all_of(loops, is_scalar) ||
+        loops.back().extent < kLoopLimits.min_batches * register_lanes_) {
+      return;
+    }
+    bool gains = false;
+    for (const auto& [op, plan] : best_.summary.reductions) {
+      if (plan.is_unrolled) continue;
+      if (plan.lanes == 1 || plan.order.kind != ReductionOrder::kAny ||
+          Product(TapDims(*op)) > kLoopLimits.max_batched_registers * register_lanes_) {
+        return;
+      }
+      gains = true;
+    }
+    if (gains) loops.back().batch = register_lanes_;
   }
 
   // Returns whether the nest is the best so far.

@@ -24,7 +24,11 @@ struct NestLoop {
   // Otherwise the last step moves back, to end with the loop.
   bool has_tail = false;
 
-  int64_t step() const { return lanes * unroll; }
+  // So many steps of a scalar loop make one vector of results. Its reductions still run along one
+  // row after the other, but share the joining of their lanes, and what comes after it.
+  int64_t batch = 1;
+
+  int64_t step() const { return lanes * unroll * batch; }
 };
 
 // Threads own rows by their numbers modulo this, since indices often crowd into one end of a table.
