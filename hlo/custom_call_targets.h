@@ -11,7 +11,8 @@ inline constexpr absl::string_view kSeedTarget = "hlojit.seed";
 inline constexpr absl::string_view kXlaSeedTarget = "GetRngSeed";
 
 // (keys..., arrays...) -> (arrays...), with each row in the stable, ascending order of the keys.
-// Those are unsigned, and the first counts most.
+// Those are unsigned, and the first counts most. With one key and short lines, the option `axis`
+// may name another dimension than the last.
 inline constexpr absl::string_view kSortByKeysTarget = "hlojit.sort_by_keys";
 
 // () -> u32[]: this device's number.

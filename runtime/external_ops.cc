@@ -58,8 +58,7 @@ absl::StatusOr<Literal> RunPlan(const RoutinePlan& plan, absl::Span<const Litera
 ExternalOpHandler RoutineHandler(uint64_t seed, Communicator* communicator) {
   return [=](const Instruction& instruction,
              absl::Span<const Literal> operands) -> absl::StatusOr<Literal> {
-    HLOJIT_ASSIGN_OR_RETURN(const RoutinePlan plan,
-                            PlanRoutine(instruction, VectorUnit::kBaseline));
+    HLOJIT_ASSIGN_OR_RETURN(const RoutinePlan plan, PlanRoutine(instruction, HostVectorUnit()));
     absl::StatusOr<Literal> result =
         RunPlan(plan, operands, instruction.shape(), seed, communicator);
     if (!result.ok()) return instruction.Locate(result.status());

@@ -36,8 +36,6 @@ inline constexpr struct {
   int64_t shortest_prefix = 5;
   // An unrolled dot of so many taps is taken as two sums side by side, which halves its latency.
   int64_t min_paired_taps = 8;
-  // Past this prime factor of an FFT's length, Bluestein's three transforms are faster than one.
-  int64_t largest_direct_fft_factor = 31;
 } kSumBlocks;
 
 // How `split-reductions` cuts a reduction into parts.
