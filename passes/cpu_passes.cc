@@ -82,7 +82,7 @@ constexpr Pass kCpuPasses[] = {
     {"dots", PrepareDots, "Folds transposes into dots and convolutions, and orients them", 0,
      After("simplify", "merges chains of transposes")},
     {"convolution-phases", SplitDilatedConvolutions,
-     "Splits a convolution of a dilated input into dense ones", 0,
+     "Makes a convolution of a dilated input a dense one", 0,
      After("dots", "it orients the whole convolution, and the phases inherit that")},
     {"running-totals", FindRunningTotals, "Turns windows that reach an end into running totals"},
     {"loop-layouts", TransposeLoopState, "Transposes the arrays that a loop sweeps by columns", 0,

@@ -163,6 +163,7 @@ absl::Status TidyUp(llvm::Module& module, const Target& target) {
   passes.add(llvm::createCFGSimplificationPass());
   passes.add(llvm::createDeadCodeEliminationPass());
   passes.run(module);
+  if (target.is_x86) std::ranges::for_each(module, WidenOddByteShuffles);
   std::ranges::for_each(module, PadVectorsBetweenBlocks);
   return absl::OkStatus();
 }

@@ -107,6 +107,28 @@ void WidenMasks(llvm::Function& function, bool has_mask_registers) {
   widener.FinishPhis();
 }
 
+void WidenOddByteShuffles(llvm::Function& function) {
+  constexpr int kOneLane = 16;  // Within 128 bits, any shuffle of bytes is one instruction.
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
+    auto* shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(&instruction);
+    if (shuffle == nullptr || !shuffle->getType()->isIntOrIntVectorTy(8) ||
+        LaneCount(shuffle) <= kOneLane || llvm::isPowerOf2_32(LaneCount(shuffle)) ||
+        shuffle->isConcat() || shuffle->isIdentityWithExtract() ||
+        shuffle->isIdentityWithPadding() || llvm::all_equal(shuffle->getShuffleMask())) {
+      continue;
+    }
+    llvm::IRBuilder<> b(shuffle);
+    const auto widen = [&](llvm::Value* bytes) {
+      return b.CreateZExt(bytes, bytes->getType()->getWithNewBitWidth(32));
+    };
+    llvm::Value* first = widen(shuffle->getOperand(0));
+    llvm::Value* wide =
+        b.CreateShuffleVector(first, widen(shuffle->getOperand(1)), shuffle->getShuffleMask());
+    shuffle->replaceAllUsesWith(b.CreateTrunc(wide, shuffle->getType()));
+    shuffle->eraseFromParent();
+  }
+}
+
 void PadVectorsBetweenBlocks(llvm::Function& function) {
   std::vector<llvm::Instruction*> odd;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {

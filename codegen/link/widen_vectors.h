@@ -1,4 +1,4 @@
-// Rewrites of LLVM IR around two vector forms that its back end handles badly.
+// Rewrites of LLVM IR around the vector forms that its back end handles badly.
 #pragma once
 
 namespace llvm {
@@ -11,6 +11,10 @@ namespace hlojit {
 // registers, LLVM would pack each mask into bytes first, and unpack the outcome to select with it.
 // With them, it does so only for vectors whose length is no power of two.
 void WidenMasks(llvm::Function& function, bool has_mask_registers);
+
+// Shuffles bytes in 32-bit lanes, where their number is no power of two. LLVM 22 can loop forever
+// on such a shuffle for x86, as it turns one lane permutation into another and back.
+void WidenOddByteShuffles(llvm::Function& function);
 
 // Pads to a power of two the vectors that pass between basic blocks. LLVM would take one of any
 // other length apart, and pass each lane by itself.

@@ -74,10 +74,6 @@ inline constexpr struct {
   int64_t narrow_columns = 8;
   // An operand so many times the size of the other and of the result decides the orientation.
   int64_t dominance = 4;
-  // Each phase of a dilated convolution is a convolution of its own, so many phases, or few
-  // results, do not pay.
-  int64_t max_phases = 16;
-  int64_t min_phased_results = 1024;
   // On fewer elements, testing each tap against a window's edge costs less than padding does.
   int64_t min_padded_elements = 256;
 } kProducts;

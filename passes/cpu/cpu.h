@@ -8,12 +8,12 @@ namespace hlojit {
 
 // Folds transposes and reversed kernels into dots and convolutions, swaps the operands of a dot
 // where that saves a transpose or a large intermediate, and puts the features of a convolution
-// last.
+// last. Also rewrites narrow convolutions and products with quantized weights.
 absl::StatusOr<bool> PrepareDots(Module& module);
 
 // A transposed convolution would spend most of its work on the holes of its dilated input. This
-// makes one dense convolution for each phase, that is for each offset between two holes, and
-// interleaves their results.
+// makes it one dense convolution, with a set of output features for each phase, that is for each
+// offset between two holes, and interleaves those.
 absl::StatusOr<bool> SplitDilatedConvolutions(Module& module);
 
 // Transposes around each sort, so that it runs along the last dimension.

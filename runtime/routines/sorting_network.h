@@ -1,5 +1,5 @@
 // Batcher's bitonic sort, with one list in each lane of a vector, so that it needs no shuffles and
-// no branches. Compiled once for each vector unit; see gemm/vectors.h.
+// no branches. Compiled once for each vector unit; see vectors.h.
 //
 // Two sorted blocks are merged by comparing each item with its mirror image, and then with the item
 // half a block away, a quarter, and so on. Up to three such rounds are done in registers at once.
@@ -9,8 +9,8 @@
 
 #include <cstdint>
 
-#include "hlojit/runtime/routines/gemm/vectors.h"
 #include "hlojit/runtime/routines/sort.h"
+#include "hlojit/runtime/routines/vectors.h"
 
 namespace hlojit {
 namespace {

@@ -1,12 +1,12 @@
 // A mixed-radix FFT by decimation in time. It goes depth first, so that all but its last rounds run
-// in the cache. Compiled once for each vector unit; see gemm/vectors.h.
+// in the cache. Compiled once for each vector unit; see vectors.h.
 #pragma once
 
 #include <cstdint>
 #include <numbers>
 
 #include "hlojit/runtime/routines/fft.h"
-#include "hlojit/runtime/routines/gemm/vectors.h"
+#include "hlojit/runtime/routines/vectors.h"
 
 namespace hlojit::fft {
 namespace {

@@ -1,5 +1,5 @@
 // Moves a group of lines between an array and the workspace, where each is in one lane. Compiled
-// once for each vector unit; see gemm/vectors.h.
+// once for each vector unit; see vectors.h.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Runs the steps of an FftParams. Compiled once for each vector unit; see gemm/vectors.h.
+// Runs the steps of an FftParams. Compiled once for each vector unit; see vectors.h.
 #pragma once
 
 #include <cstdint>

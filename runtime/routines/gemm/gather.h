@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "hlojit/runtime/routines/gemm/gemm.h"
-#include "hlojit/runtime/routines/gemm/vectors.h"
+#include "hlojit/runtime/routines/vectors.h"
 
 namespace hlojit::gemm {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "hlojit/runtime/routines/gemm/gather.h"
-#include "hlojit/runtime/routines/gemm/vectors.h"
+#include "hlojit/runtime/routines/vectors.h"
 
 namespace hlojit::gemm {
 namespace {

@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "hlojit/runtime/routines/gemm/gather.h"
-#include "hlojit/runtime/routines/gemm/vectors.h"
+#include "hlojit/runtime/routines/vectors.h"
 
 namespace hlojit::gemm {
 namespace {
