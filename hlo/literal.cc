@@ -33,6 +33,7 @@ Literal TakeLeaves(const Shape& shape, absl::Span<const Literal>& leaves) {
 Literal::Literal(const Shape& shape) : shape_(shape) {
   for (const Shape& element : shape.elements()) elements_.emplace_back(element);
   if (shape.is_tuple()) return;
+  shape_.set_layout({});  // Or a constant made of this would claim an order that it does not have.
   data_ = Allocate(shape.byte_size());
   std::memset(data_.get(), 0, shape.byte_size());
 }

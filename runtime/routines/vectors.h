@@ -229,5 +229,25 @@ HLOJIT_INLINE T SumLanes(Vector<T, kCount> x) {
   }
 }
 
+// Of two rows `kSpan` apart, the first takes the even groups of `kSpan` lanes from both, and the
+// second the odd ones.
+template <int kSide, int kSpan, int kRow>
+constexpr int ExchangedLane(int lane) {
+  return (lane & kSpan) == 0 ? lane + kRow * kSpan : kSide + lane - (1 - kRow) * kSpan;
+}
+
+template <int kSide, int kSpan = kSide / 2, typename V>
+HLOJIT_INLINE void TransposeSquare(V (&rows)[kSide]) {
+  HLOJIT_UNROLL
+  for (int i = 0; i < kSide; ++i) {
+    if ((i & kSpan) != 0) continue;
+    const V x = rows[i];
+    const V y = rows[i | kSpan];
+    rows[i] = Shuffle<kSide, ExchangedLane<kSide, kSpan, 0>>(x, y);
+    rows[i | kSpan] = Shuffle<kSide, ExchangedLane<kSide, kSpan, 1>>(x, y);
+  }
+  if constexpr (kSpan > 1) TransposeSquare<kSide, kSpan / 2>(rows);
+}
+
 }  // namespace
 }  // namespace hlojit::gemm

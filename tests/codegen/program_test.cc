@@ -1,4 +1,6 @@
 // What planning promises that no single dump shows. tests/files has the rest.
+#include "absl/strings/substitute.h"
+#include "hlojit/hlo/builder.h"
 #include "hlojit/tests/codegen/compiled_module.h"
 
 namespace hlojit {
@@ -14,6 +16,30 @@ TEST(ProgramTest, NestedShortSumsDoNotMultiplyTheCode) {
   const CompiledModule compiled(text + "}");
   EXPECT_LT(compiled.CountInListings("fadd"), 400);  // Of the 4095 that there are.
   compiled.ExpectEvaluatorsResults();
+}
+
+TEST(ProgramTest, UnrolledUpdatesShareOneFunction) {
+  std::string text = "ENTRY main { x0 = f32[100,40] parameter(0)  zero = s32[] constant(0)\n";
+  for (int i = 1; i < 100; ++i) {
+    absl::StrAppend(&text, absl::Substitute(R"(
+      above$0 = f32[1,40] slice(x$1), slice={[$1:$0], [0:40]}
+      own$0 = f32[1,40] slice(x$1), slice={[$0:$2], [0:40]}
+      x$0 = dynamic-update-slice(x$1, subtract(above$0, own$0), s32[] constant($0), zero))",
+                                            i, i - 1, i + 1));
+  }
+  const CompiledModule compiled(text + "}");
+  EXPECT_EQ(compiled.CountInListings("define void @stage"), 2);  // The first reads the argument.
+  compiled.ExpectEvaluatorsResults();
+}
+
+TEST(ProgramTest, AConstantMayBeBuiltFromAShapeWithALayout) {
+  Shape shape(ElementType::kC64, {2, 3});
+  shape.set_layout({0, 1});
+  Module module;
+  module.set_entry(module.AddComputation("main"));
+  Builder b(*module.entry());
+  b.Finish(b.Negate(b.Constant(Literal(shape))));
+  EXPECT_EQ(Compile(module).status(), absl::OkStatus());
 }
 
 TEST(ProgramTest, OnlyThreadsThatCanWorkGetAWorkspace) {

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "hlojit/runtime/routines/fft/butterflies.h"
-#include "hlojit/runtime/routines/gemm/pack.h"
+#include "hlojit/runtime/routines/vectors.h"
 
 namespace hlojit::fft {
 namespace {

@@ -15,26 +15,6 @@ namespace {
 template <typename Unit, typename T>
 constexpr int kSquareSide = Min(8, Unit::kVectorBytes / sizeof(T));
 
-// Of two rows `kSpan` apart, the first takes the even groups of `kSpan` lanes from both, and the
-// second the odd ones.
-template <int kSide, int kSpan, int kRow>
-constexpr int ExchangedLane(int lane) {
-  return (lane & kSpan) == 0 ? lane + kRow * kSpan : kSide + lane - (1 - kRow) * kSpan;
-}
-
-template <int kSide, int kSpan = kSide / 2, typename V>
-HLOJIT_INLINE void TransposeSquare(V (&rows)[kSide]) {
-  HLOJIT_UNROLL
-  for (int i = 0; i < kSide; ++i) {
-    if ((i & kSpan) != 0) continue;
-    const V x = rows[i];
-    const V y = rows[i | kSpan];
-    rows[i] = Shuffle<kSide, ExchangedLane<kSide, kSpan, 0>>(x, y);
-    rows[i | kSpan] = Shuffle<kSide, ExchangedLane<kSide, kSpan, 1>>(x, y);
-  }
-  if constexpr (kSpan > 1) TransposeSquare<kSide, kSpan / 2>(rows);
-}
-
 // Moves items of type T, each of which may span several elements. `line_count` and `length`, in
 // items, are multiples of the square's side.
 template <typename Unit, typename T, typename Element>
