@@ -96,7 +96,7 @@ TEST(FftTest, MatchesTheDefinitionAndInverts) {
     for (ElementType type : {kF32, kF64, kC64, kC128}) {
       const Literal x = Random(Shape(type, dims));
       for (VectorUnit unit : {VectorUnit::kBaseline, VectorUnit::kAvx2, VectorUnit::kAvx512}) {
-if (unit > HostVectorUnit()) break;
+        if (unit > HostVectorUnit()) break;
         SCOPED_TRACE(testing::Message() << x.shape().ToString() << " in " << VectorBytes(unit));
         ExpectTransformAndInverse(x, unit);
       }

@@ -95,9 +95,9 @@ Instruction* AddPairwise(Scope& s) {
   Random& random = s.random();
   Builder& b = s.builder();
   const bool is_huge = s.depth() == 0 && random.OneIn(40);
-  const DimVector dims = is_huge ? DimVector{random.Between(1025, 1040), 1025, 1}
-                                 : DimVector{random.Between(8, 40), random.Between(14, 70),
-                                             random.Of({2, 3, 5, 17})};
+  const DimVector dims =
+      is_huge ? DimVector{random.Between(1025, 1040), 1025, 1}
+              : DimVector{random.Between(8, 40), random.Between(14, 70), random.Of({2, 3, 5, 17})};
   const auto points = [&](int64_t d) {
     return b.Broadcast(s.Shaped(Shape(kS64, {dims[d], dims[2]})), dims, {d, 2});
   };

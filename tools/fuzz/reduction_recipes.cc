@@ -114,7 +114,8 @@ Window ChooseWindow(Random& random, DimSpan dims) {
   }
   if (runs) {  // One that reaches the same end from every position, in any other way.
     const int64_t d = random.Below(std::ssize(dims));
-    WindowDim& w = window[d] = {.size = dims[d] + random.Between(3, 8), .stride = random.Of({1, 2})};
+    WindowDim& w =
+        window[d] = {.size = dims[d] + random.Between(3, 8), .stride = random.Of({1, 2})};
     w.pad_low = w.size + random.Between(-2, 2);
     w.pad_high = std::min(w.size - dims[d], random.Between(-2, 3));
     if (random.OneIn(2)) std::swap(w.pad_low, w.pad_high);

@@ -143,8 +143,11 @@ class AccessWalker {
     for (size_t d = 0; d < taps.size(); ++d) {
       const int64_t lanes = d + 1 == taps.size() ? plan.lanes : 1;
       loop.executions *= static_cast<double>(taps[d]) / static_cast<double>(lanes);
-      const Index step = pool_.Variable(taps[d] / lanes, {.executions = loop.executions});
-      tap.push_back(step * lanes + pool_.Lane(lanes));
+      // A last, partial vector moves back to end with the taps, so one may begin anywhere.
+      const int64_t alignment = taps[d] % lanes == 0 ? lanes : 1;
+      const Index step =
+          pool_.Variable((taps[d] - lanes) / alignment + 1, {.executions = loop.executions});
+      tap.push_back(step * alignment + pool_.Lane(lanes));
     }
     loop.lanes = std::max(loop.lanes, plan.lanes);
     if (plan.is_unrolled) copies_ *= Product(taps);

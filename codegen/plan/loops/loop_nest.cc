@@ -111,8 +111,8 @@ class NestPlanner {
   void ConsiderVectorsAfter(int64_t dim) {
     for (size_t last = axes_.size(); last-- > 0;) {
       if (Over(axes_[last] + 1, rank()).extent > kShortAxis) break;
-      for (size_t first = last + 1; first-- > 0 && axes_[first] > dim;) {
-        ConsiderVectors(axes_[first], axes_[last] + 1);
+      for (size_t first = last + 1; first-- > 0;) {
+        if (axes_[first] > dim) ConsiderVectors(axes_[first], axes_[last] + 1);
       }
       if (sweep_.kind == SweepKind::kPrefix) break;
     }
