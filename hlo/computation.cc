@@ -24,7 +24,7 @@ Instruction* Computation::Adopt(std::unique_ptr<Instruction> owned, Opcode opcod
   for (int i = 0; i < added->operand_count(); ++i) added->Link(i);
   added->callees_.assign(callees.begin(), callees.end());
   instructions_.push_back(std::move(owned));
-  if (opcode == Opcode::kParameter && std::holds_alternative<ParameterAttrs>(added->attrs_)) {
+  if (opcode == Opcode::kParameter && std::holds_alternative<ParameterAttrs>(added->attrs())) {
     parameters_.insert(std::ranges::upper_bound(parameters_, NumberOf(added), {}, NumberOf), added);
   }
   return added;

@@ -29,12 +29,23 @@ void Instruction::FailOnWrongAttrs(size_t asked_for) const {
   throw std::logic_error(absl::StrCat("attrs<", AttrsName(asked_for), ">() was asked of ",
                                       name_.empty() ? "" : absl::StrCat(name_, ", "), "the op ",
                                       Name(opcode_), ", whose attributes are ",
-                                      AttrsName(attrs_.index())));
+                                      AttrsName(attrs().index())));
+}
+
+const Attrs& Instruction::NoAttributes() {
+  static const Attrs kNone = NoAttrs{};
+  return kNone;
 }
 
 void Instruction::set_attrs(Attrs attrs) {
-  attrs_ = std::move(attrs);
-  if (const auto* call = std::get_if<CustomCallAttrs>(&attrs_)) {
+  if (attrs_.use_count() == 1) {
+    *attrs_ = std::move(attrs);
+  } else if (std::holds_alternative<NoAttrs>(attrs)) {
+    attrs_ = nullptr;
+  } else {
+    attrs_ = std::make_shared<Attrs>(std::move(attrs));
+  }
+  if (const auto* call = std::get_if<CustomCallAttrs>(attrs_.get())) {
     call_options_ = std::make_shared<CustomCallOptions>(text::ReadBackendConfig(*call));
   }
 }
@@ -85,11 +96,11 @@ void Instruction::Discard(int first_replacement) {
   callees_.clear();
   opcode_ = Opcode::kTuple;
   shape_ = Shape();
-  attrs_ = NoAttrs{};
+  attrs_ = nullptr;
 }
 
 const Literal* Instruction::literal() const {
-  const auto* constant = std::get_if<ConstantAttrs>(&attrs_);
+  const auto* constant = std::get_if<ConstantAttrs>(attrs_.get());
   return constant != nullptr && constant->value ? &*constant->value : nullptr;
 }
 

@@ -60,12 +60,12 @@ class Instruction {
   // to the instructions that were added from id `first_replacement` on.
   void Discard(int first_replacement = INT_MAX);
 
-  const Attrs& attrs() const { return attrs_; }
+  const Attrs& attrs() const { return attrs_ != nullptr ? *attrs_ : NoAttributes(); }
   // opcodes.def gives each op's T. Another is a bug in the caller, and throws std::logic_error with
   // the right one's name. The pipeline turns that into an error of the pass.
   template <typename T>
   const T& attrs() const {
-    const T* found = std::get_if<T>(&attrs_);
+    const T* found = std::get_if<T>(&attrs());
     if (found == nullptr) FailOnWrongAttrs(Attrs(std::in_place_type<T>).index());
     return *found;
   }
@@ -96,6 +96,8 @@ class Instruction {
 
  private:
   friend class Computation;
+  static const Attrs& NoAttributes();
+
   Instruction() = default;
   [[noreturn]] void FailOnWrongAttrs(size_t asked_for) const;
   bool IsSideEffect() const;  // Callees aside.
@@ -113,7 +115,9 @@ class Instruction {
   absl::InlinedVector<int, 4> use_positions_;
   absl::InlinedVector<Use, 2> uses_;
   absl::InlinedVector<Computation*, 2> callees_;
-  Attrs attrs_;
+  // Null stands for NoAttrs. Attributes are as large as all the rest, so clones share theirs until
+  // one is changed.
+  std::shared_ptr<Attrs> attrs_;
   std::shared_ptr<const CustomCallOptions> call_options_;
   std::string name_;
   std::shared_ptr<const Origin> origin_;

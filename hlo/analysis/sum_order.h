@@ -46,6 +46,8 @@ inline constexpr struct {
   int64_t many_results = 128;
   // A part of a row: long enough to hide the step across lanes at its end.
   int64_t row_part = 4096;
+  // Enough for any number of threads. More would only take memory.
+  int64_t max_parts = 4096;
   // The rows that a column reduction reads side by side: few enough for the prefetchers to follow.
   int64_t rows_per_part = 32;
   // Rows narrower than a few vectors are read in order anyway.

@@ -101,7 +101,9 @@ Cut CutOf(const Instruction& reduce, int64_t d, bool may_reorder) {
   const bool goes_by_strips =
       is_strided && width >= kReductionSplit.wide_row && steps <= kFusionLimits.max_strip_rows;
   if (steps < 4 * wanted || goes_by_strips) return cut;
-  cut.length = PartLength(steps, wanted, width == 1 ? kReductionSplit.narrow_row : 1);
+  const int64_t shortest = is_strided ? 1 : steps / kReductionSplit.max_parts;
+  cut.length =
+      PartLength(steps, std::max(wanted, shortest), width == 1 ? kReductionSplit.narrow_row : 1);
   cut.parts = CeilDiv(steps, cut.length);
   return cut;
 }
