@@ -111,12 +111,13 @@ void WidenOddByteShuffles(llvm::Function& function) {
   constexpr int kOneLane = 16;  // Within 128 bits, any shuffle of bytes is one instruction.
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
     auto* shuffle = llvm::dyn_cast<llvm::ShuffleVectorInst>(&instruction);
-    if (shuffle == nullptr || !shuffle->getType()->isIntOrIntVectorTy(8) ||
-        LaneCount(shuffle) <= kOneLane || llvm::isPowerOf2_32(LaneCount(shuffle)) ||
-        shuffle->isConcat() || shuffle->isIdentityWithExtract() ||
-        shuffle->isIdentityWithPadding() || llvm::all_equal(shuffle->getShuffleMask())) {
-      continue;
-    }
+    if (shuffle == nullptr || !shuffle->getType()->isIntOrIntVectorTy(8)) continue;
+    const bool is_odd = !llvm::isPowerOf2_32(LaneCount(shuffle)) ||
+                        !llvm::isPowerOf2_32(LaneCount(shuffle->getOperand(0)));
+    const bool is_plain = shuffle->isConcat() || shuffle->isIdentityWithExtract() ||
+                          shuffle->isIdentityWithPadding() ||
+                          llvm::all_equal(shuffle->getShuffleMask());
+    if (!is_odd || is_plain || LaneCount(shuffle) <= kOneLane) continue;
     llvm::IRBuilder<> b(shuffle);
     const auto widen = [&](llvm::Value* bytes) {
       return b.CreateZExt(bytes, bytes->getType()->getWithNewBitWidth(32));

@@ -12,8 +12,9 @@ namespace hlojit {
 // With them, it does so only for vectors whose length is no power of two.
 void WidenMasks(llvm::Function& function, bool has_mask_registers);
 
-// Shuffles bytes in 32-bit lanes, where their number is no power of two. LLVM 22 can loop forever
-// on such a shuffle for x86, as it turns one lane permutation into another and back.
+// Shuffles bytes in 32-bit lanes, where the operand or the result has no power of two of them. LLVM
+// 22 can loop forever on such a shuffle for x86, turning one lane permutation into another and
+// back.
 void WidenOddByteShuffles(llvm::Function& function);
 
 // Pads to a power of two the vectors that pass between basic blocks. LLVM would take one of any
