@@ -107,11 +107,15 @@ class ErrorCollector : public llvm::DiagnosticHandler {
 };
 
 std::unique_ptr<llvm::TargetMachine> NewMachine(const Target& target) {
+  // Given VBMI's byte permutations, LLVM 22 loops forever on some shuffles.
+  std::string features = target.features;
+  if (target.unit >= VectorUnit::kAvx512)
+    features += features.empty() ? "-avx512vbmi" : ",-avx512vbmi";
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(
       BackEndFor(target.triple)
-          .createTargetMachine(llvm::Triple(target.triple), target.cpu, target.features, options,
+          .createTargetMachine(llvm::Triple(target.triple), target.cpu, features, options,
                                llvm::Reloc::PIC_, llvm::CodeModel::Small,
                                llvm::CodeGenOptLevel::Default));
 }
