@@ -91,9 +91,15 @@ double PaddedSize(const Instruction& convolution) {
 // The dimension of the result whose neighbours have their windows side by side in memory, or -1.
 int64_t ContiguousPositions(const Instruction& convolution) {
   const auto& attrs = convolution.attrs<ConvolutionAttrs>();
-  const Shape& input = convolution.operand(0)->shape();
-  int64_t minor = input.rank() - 1;
-  while (minor > 0 && input.dim(minor) == 1) --minor;
+  // Windows are read from a padded copy, in which a dimension of one element may have more.
+  DimVector longest = convolution.operand(0)->dims();
+  for (size_t w = 0; w < attrs.window.size(); ++w) {
+    int64_t& size = longest[attrs.dims.input_spatial[w]];
+    size = std::max(
+        {size, attrs.window[w].size, convolution.shape().dim(attrs.dims.output_spatial[w])});
+  }
+  int64_t minor = std::ssize(longest) - 1;
+  while (minor > 0 && longest[minor] == 1) --minor;
   for (size_t w = 0; w < attrs.window.size(); ++w) {
     if (attrs.dims.input_spatial[w] == minor && attrs.window[w].stride == 1) {
       return attrs.dims.output_spatial[w];
