@@ -11,14 +11,13 @@
 #include <numeric>
 #include <optional>
 
+#include "hlojit/hlo/integers.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
 namespace {
 
 using enum Atom::Kind;
-
-int64_t FloorDivide(int64_t x, int64_t divisor) { return x / divisor - (x % divisor < 0 ? 1 : 0); }
 
 // Attributes may hold any number, so arithmetic wraps as the generated code's does. An index that
 // overflows is one that no selected element depends on.
@@ -49,7 +48,7 @@ Split SplitBy(const Index& x, int64_t divisor) {
       split.rest = split.rest + Index(atom) * factor;
     }
   }
-  const int64_t carry = FloorDivide(split.rest.low(), divisor);
+  const int64_t carry = FloorDiv(split.rest.low(), divisor);
   return {split.whole + carry, split.rest - carry * divisor};
 }
 

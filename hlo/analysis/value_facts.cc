@@ -16,8 +16,7 @@ bool IsControlFlow(const Use& use) { return use.user->is(kWhile) || use.user->is
 // A narrowing convert is not, so that what goes to memory is its result and not its operand.
 bool IsCheapOp(const Instruction& op) {
   if (op.is(kConvert)) return BitWidth(op.type()) >= BitWidth(op.operand(0)->type());
-  return op.has(kElementwise) && !op.has(kTranscendental) && !op.is(kDivide) &&
-         !op.is(kRemainder) && !op.is(kSqrt);
+  return op.has(kElementwise) && !IsSlow(op);
 }
 
 ValueFacts CostOf(const Instruction& op, const std::vector<ValueFacts>& facts) {
@@ -76,6 +75,17 @@ bool IsView(const Instruction& op) {
   if (op.is(kConstant)) return op.shape().is_array() && Product(op.dims()) <= kSmallArray;
   return op.is(kIota) || op.is(kBroadcast) || op.is(kReshape) || op.is(kTranspose) ||
          op.is(kSlice) || op.is(kReverse) || op.is(kDynamicSlice);
+}
+
+bool IsSlow(const Instruction& op) {
+  return op.has(kTranscendental) || op.is(kDivide) || op.is(kRemainder) || op.is(kSqrt);
+}
+
+bool IsResultUsed(const Instruction& op, int index) {
+  return op.parent().root() == &op || std::ranges::any_of(op.uses(), [&](const Use& use) {
+           return !use.user->is(kGetTupleElement) ||
+                  use.user->attrs<TupleIndexAttrs>().index == index;
+         });
 }
 
 bool Overwrites(const Use& use) {

@@ -13,6 +13,12 @@ bool IsView(const Instruction& op);
 // Whether the result is the operand's memory, or part of it, under another shape.
 bool IsAlias(const Instruction& op);
 
+// Whether it is an elementwise op that takes many times as long as an addition.
+bool IsSlow(const Instruction& op);
+
+// Whether anything can see element `index` of the tuple that `op` gives.
+bool IsResultUsed(const Instruction& op, int index);
+
 // Whether the user would like to update its operand in place.
 bool Overwrites(const Use& use);
 

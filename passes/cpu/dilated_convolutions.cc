@@ -37,8 +37,6 @@ bool PaysToSplit(const WindowDim& w, int64_t outputs) {
   return w.base_dilation > w.stride && positions <= kMaxWaste * outputs;
 }
 
-int64_t FloorDiv(int64_t x, int64_t y) { return x / y - (x % y < 0 ? 1 : 0); }
-
 // How one spatial dimension is split. If the kernel has a dilation r, weight j lands on
 // F[i * d + j * r], and so phase p holds the positions q * d + p * r.
 struct Phases {

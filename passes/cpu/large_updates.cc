@@ -11,6 +11,7 @@
 #include "hlojit/hlo/builder.h"
 #include "hlojit/passes/cpu/cpu.h"
 #include "hlojit/passes/fusion/update_hazards.h"
+#include "hlojit/passes/simplify/rules.h"
 
 namespace hlojit {
 namespace {
@@ -22,10 +23,9 @@ std::optional<std::vector<SliceDim>> FixedWindow(const Instruction& op) {
       !std::ranges::all_of(op.operands().subspan(2), is_constant)) {
     return std::nullopt;
   }
-  IndexPool pool;
   std::vector<SliceDim> window;
-  for (const Index& start : UpdateStart(pool, op)) {
-    window.push_back({start.constant(), start.constant() + op.operand(1)->dims()[window.size()]});
+  for (const int64_t start : ConstantStarts(op).value_or(DimVector())) {
+    window.push_back({start, start + op.operand(1)->dims()[window.size()]});
   }
   return window;
 }

@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "hlojit/hlo/analysis/index_maps.h"
 #include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/builder.h"
 #include "hlojit/passes/cpu/cpu.h"
+#include "hlojit/passes/simplify/rules.h"
 
 namespace hlojit {
 namespace {
@@ -31,18 +31,12 @@ const DimVector& WindowOf(const Instruction& op) {
 
 // Empty unless `op` is a dense slice or an update, at a fixed place.
 DimVector FixedStarts(const Instruction& op) {
+  if (op.is(Opcode::kDynamicUpdateSlice)) return ConstantStarts(op).value_or(DimVector());
+  if (!op.is(Opcode::kSlice)) return {};
   DimVector starts;
-  if (op.is(Opcode::kSlice)) {
-    for (const SliceDim& range : op.attrs<SliceAttrs>().dims) {
-      if (range.stride != 1) return {};
-      starts.push_back(range.start);
-    }
-  } else if (op.is(Opcode::kDynamicUpdateSlice)) {
-    IndexPool pool;
-    for (const Index& start : UpdateStart(pool, op)) {
-      if (!start.is_constant()) return {};
-      starts.push_back(start.constant());
-    }
+  for (const SliceDim& range : op.attrs<SliceAttrs>().dims) {
+    if (range.stride != 1) return {};
+    starts.push_back(range.start);
   }
   return starts;
 }

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "hlojit/hlo/analysis/permutation.h"
 #include "hlojit/hlo/analysis/sort_keys.h"
+#include "hlojit/hlo/analysis/value_facts.h"
 #include "hlojit/hlo/custom_call_targets.h"
 #include "hlojit/passes/cpu/cpu.h"
 #include "hlojit/passes/lowering/expression.h"
@@ -130,13 +132,6 @@ std::vector<Instruction*> KeyArrays(const Computation& comparator, absl::Span<co
   return bits;
 }
 
-bool IsResultRead(const Instruction& sort, int index) {
-  return sort.parent().root() == &sort || std::ranges::any_of(sort.uses(), [&](const Use& use) {
-           return !use.user->is(kGetTupleElement) ||
-                  use.user->attrs<TupleIndexAttrs>().index == index;
-         });
-}
-
 // The transpose that the routine can do without, or the identity. It sorts short lines by one key
 // along any axis, eight at a time.
 DimVector NeedlessTranspose(const Instruction& x, int key_count) {
@@ -162,15 +157,14 @@ Instruction* SortByKeys(Instruction& sort, Builder& b) {
   }
 
   const DimVector order = NeedlessTranspose(*sort.operand(0), keys.size());
-  DimVector inverse(order.size());
-  for (int64_t d = 0; d < order.size(); ++d) inverse[order[d]] = d;
+  const DimVector inverse = Inverse(order);
   std::vector<Instruction*> arrays;
   for (Instruction* operand : sort.operands()) arrays.push_back(b.Transpose(operand, inverse));
   std::vector<Instruction*> operands = KeyArrays(*sort.callee(), keys, arrays, b);
   std::vector<int> read;
   std::vector<Shape> shapes;
   for (int i = 0; i < arrays.size(); ++i) {
-    if (!IsResultRead(sort, i)) continue;
+    if (!IsResultUsed(sort, i)) continue;
     read.push_back(i);
     operands.push_back(arrays[i]);
     shapes.push_back(arrays[i]->shape());

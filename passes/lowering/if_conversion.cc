@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "hlojit/hlo/analysis/value_facts.h"
 #include "hlojit/hlo/integers.h"
 #include "hlojit/passes/lowering/values.h"
 
@@ -34,9 +35,7 @@ bool Afford(const Instruction& op, int64_t& budget) {
     return true;
   }
   if (!op.has(kElementwise) && !op.is(kBitcastConvert) && !op.is(kConditional)) return false;
-  const bool is_slow =
-      op.has(kTranscendental) || op.is(kDivide) || op.is(kRemainder) || op.is(kSqrt);
-  budget -= (is_slow ? kSlowOp : 1) * std::min(CountVectors(op.shape()), budget + 1);
+  budget -= (IsSlow(op) ? kSlowOp : 1) * std::min(CountVectors(op.shape()), budget + 1);
   for (const Computation* branch : op.callees()) {
     for (int id = 0; id < branch->id_limit(); ++id) {
       if (budget < 0 || !Afford(*branch->instruction(id), budget)) return false;

@@ -20,6 +20,7 @@
 #include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/analysis/index_maps.h"
 #include "hlojit/hlo/analysis/monoids.h"
+#include "hlojit/hlo/analysis/value_facts.h"
 
 namespace hlojit {
 namespace {
@@ -177,13 +178,6 @@ bool CountsTaps(const Instruction& reduce, int i) {
     read = ReadsOf(pool, *read.array, read.point)[0];
   }
   return read.array->is(kIota) && read.point[read.array->attrs<IotaAttrs>().dim] == tap;
-}
-
-bool IsResultUsed(const Instruction& reduce, int i) {
-  return reduce.parent().root() == &reduce ||
-         std::ranges::any_of(reduce.uses(), [&](const Use& use) {
-           return !use.user->is(kGetTupleElement) || use.user->attrs<TupleIndexAttrs>().index == i;
-         });
 }
 
 std::optional<ReductionOrder> AsArgMax(const Instruction& op) {
