@@ -10,6 +10,7 @@
 #include "hlojit/hlo/parser.h"
 #include "hlojit/hlo/printer.h"
 #include "hlojit/hlo/proto.h"
+#include "hlojit/hlo/stablehlo.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/check.h"
 #include "hlojit/runtime/executable.h"

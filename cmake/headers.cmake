@@ -6,7 +6,7 @@ set(plugin_headers
     hlo/attrs.h hlo/builder.h hlo/computation.h hlo/custom_call_options.h hlo/element_type.h
     hlo/element_types.def hlo/evaluator.h hlo/instruction.h hlo/literal.h hlo/match.h hlo/module.h
     hlo/opcode.h hlo/opcodes.def hlo/parser.h hlo/printer.h hlo/proto.h hlo/shape.h hlo/source.h
-    hlo/status.h hlo/verifier.h
+    hlo/stablehlo.h hlo/status.h hlo/verifier.h
     passes/check.h passes/check_rewrite.h passes/float_normalization.h passes/pass.h
     passes/pipeline.h passes/plugin.h passes/rewriter.h passes/testing.h)
 # ...and a host has these too. `PATH=SOURCE` is one whose source is elsewhere in the tree.

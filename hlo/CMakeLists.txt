@@ -1,4 +1,4 @@
-hlojit_library(hlojit_hlo *.cc */*.cc)
+hlojit_library(hlojit_hlo *.cc */*.cc */*/*.cc)
 # A program sets this property to HLOJIT_ABSEIL_ARCHIVES to link Abseil statically.
 target_link_libraries(hlojit_hlo INTERFACE
                       $<BUILD_INTERFACE:$<TARGET_PROPERTY:HLOJIT_LINK_AHEAD_OF_ABSEIL>>)

@@ -132,13 +132,10 @@ bool Instruction::HasSideEffect() const {
 absl::Status Instruction::Locate(const absl::Status& error) const {
   if (error.ok() || IsLocated(error)) return error;
   const SourceFile& file = parent_->parent().source();
-  if (origin_ != nullptr && origin_->range.line > 0) {
-    return hlojit::Locate(error, file, origin_->range);
-  }
-  const std::string& name = origin_ != nullptr ? origin_->name : name_;
-  const std::string message = absl::StrCat("at ", name.empty() ? Name(opcode_) : name, " in ",
-                                           parent_->name(), ": ", error.message());
-  return hlojit::Locate(absl::Status(error.code(), message), file, {});
+  Origin origin = origin_ != nullptr ? *origin_ : Origin{name_};
+  if (origin.name.empty()) origin.name = std::string(Name(opcode_));
+  absl::StrAppend(&origin.name, " in ", parent_->name());
+  return LocateAt(error, file, origin);
 }
 
 Attrs DefaultAttrs(Opcode opcode) {

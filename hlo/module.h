@@ -30,6 +30,8 @@ class Module {
     OpaqueAttrs opaque_attrs;
     std::vector<Alias> aliases;  // `input_output_alias`: results that may overwrite arguments.
     std::vector<Donor> donors;   // `buffer_donor`.
+    // What the user's program calls each leaf of the result, as far as that is known.
+    std::vector<std::string> result_names;
 
     // Device r * num_partitions + p is partition p of replica r.
     int64_t device_count() const;

@@ -8,7 +8,7 @@
 
 namespace hlojit {
 
-// Reads and verifies a serialized HloModuleProto or HloProto.
+// Reads and verifies a serialized HloModuleProto or HloProto, or StableHLO in any form.
 absl::StatusOr<Module> ParseModuleProto(absl::string_view bytes, std::string file_name = "<proto>");
 
 // A serialized HloModuleProto. Fails if a constant was elided, or past protobuf's 2 GiB.

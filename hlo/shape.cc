@@ -91,7 +91,8 @@ std::string Shape::ToString() const {
     absl::StrAppend(&text, i > 0 ? ", " : "", elements_[i].ToString());
   }
   for (int64_t d = 0; d < rank(); ++d) {
-    absl::StrAppend(&text, d > 0 ? "," : "", is_dynamic(d) ? "<=" : "", dims_[d]);
+    absl::StrAppend(&text, d > 0 ? "," : "", is_dynamic(d) ? "<=" : "",
+                    dims_[d] == kUnknownSize ? "?" : absl::StrCat(dims_[d]));
   }
   return text + (is_tuple() ? ")" : "]");
 }

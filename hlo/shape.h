@@ -15,6 +15,8 @@ using DimVector = absl::InlinedVector<int64_t, 4>;
 using DimSpan = absl::Span<const int64_t>;
 
 inline constexpr int kMaxRank = 64;
+// StableHLO's `?`: a size that the inputs decide. No shape in a Module has one.
+inline constexpr int64_t kUnknownSize = INT64_MIN;
 
 int64_t Product(DimSpan dims);
 // The distance, in elements, between neighbours along each dimension of a row-major array.

@@ -26,10 +26,8 @@ std::string Excerpt(absl::string_view line, SourceRange range) {
   size_t end = std::min(line.size(), at + kContext);
   while (begin < at && ContinuesCharacter(line[begin])) ++begin;
   while (end < line.size() && ContinuesCharacter(line[end])) ++end;
-  std::string shown = absl::StrCat(begin > 0 ? "..." : "", line.substr(begin, end - begin),
-                                   end < line.size() ? "..." : "");
-  // Control characters would be commands to a terminal.
-  std::ranges::replace_if(shown, [](char c) { return absl::ascii_iscntrl(c); }, ' ');
+  const std::string shown = Printable(absl::StrCat(
+      begin > 0 ? "..." : "", line.substr(begin, end - begin), end < line.size() ? "..." : ""));
   const size_t indent = (begin > 0 ? 3 : 0) + at - begin -
                         std::ranges::count_if(line.substr(begin, at - begin), ContinuesCharacter);
   const size_t width = std::max<size_t>(std::min<size_t>(range.length, end - at), 1);
@@ -50,6 +48,22 @@ absl::Status Locate(const absl::Status& error, const SourceFile& file, SourceRan
   absl::Status located(error.code(), absl::StrCat(text, message.substr(notes)));
   located.SetPayload(kLocatedPayload, absl::Cord());
   return located;
+}
+
+absl::Status LocateAt(const absl::Status& error, const SourceFile& file, const Origin& origin) {
+  if (error.ok() || IsLocated(error)) return error;
+  std::string message(error.message());
+  if (origin.range.line == 0) message = absl::StrCat("at ", Printable(origin.name), ": ", message);
+  if (const Metadata& metadata = origin.metadata; !metadata.source_file.empty()) {
+    absl::StrAppend(&message, "\nnote: this comes from ", Printable(metadata.source_file), ":",
+                    metadata.source_line);
+  }
+  return Locate(absl::Status(error.code(), message), file, origin.range);
+}
+
+std::string Printable(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return absl::ascii_iscntrl(c); }, ' ');
+  return text;
 }
 
 bool IsLocated(const absl::Status& error) { return error.GetPayload(kLocatedPayload).has_value(); }

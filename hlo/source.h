@@ -13,7 +13,7 @@ namespace hlojit {
 
 struct SourceFile {
   std::string name;
-  std::string text;  // Empty for a proto.
+  std::string text;  // Empty for a binary file.
 };
 
 // A run of bytes on one line of a SourceFile. Lines and columns count from 1; line 0 is nowhere.
@@ -47,6 +47,12 @@ struct Origin {
 // Gives `error` its place: "FILE:LINE:COLUMN: error: ", the message's first line, the source line
 // with a caret, and then the message's other lines. An error that has a place keeps it.
 absl::Status Locate(const absl::Status& error, const SourceFile& file, SourceRange range);
+// The same for an op. Where the file has no lines, the message names the op instead. A note gives
+// its line in the user's program.
+absl::Status LocateAt(const absl::Status& error, const SourceFile& file, const Origin& origin);
 bool IsLocated(const absl::Status& error);
+
+// `text` with spaces for its control characters, which would be commands to a terminal.
+std::string Printable(std::string text);
 
 }  // namespace hlojit

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "hlojit/hlo/rules/limits.h"
 #include "hlojit/hlo/rules/rules.h"
 #include "hlojit/hlo/text/alias_syntax.h"
 
@@ -12,13 +13,6 @@ namespace hlojit {
 namespace {
 
 using enum Opcode;
-
-// Later stages recurse into loops, branches and reducers. Calls do not count: they are inlined.
-constexpr int kMaxNesting = 256;
-constexpr int kMaxCallDepth = 10'000;
-// Each use of a computation is compiled by itself, so a few dozen that each use the next twice
-// would fill any memory. This many added instructions take about a gigabyte.
-constexpr int64_t kMaxCopiedInstructions = 2'000'000;
 
 // What a computation comes to with all that it calls.
 struct Extent {
@@ -181,14 +175,10 @@ class Verifier {
       extent.instructions += inner.instructions;
     }
     if (extent.nesting > kMaxNesting || extent.call_depth > kMaxCallDepth) {
-      return InvalidArgument("computations are nested more than ",
-                             extent.nesting > kMaxNesting ? kMaxNesting : kMaxCallDepth, " deep");
+      return NestedTooDeeply(extent.nesting > kMaxNesting ? kMaxNesting : kMaxCallDepth);
     }
-    if (extent.instructions - written_ <= kMaxCopiedInstructions) return absl::OkStatus();
-    return absl::ResourceExhaustedError(
-        absl::StrCat("a copy of each computation for each use, up to this one, adds more than ",
-                     kMaxCopiedInstructions,
-                     " instructions\nnote: a while loop repeats work without copying it"));
+    return extent.instructions - written_ > kMaxCopiedInstructions ? TooManyCopies()
+                                                                   : absl::OkStatus();
   }
 
   absl::Status ModuleError(absl::string_view message) const {

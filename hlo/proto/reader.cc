@@ -8,6 +8,7 @@
 #include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/proto.h"
 #include "hlojit/hlo/proto/values.h"
+#include "hlojit/hlo/stablehlo.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/hlo/text/names.h"
 #include "hlojit/hlo/text/parsed_instruction.h"
@@ -38,6 +39,9 @@ class Reader {
                         .replica_count = std::max(message_.replica_count, 1),
                         .num_partitions = std::max(message_.num_partitions, 1)};
     proto::ReadDonations(message_, module_.config());
+    for (const auto& name : HLOJIT_REPEATED(message_, result_names)) {
+      module_.config().result_names.emplace_back(View(name));
+    }
     if (OrEmpty(message_.dynamic_parameter_binding).n_entries > 0) {
       return Unimplemented("parameters that hold the dynamic sizes of others are not supported\n",
                            "note: a current XLA writes set-dimension-size instead");
@@ -162,6 +166,7 @@ proto::Unpacked<proto::Module> UnpackModule(absl::string_view bytes) {
 }  // namespace
 
 absl::StatusOr<Module> ParseModuleProto(absl::string_view bytes, std::string file_name) {
+  if (IsStableHlo(bytes)) return ParseStableHlo(bytes, std::move(file_name));
   return ExceptionsToStatus([&]() -> absl::StatusOr<Module> {
     Module module;
     module.set_source(std::make_shared<SourceFile>(SourceFile{std::move(file_name)}));

@@ -56,6 +56,9 @@ class Writer {
     if (config.replica_count > 1) message.replica_count = config.replica_count;
     if (config.num_partitions > 1) message.num_partitions = config.num_partitions;
     proto::WriteDonations(config, message, arena_);
+    arena_.Resize(HLOJIT_REPEATED(message, result_names), config.result_names.size());
+    std::ranges::transform(config.result_names, message.result_names,
+                           [&](const std::string& name) { return arena_.Copy(name); });
     return absl::OkStatus();
   }
 

@@ -56,26 +56,6 @@ uint64_t ReadNanPayload(Scanner& in, ElementType type, uint64_t quiet_nan) {
   return (quiet_nan & ~field) | payload;
 }
 
-uint64_t ReadFloat(Scanner& in, ElementType type) {
-  const absl::string_view word = in.PeekNumber();
-  double value = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
-  // Abseil's is slower, but tells overflow from underflow.
-  if (error == std::errc::result_out_of_range) absl::from_chars(word.begin(), end, value);
-  if (word.empty() || end != word.end()) {
-    in.Expected(absl::StrCat("a decimal number for ", Name(type)));
-  }
-  in.Take(word.size());
-  const uint64_t bits = EncodeFloat(type, value);
-  if (std::isnan(value)) return in.Accept('(') ? ReadNanPayload(in, type, bits) : bits;
-  // Underflow is no error.
-  if (std::fabs(value) > 1 &&
-      (error != std::errc() || std::isfinite(value) > std::isfinite(DecodeFloat(type, bits)))) {
-    in.Fail(word, Quoted(word), " is too large for ", Name(type));
-  }
-  return bits;
-}
-
 class ArrayReader {
  public:
   ArrayReader(Scanner& in, const Shape& shape) : in_(in), shape_(shape.WithDims(shape.dims())) {
@@ -153,6 +133,26 @@ bool AcceptElision(Scanner& in) {
 }
 
 }  // namespace
+
+uint64_t ReadFloat(Scanner& in, ElementType type) {
+  const absl::string_view word = in.PeekNumber();
+  double value = 0;
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
+  // Abseil's is slower, but tells overflow from underflow.
+  if (error == std::errc::result_out_of_range) absl::from_chars(word.begin(), end, value);
+  if (word.empty() || end != word.end()) {
+    in.Expected(absl::StrCat("a decimal number for ", Name(type)));
+  }
+  in.Take(word.size());
+  const uint64_t bits = EncodeFloat(type, value);
+  if (std::isnan(value)) return in.Accept('(') ? ReadNanPayload(in, type, bits) : bits;
+  // Underflow is no error.
+  if (std::fabs(value) > 1 &&
+      (error != std::errc() || std::isfinite(value) > std::isfinite(DecodeFloat(type, bits)))) {
+    in.Fail(word, Quoted(word), " is too large for ", Name(type));
+  }
+  return bits;
+}
 
 std::optional<Literal> ReadLiteral(Scanner& in, const Shape& shape) {
   SkipShapePrefix(in, shape);

@@ -9,6 +9,9 @@
 
 namespace hlojit::text {
 
+// The bits of a decimal number, `inf` or `nan`.
+uint64_t ReadFloat(Scanner& in, ElementType type);
+
 // Gives nothing if any part of the value is elided as `{...}`.
 std::optional<Literal> ReadLiteral(Scanner& in, const Shape& shape);
 

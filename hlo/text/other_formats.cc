@@ -10,7 +10,7 @@ namespace hlojit::text {
 namespace {
 
 constexpr absl::string_view kHowToExport =
-    "\nnote: JAX exports HLO with jax.jit(f).lower(*args).as_text(\"hlo\")";
+    "\nnote: jax.jit(f).lower(*args).as_text() gives a module";
 
 bool IsUtf16(absl::string_view text) {
   if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF")) return true;
@@ -31,12 +31,9 @@ bool IsColoured(absl::string_view text) {
   return absl::StrContains(text, "\x1B[") && !absl::StrContains(text, '\0');
 }
 
-bool IsMlir(Scanner in) {
-  if (absl::StartsWith(in.rest(), "ML\xEFR") || in.Accept("#loc") || in.Accept("func.func")) {
-    return true;
-  }
-  if (in.Accept("\"builtin.module\"")) return true;
-  return in.AcceptWord("module") && (in.Peek() == '@' || absl::StrContains(in.rest(), "func.func"));
+bool IsQuoted(Scanner in) {
+  return (in.Accept('\'') || in.Accept('"')) &&
+         (in.Accept("HloModule") || in.Accept("module") || in.Accept("#loc"));
 }
 
 bool IsJaxpr(Scanner in) {
@@ -52,12 +49,11 @@ absl::Status RefuseOtherFormats(absl::string_view text) {
                            "note: Windows PowerShell's > writes UTF-16");
   }
   const Scanner in(text);
-  if (IsMlir(in)) return InvalidArgument("this is StableHLO (MLIR), not HLO", kHowToExport);
   if (IsJaxpr(in)) return InvalidArgument("this is a jaxpr, not HLO", kHowToExport);
   if (absl::StartsWith(in.rest(), "```")) {
     return InvalidArgument("this is a Markdown code fence; remove the lines with ```");
   }
-  if (absl::StartsWith(in.rest(), "'HloModule") || absl::StartsWith(in.rest(), "\"HloModule")) {
+  if (IsQuoted(in)) {
     return InvalidArgument(
         "the module is quoted, as a notebook shows a string; print() it instead");
   }

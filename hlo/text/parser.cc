@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/float_environment.h"
+#include "hlojit/hlo/stablehlo.h"
 #include "hlojit/hlo/suggest.h"
 #include "hlojit/hlo/text/alias_syntax.h"
 #include "hlojit/hlo/text/annotations.h"
@@ -18,6 +19,7 @@
 #include "hlojit/hlo/text/literal_syntax.h"
 #include "hlojit/hlo/text/other_formats.h"
 #include "hlojit/hlo/text/parsed_instruction.h"
+#include "hlojit/hlo/text/result_names.h"
 #include "hlojit/hlo/text/scanner.h"
 #include "hlojit/hlo/text/shape_syntax.h"
 #include "hlojit/hlo/verifier.h"
@@ -113,6 +115,7 @@ class Parser {
         ReadOpaqueModuleAttr(in_, key, config.opaque_attrs);
       }
     }
+    TakeResultNames(config);
   }
 
   absl::string_view ReadKey(KeySet& seen) {
@@ -305,9 +308,9 @@ class Parser {
 }  // namespace text
 
 absl::StatusOr<Module> ParseModule(std::string text, std::string file_name) {
+  if (IsStableHlo(text)) return ParseStableHlo(text, std::move(file_name));
   return ExceptionsToStatus([&]() -> absl::StatusOr<Module> {
-    constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
-    if (absl::StartsWith(text, kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+    if (absl::StartsWith(text, text::kByteOrderMark)) text.erase(0, text::kByteOrderMark.size());
     const auto source =
         std::make_shared<SourceFile>(SourceFile{std::move(file_name), std::move(text)});
     Module module;

@@ -13,6 +13,7 @@
 #include "hlojit/hlo/text/attr_syntax.h"
 #include "hlojit/hlo/text/literal_syntax.h"
 #include "hlojit/hlo/text/names.h"
+#include "hlojit/hlo/text/result_names.h"
 #include "hlojit/hlo/text/shape_syntax.h"
 
 namespace hlojit {
@@ -102,7 +103,7 @@ class Printer {
     if (options_.annotations && !config.donors.empty()) {
       absl::StrAppend(&out_, ", ", kDonorsKey, "=", DonorsText(config.donors));
     }
-    AppendOpaque(config.opaque_attrs);
+    AppendOpaque(WithResultNames(config));
     out_ += '\n';
     const auto order = options_.canonical_names ? CanonicalOrder(module) : module.PostOrder();
     AssignNames(order, "c");

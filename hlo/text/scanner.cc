@@ -10,8 +10,6 @@
 namespace hlojit::text {
 namespace {
 
-// Far beyond what producers write, and far within a thread's stack.
-constexpr int kMaxNesting = 100;
 constexpr absl::string_view kOpeners = "{[(";
 constexpr absl::string_view kClosers = "}])";
 
@@ -184,9 +182,9 @@ absl::string_view Scanner::RawValue() {
   return Since(start);
 }
 
-Scanner::Nested::Nested(Scanner& in) : in_(in) {
-  if (++in.depth_ > kMaxNesting) {
-    in.Fail(in.rest_.substr(0, 1), "this is nested more than ", kMaxNesting, " levels deep");
+Scanner::Nested::Nested(Scanner& in, int limit) : in_(in) {
+  if (++in.depth_ > limit) {
+    in.Fail(in.rest_.substr(0, 1), "this is nested more than ", limit, " levels deep");
   }
 }
 

@@ -11,7 +11,9 @@
 
 namespace hlojit::text {
 
-// A cursor in HLO text. HLO's tokens depend on their context (`0_1x2_3`, `b01f_01io->b01f`), so the
+inline constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+// A cursor in HLO or MLIR text. Tokens depend on their context (`0_1x2_3`, `2x3xf32`), so the
 // grammar asks for the one that it expects. The cursor always rests at the start of a token.
 //
 // The first error sticks and moves the cursor to the end, where every read gives an empty value.
@@ -64,7 +66,8 @@ class Scanner {
   // Bounds the recursion of the grammar: past the limit, making one is an error.
   class Nested {
    public:
-    explicit Nested(Scanner& in);
+    // The default is far beyond what producers write, and far within a thread's stack.
+    explicit Nested(Scanner& in, int limit = 100);
     ~Nested() { --in_.depth_; }
 
    private:

@@ -10,8 +10,8 @@
 #include "hlojit/hlo/analysis/sort_keys.h"
 #include "hlojit/hlo/analysis/value_facts.h"
 #include "hlojit/hlo/custom_call_targets.h"
+#include "hlojit/hlo/expression.h"
 #include "hlojit/passes/cpu/cpu.h"
-#include "hlojit/passes/lowering/expression.h"
 #include "hlojit/passes/lowering/scalar_code.h"
 #include "hlojit/passes/rewriter.h"
 
@@ -19,7 +19,6 @@ namespace hlojit {
 namespace {
 
 using enum Opcode;
-using lowering::Expr;
 
 // `arrays` as the result of `sort`, which is a tuple unless there is only one.
 Instruction* AsResultOf(const Instruction& sort, InstructionSpan arrays, Builder& b) {

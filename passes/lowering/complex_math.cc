@@ -45,7 +45,7 @@ Expr IsFinite(Complex z) { return Op(kIsFinite, z.re) & Op(kIsFinite, z.im); }
 Expr LargerPart(Complex z) { return Op(kMaximum, Abs(z.re), Abs(z.im)); }
 
 Complex Select(Expr condition, Complex z, Complex w) {
-  return {lowering::Select(condition, z.re, w.re), lowering::Select(condition, z.im, w.im)};
+  return {formulas::Select(condition, z.re, w.re), formulas::Select(condition, z.im, w.im)};
 }
 using lowering::Select;
 

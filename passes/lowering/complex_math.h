@@ -2,7 +2,7 @@
 // zeros on them follow C99, and no intermediate overflows or underflows unless the result does.
 #pragma once
 
-#include "hlojit/passes/lowering/expression.h"
+#include "hlojit/hlo/expression.h"
 
 namespace hlojit::lowering {
 

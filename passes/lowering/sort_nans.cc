@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "hlojit/hlo/analysis/sort_keys.h"
-#include "hlojit/passes/lowering/expression.h"
+#include "hlojit/hlo/expression.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/rewriter.h"
 
@@ -10,7 +10,6 @@ namespace hlojit {
 namespace {
 
 using enum Opcode;
-using lowering::Expr;
 
 Instruction* OrderNans(Instruction& sort, Builder& b) {
   if (!sort.is(kSort) || std::ranges::none_of(FindSortKeys(*sort.callee()), IsPartialOrder)) {

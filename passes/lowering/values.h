@@ -7,7 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "hlojit/hlo/builder.h"
-#include "hlojit/passes/lowering/expression.h"
+#include "hlojit/hlo/expression.h"
 
 namespace hlojit::lowering {
 

@@ -9,6 +9,7 @@
 #include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/parser.h"
 #include "hlojit/hlo/proto.h"
+#include "hlojit/hlo/stablehlo.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/tools/c/conversions.h"
 #include "hlojit/version.h"
@@ -67,12 +68,21 @@ hlojit_error* NewExecutable(const void* bytes, size_t size, const hlojit_compile
   });
 }
 
+absl::StatusOr<Executable> FromStableHlo(absl::string_view contents,
+                                         const CompileSettings& settings) {
+  HLOJIT_ASSIGN_OR_RETURN(const Module module,
+                          ParseStableHlo(contents, settings.name, settings.argument_shapes));
+  return Compile(module, settings.options);
+}
+
 absl::StatusOr<Executable> FromText(absl::string_view text, const CompileSettings& settings) {
+  if (IsStableHlo(text)) return FromStableHlo(text, settings);
   HLOJIT_ASSIGN_OR_RETURN(const Module module, ParseModule(std::string(text), settings.name));
   return Compile(module, settings.options);
 }
 
 absl::StatusOr<Executable> FromProto(absl::string_view bytes, const CompileSettings& settings) {
+  if (IsStableHlo(bytes)) return FromStableHlo(bytes, settings);
   HLOJIT_ASSIGN_OR_RETURN(const Module module, ParseModuleProto(bytes, settings.name));
   return Compile(module, settings.options);
 }

@@ -144,8 +144,12 @@ typedef struct hlojit_compile_options {
   const hlojit_custom_call* custom_calls;
   size_t custom_call_count;
   const char* cache_dir;  // If set, machine code is kept in this folder and found there again.
+  // For StableHLO with `?` in its types: the shape of each argument.
+  const hlojit_shape* argument_shapes;
+  size_t argument_shape_count;
 } hlojit_compile_options;
 
+// Both of these also take StableHLO, as text, bytecode or a jax.export file, known by its content.
 // `text` is HLO text, and needs no terminator.
 hlojit_error* hlojit_compile_text(const char* text, size_t size,
                                   const hlojit_compile_options* options,

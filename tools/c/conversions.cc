@@ -73,7 +73,8 @@ absl::StatusOr<CompileSettings> FromC(const hlojit_compile_options* given) {
     return Unimplemented("a flag is set that only a later release of hlojit knows");
   }
   if ((from.donations == nullptr && from.donation_count > 0) ||
-      (from.custom_calls == nullptr && from.custom_call_count > 0)) {
+      (from.custom_calls == nullptr && from.custom_call_count > 0) ||
+      (from.argument_shapes == nullptr && from.argument_shape_count > 0)) {
     return InvalidArgument("a list in the options is null, but its count is not 0");
   }
   CompileSettings settings = {from.name == nullptr ? "<module>" : from.name};
@@ -83,6 +84,11 @@ absl::StatusOr<CompileSettings> FromC(const hlojit_compile_options* given) {
   to.fast_math = (from.flags & HLOJIT_FAST_MATH) != 0;
   to.flush_subnormals = (from.flags & HLOJIT_FLUSH_SUBNORMALS) != 0;
   to.cache_dir = Text(from.cache_dir);
+  for (size_t i = 0; i < from.argument_shape_count; ++i) {
+    absl::StatusOr<Shape> shape = FromC(from.argument_shapes[i]);
+    if (!shape.ok()) return InvalidArgument("argument ", i, ": ", shape.status().message());
+    settings.argument_shapes.push_back(*std::move(shape));
+  }
   if (from.donations != nullptr) to.donations.emplace();
   for (const hlojit_donation& donation : absl::MakeSpan(from.donations, from.donation_count)) {
     to.donations->push_back({donation.argument, donation.result});

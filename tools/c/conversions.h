@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "hlojit/c_api.h"
@@ -23,6 +24,7 @@ absl::StatusOr<Shape> FromC(hlojit_shape shape);
 struct CompileSettings {
   std::string name;
   CompileOptions options;
+  std::vector<Shape> argument_shapes;
 };
 absl::StatusOr<CompileSettings> FromC(const hlojit_compile_options* given);
 

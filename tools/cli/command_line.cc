@@ -12,6 +12,7 @@
 #include "hlojit/hlo/suggest.h"
 #include "hlojit/passes/lowering/devices.h"
 #include "hlojit/tools/cli/commands.h"
+#include "hlojit/tools/cli/shapes.h"
 #include "hlojit/tools/tensors/tensor_file.h"
 #include "hlojit/version.h"
 
@@ -42,8 +43,15 @@ CLI::Option* AddList(CLI::App& app, const std::string& name, std::vector<std::st
 CLI::Option* AddModule(CLI::App& app, Options& options) {
   app.add_flag("--fill-constants", options.fill_constants,
                "Make up the constants that were printed as {...}, from --seed");
+  AddList(app, "--shape", options.shapes,
+          "8x4 or NAME=8x4, for each parameter with a ? in its type.\nDefault: the shapes of the "
+          "inputs")
+      ->check(Requires(IsShapeFlag, "sizes such as 8x4, or NAME=8x4"))
+      ->option_text("SHAPE");
   return app
-      .add_option("MODULE", options.module, "HLO text, a proto (.pb), or - for standard input")
+      .add_option(
+          "MODULE", options.module,
+          "StableHLO, a jax.export file, HLO text, an HLO proto (.pb),\nor - for standard input")
       ->type_name("")
       ->required();
 }
@@ -158,6 +166,9 @@ void DefineRun(CLI::App& app, Options& options) {
   app.add_option("--output-dir", options.output_dir, "Write the results to DIR/0.npy, DIR/1.npy...")
       ->check(Requires([](const std::string& path) { return !path.empty(); }, "a folder"))
       ->option_text("DIR");
+  app.add_flag("--named-results", options.named_results,
+               "Give the results their names instead of numbers. As an --input,\nsuch a file "
+               "continues the arguments");
   app.add_option("--backend", options.backend, "jit (the default) or interpreter")
       ->check(CLI::IsMember({"jit", "interpreter"}))
       ->option_text("NAME");
@@ -176,6 +187,7 @@ void DefineRun(CLI::App& app, Options& options) {
   app.footer(R"(Examples:
   hlojit run softmax.hlo --input x.npy
   hlojit run step.hlo --input weights.safetensors --input lr=0.01 --output new.npz
+  hlojit run step.jaxexport --input state.npz --input batch.npz --named-results -o state.npz
   hlojit run model.hlo --simulate f8e4m3fn --saturate --only dot
   hlojit run model.pb --check --seed 7
   mpirun -n 4 hlojit run step.hlo --devices 4 --mpi --input shards.npz)");
@@ -215,6 +227,7 @@ void DefineOpt(CLI::App& app, Options& options) {
   app.footer(R"(Examples:
   hlojit opt model.hlo --passes sum-widening,bf16-normalization
   hlojit opt model.hlo --load ./my_pass.so --passes my-pass --check
+  hlojit opt model.mlir --shape x=8x4 -o model.hlo
   hlojit opt model.hlo -o model.pb)");
 }
 
@@ -330,7 +343,7 @@ std::string DescribeWrongUsage(const CLI::App* top, const CLI::Error& error) {
 
 std::variant<Invocation, ExitStatus> ParseCommandLine(int argc, const char* const* argv) {
   Invocation invocation;
-  CLI::App app("hlojit compiles HLO modules to native code for the CPU.", "hlojit");
+  CLI::App app("hlojit compiles StableHLO and HLO modules to native code for the CPU.", "hlojit");
   app.get_formatter()->column_width(kHelpColumn);
 #if CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 206
   app.get_formatter()->enable_footer_formatting(false);  // It would reflow the examples.

@@ -18,6 +18,7 @@
 #include "hlojit/passes/check.h"
 #include "hlojit/passes/plugin.h"
 #include "hlojit/runtime/external_ops.h"
+#include "hlojit/tools/cli/shapes.h"
 #include "hlojit/tools/files.h"
 #include "hlojit/tools/tensors/arguments.h"
 
@@ -25,6 +26,20 @@ namespace hlojit::cli {
 namespace {
 
 bool IsProtoPath(absl::string_view path) { return absl::EndsWithIgnoreCase(path, ".pb"); }
+
+absl::StatusOr<Module> Parse(const Options& options, absl::string_view contents) {
+  const std::string name = options.module == "-" ? "<stdin>" : options.module;
+  if (IsStableHlo(contents)) {
+    HLOJIT_ASSIGN_OR_RETURN(const StableHlo module, StableHlo::Parse(contents, name));
+    HLOJIT_ASSIGN_OR_RETURN(const std::vector<Shape> shapes, ArgumentShapes(options, module));
+    return module.ToModule(shapes);
+  }
+  if (!options.shapes.empty()) {
+    return ErrorIn(name, InvalidArgument("--shape is for StableHLO; the shapes of HLO are fixed"));
+  }
+  return IsProtoPath(name) ? ParseModuleProto(contents, name)
+                           : ParseModule(std::string(contents), name);
+}
 
 // The system may grant more than it has, and then kill the process that uses it.
 absl::Status CheckMemory(const Computation& entry) {
@@ -52,12 +67,10 @@ absl::Status CheckMemory(const Computation& entry) {
 void PrintNote(absl::string_view text) { absl::FPrintF(stderr, "note: %s\n", text); }
 
 absl::StatusOr<Module> ReadModule(const Options& options) {
-  const std::string& path = options.module;
-  HLOJIT_ASSIGN_OR_RETURN(std::string contents, ReadFile(path));
-  HLOJIT_ASSIGN_OR_RETURN(Module module,
-                          IsProtoPath(path)
-                              ? ParseModuleProto(contents, path)
-                              : ParseModule(std::move(contents), path == "-" ? "<stdin>" : path));
+  absl::StatusOr<Module> parsed;
+  HLOJIT_RETURN_IF_ERROR(ViewFile(
+      options.module, [&](absl::string_view contents) { parsed = Parse(options, contents); }));
+  HLOJIT_ASSIGN_OR_RETURN(Module module, std::move(parsed));
   if (const int64_t count =
           options.fill_constants ? FillElidedConstants(module, options.seed) : 0) {
     PrintNote(absl::StrCat("made up the values of ", count, count == 1 ? " constant" : " constants",

@@ -18,7 +18,7 @@ namespace hlojit::cli {
 // On standard error.
 void PrintNote(absl::string_view text);
 
-// MODULE: a proto if its name ends in .pb, and otherwise text.
+// MODULE: StableHLO by its contents, or else a proto if its name ends in .pb, and otherwise text.
 absl::StatusOr<Module> ReadModule(const Options& options);
 // MODULE, as --simulate and its flags make it.
 absl::StatusOr<Module> ReadSimulatedModule(const Options& options);

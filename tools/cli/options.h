@@ -13,6 +13,7 @@ namespace hlojit::cli {
 struct Options {
   std::string module;
   bool fill_constants = false;
+  std::vector<std::string> shapes;
 
   // Compiling.
   std::string cpu;
@@ -40,6 +41,7 @@ struct Options {
   // Writing. With neither, the output goes to the terminal.
   std::string output;
   std::string output_dir;
+  bool named_results = false;
 
   // bench.
   double seconds = 1;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "hlojit/codegen/compile.h"
 #include "hlojit/hlo/dynamic_results.h"
 #include "hlojit/hlo/evaluator.h"
@@ -22,6 +23,7 @@
 #include "hlojit/tools/cli/devices.h"
 #include "hlojit/tools/inspect/dump.h"
 #include "hlojit/tools/tensors/tensor_file.h"
+#include "llvm/Support/JSON.h"
 
 namespace hlojit::cli {
 namespace {
@@ -76,24 +78,42 @@ absl::Status CheckResult(const Options& options, const Module& module,
                 module.source(), {});
 }
 
-absl::Status WriteFolder(const std::string& folder, absl::Span<const Literal> arrays) {
-  HLOJIT_RETURN_IF_ERROR(WriteNpyFolder(folder, arrays));
+absl::Status WriteFolder(const std::string& folder, absl::Span<const Literal> arrays, Names names) {
+  HLOJIT_RETURN_IF_ERROR(WriteNpyFolder(folder, arrays, names));
   // It may be left from a module with more results, or be the user's own, so it is not removed.
   const std::string next = absl::StrCat(folder, "/", arrays.size(), ".npy");
-  if (std::error_code ignored; std::filesystem::exists(next, ignored)) {
+  if (std::error_code ignored; names.empty() && std::filesystem::exists(next, ignored)) {
     PrintNote(absl::StrCat(next, " and any files numbered higher are not from this run"));
   }
   return absl::OkStatus();
 }
 
-absl::Status WriteResults(const Options& options, absl::Span<const Literal> arrays) {
-  if (!options.output.empty()) HLOJIT_RETURN_IF_ERROR(WriteTensorFile(options.output, arrays));
-  if (!options.output_dir.empty()) return WriteFolder(options.output_dir, arrays);
+// One for each array. A result without a name of its own is called as JAX would call it.
+std::vector<std::string> ResultNames(const Module& module) {
+  const std::vector<std::string>& known = module.config().result_names;
+  const std::vector<Shape> leaves = module.entry()->root()->shape().Leaves();
+  std::vector<std::string> names;
+  absl::flat_hash_set<std::string> taken;
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    if (leaves[i].is_token()) continue;
+    std::string name = i < known.size() ? Printable(known[i]) : "";
+    if (name.empty() || !llvm::json::isUTF8(name))
+      name = absl::StrCat("result[", names.size(), "]");
+    while (!taken.insert(name).second) absl::StrAppend(&name, ".", i);
+    names.push_back(std::move(name));
+  }
+  return names;
+}
+
+absl::Status WriteResults(const Options& options, absl::Span<const Literal> arrays, Names names) {
+  if (!options.output.empty())
+    HLOJIT_RETURN_IF_ERROR(WriteTensorFile(options.output, arrays, names));
+  if (!options.output_dir.empty()) return WriteFolder(options.output_dir, arrays, names);
   if (!options.output.empty()) return absl::OkStatus();
   std::string text;
-  for (const Literal& array : arrays) {
-    absl::StrAppend(&text, array.shape().ToString(), " ", ToString(array, kMaxPrintedElements),
-                    "\n");
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    absl::StrAppend(&text, names.empty() ? "" : names[i] + " = ", arrays[i].shape().ToString(), " ",
+                    ToString(arrays[i], kMaxPrintedElements), "\n");
   }
   return WriteOutput(options, std::move(text));
 }
@@ -112,7 +132,8 @@ absl::Status RunDevice(const Options& options, const Module& module, const Backe
   if (communicator != nullptr) HLOJIT_RETURN_IF_ERROR(GatherOnFirst(*communicator, arrays));
   if (shard.index > 0) return absl::OkStatus();
   if (options.check) PrintNote("check passed: the results agree with the evaluator's");
-  return WriteResults(options, arrays);
+  return WriteResults(options, arrays,
+                      options.named_results ? ResultNames(module) : std::vector<std::string>());
 }
 
 absl::Status RunModule(const Options& options, Communicator* rank) {

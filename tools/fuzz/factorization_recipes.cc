@@ -100,7 +100,7 @@ Instruction* AddFactorization(Scope& s) {
     if (kind == kSolve) return Solve(random, in, triangles, matrices);
     return in.Op(kCholesky, {matrices}, CholeskyAttrs{random.OneIn(2)});
   };
-  const auto trip = [&](Builder& body, lowering::Expr i, InstructionSpan inputs, InstructionSpan) {
+  const auto trip = [&](Builder& body, Expr i, InstructionSpan inputs, InstructionSpan) {
     Instruction* scale = (i + 1).Convert(shape.type()).Broadcast(shape.dims()).get();
     return Values{factor(body, body.Multiply(inputs[0], scale), inputs[1])};
   };

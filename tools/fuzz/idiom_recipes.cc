@@ -80,7 +80,7 @@ Instruction* AddSweepLoop(Scope& s) {
   Instruction* x = Grid(s, {12, 12});
   const int64_t d = s.random().Below(x->shape().rank());
   const int64_t lag = s.random().Between(-2, 2);
-  const auto step = [&](Builder& b, lowering::Expr i, InstructionSpan inputs,
+  const auto step = [&](Builder& b, Expr i, InstructionSpan inputs,
                         InstructionSpan state) -> lowering::Values {
     Instruction* before = ReadAt(b, state[0], (i - lag).get(), d);
     Instruction* line = Mix(b, before, ReadAt(b, inputs[0], i.get(), d));

@@ -6,8 +6,9 @@
 #include <system_error>
 #include <utility>
 
-#include "absl/strings/str_join.h"
+#include "hlojit/hlo/stablehlo/types.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/tools/tensors/fed_back.h"
 #include "hlojit/tools/tensors/parameters.h"
 #include "hlojit/tools/tensors/scalar_text.h"
 #include "hlojit/tools/tensors/tensor_file.h"
@@ -28,13 +29,6 @@ struct Input {
 bool Exists(const std::string& path) {
   std::error_code error;
   return std::filesystem::exists(path, error);
-}
-
-std::string Listed(absl::Span<const std::string> items) {
-  constexpr size_t kShown = 8;
-  std::string text = absl::StrJoin(items.subspan(0, kShown), ", ");
-  if (items.size() > kShown) absl::StrAppend(&text, " and ", items.size() - kShown, " more");
-  return items.empty() ? "none" : text;
 }
 
 // Keys such as arr_0, arr_1, ... state an order. If they are such, sorts by it and returns true.
@@ -59,14 +53,15 @@ class Binder {
 
   absl::Status Add(const std::string& input) {
     const size_t equals = input.find('=');
-    // A path may hold "=" too.
-    if (equals == std::string::npos || input.find('/') < equals || Exists(input)) {
+    const auto found = index_.find(input.substr(0, equals));
+    // A path may hold "=" too, and a variable's name "/".
+    if (equals == std::string::npos || (found == index_.end() && input.find('/') < equals) ||
+        Exists(input)) {
       return AddFile(input);
     }
-    const auto found = index_.find(input.substr(0, equals));
     if (found == index_.end()) {
       return InvalidArgument("no parameter is named ", Quoted(input.substr(0, equals)),
-                             ParametersNote());
+                             ParametersNote(arrays_));
     }
     HLOJIT_ASSIGN_OR_RETURN(StoredTensor tensor,
                             ReadValue(arrays_[found->second], input.substr(equals + 1)));
@@ -74,6 +69,7 @@ class Binder {
   }
 
   absl::StatusOr<BoundArguments> Finish() {
+    BindFedBack();
     HLOJIT_RETURN_IF_ERROR(BindPositional());
     std::vector<Literal> values;
     for (size_t i = 0; i < arrays_.size(); ++i) {
@@ -90,12 +86,14 @@ class Binder {
     HLOJIT_ASSIGN_OR_RETURN(std::vector<StoredTensor> tensors, ReadTensorFile(path, shard_));
     const bool by_name = std::ranges::any_of(
         tensors, [&](const StoredTensor& tensor) { return index_.contains(tensor.name); });
+    const bool has_results = std::ranges::any_of(tensors, IsResultName, &StoredTensor::name);
     std::erase_if(tensors, [&](const StoredTensor& tensor) {
       if (tensor.unreadable.empty() || index_.contains(tensor.name)) return false;
       unused_.push_back(
           absl::StrCat(Quoted(tensor.name), " in ", path, " (", tensor.unreadable, ")"));
       return true;
     });
+    if (!by_name && has_results && AddResults(tensors, path)) return absl::OkStatus();
     if (!by_name && !SortIfNumbered(tensors)) {
       std::vector<std::string> names;
       for (const StoredTensor& tensor : tensors) names.push_back(Quoted(tensor.name));
@@ -113,6 +111,35 @@ class Binder {
       }
     }
     return absl::OkStatus();
+  }
+
+  // What an earlier run has written. Returns false if none of it continues an argument.
+  bool AddResults(const std::vector<StoredTensor>& tensors, const std::string& path) {
+    const FedBack fed = FeedBack(tensors, arrays_);
+    if (std::ranges::all_of(fed.positions, [](int position) { return position < 0; })) return false;
+    if (!fed.guesses.empty()) {
+      notes_.push_back(absl::StrCat("unless other inputs name these parameters, ", path, " gives ",
+                                    Listed(fed.guesses)));
+    }
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      Input input = {tensors[i], path};
+      if (fed.positions[i] < 0) {
+        unused_.push_back(input.Describe());
+      } else {
+        fed_back_.emplace_back(fed.positions[i], std::move(input));
+      }
+    }
+    return true;
+  }
+
+  void BindFedBack() {
+    for (auto& [position, input] : fed_back_) {
+      if (bound_[position]) {
+        unused_.push_back(input.Describe());
+      } else {
+        bound_[position] = std::move(input);
+      }
+    }
   }
 
   // The right side of NAME=VALUE or NAME=FILE.
@@ -147,6 +174,10 @@ class Binder {
     auto next = positional_.begin();
     for (size_t i = 0; i < arrays_.size(); ++i) {
       if (bound_[i]) continue;
+      if (given < arrays_.size() && IsDropped(arrays_[i])) {
+        bound_[i] = Input{{.value = Literal(stablehlo::AtItsSmallest(arrays_[i].shape))}};
+        continue;
+      }
       if (next == positional_.end()) {
         return arrays_[i].parameter->Locate(
             InvalidArgument("too few inputs: ", counts, "; there is none for ",
@@ -157,7 +188,7 @@ class Binder {
     }
     if (next == positional_.end()) return absl::OkStatus();
     return InvalidArgument("too many inputs: ", counts, "; no parameter is left for ",
-                           next->Describe(), ParametersNote());
+                           next->Describe(), ParametersNote(arrays_));
   }
 
   static absl::Status Mismatch(const ParameterArray& array, absl::string_view source,
@@ -181,20 +212,13 @@ class Binder {
 
   std::string UnusedNote() const { return "these tensors name no parameter: " + Listed(unused_); }
 
-  std::string ParametersNote() const {
-    std::vector<std::string> items;
-    for (const ParameterArray& array : arrays_) {
-      items.push_back(absl::StrCat(array.name, ": ", array.shape.ToString()));
-    }
-    return "\nnote: the parameters are " + Listed(items);
-  }
-
   const Computation& computation_;
   const Shard shard_;
   const std::vector<ParameterArray> arrays_;
   const absl::flat_hash_map<std::string, int> index_;
   std::vector<std::optional<Input>> bound_;  // As arrays_.
   std::vector<Input> positional_;
+  std::vector<std::pair<int, Input>> fed_back_;  // Each with its position in arrays_.
   std::vector<std::string> unused_;
   std::vector<std::string> notes_;
 };

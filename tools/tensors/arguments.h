@@ -20,7 +20,8 @@ struct BoundArguments {
 // Each input is a tensor file, NAME=FILE or NAME=VALUE. What has a parameter's name goes to that
 // parameter, and the rest fills the other parameters in order, tuples flattened depth first. An
 // archive goes by name if any of its keys is a parameter's, and NAME=... overrides it. Every shard
-// gets the same VALUE.
+// gets the same VALUE. An archive of named results continues the arguments, as fed_back.h says. A
+// parameter's unknown sizes are the input's.
 absl::StatusOr<BoundArguments> BindArguments(const Computation& computation,
                                              absl::Span<const std::string> inputs,
                                              Shard shard = {});

@@ -78,7 +78,7 @@ absl::StatusOr<std::vector<StoredTensor>> ParseNpz(absl::string_view bytes, Shar
   return tensors;
 }
 
-absl::StatusOr<std::string> SerializeNpz(absl::Span<const Literal> arrays) {
+absl::StatusOr<std::string> SerializeNpz(absl::Span<const Literal> arrays, Names names) {
   // libzip writes nothing for an archive without members; this is the record that ends one.
   if (arrays.empty()) return std::string("PK\x05\x06").append(18, '\0');
   const Source output = SourceOf("");
@@ -87,7 +87,7 @@ absl::StatusOr<std::string> SerializeNpz(absl::Span<const Literal> arrays) {
   for (size_t i = 0; i < arrays.size(); ++i) {
     members[i] = SerializeNpy(arrays[i]);
     const Source member = SourceOf(members[i]);
-    if (zip_file_add(archive.get(), absl::StrCat(i, ".npy").c_str(), member.get(), 0) < 0) {
+    if (zip_file_add(archive.get(), (KeyOf(i, names) + ".npy").c_str(), member.get(), 0) < 0) {
       return ZipError(zip_get_error(archive.get()));
     }
     zip_source_keep(member.get());

@@ -4,6 +4,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "hlojit/hlo/stablehlo.h"
 
 namespace hlojit {
 namespace {
@@ -37,16 +38,15 @@ std::vector<absl::string_view> KeysInName(absl::string_view name) {
   return keys;
 }
 
-std::vector<std::string> Aliases(const Instruction& parameter) {
+std::vector<std::string> Aliases(const ParameterArray& array) {
   std::vector<std::string> aliases;
-  if (absl::string_view stem = WithoutNumber(parameter.name()); absl::ConsumeSuffix(&stem, ".")) {
+  if (absl::string_view stem = WithoutNumber(array.name); absl::ConsumeSuffix(&stem, ".")) {
     aliases.emplace_back(stem);
     AppendDotted(KeysInName(stem), aliases);
   }
-  if (parameter.origin() != nullptr && !parameter.origin()->metadata.op_name.empty()) {
-    const std::string& path = parameter.origin()->metadata.op_name;
-    aliases.push_back(path);
-    AppendDotted(absl::StrSplit(path, absl::ByAnyChar("[]'\"."), absl::SkipEmpty()), aliases);
+  if (const absl::string_view path = PathOf(array); !path.empty()) {
+    aliases.emplace_back(path);
+    AppendDotted(KeysInPath(path), aliases);
   }
   return aliases;
 }
@@ -71,7 +71,7 @@ absl::flat_hash_map<std::string, int> IndexByName(const std::vector<ParameterArr
   absl::flat_hash_map<std::string, int> index;
   for (int i = 0; i < arrays.size(); ++i) {
     if (arrays[i].parameter->shape().is_tuple()) continue;
-    for (const std::string& alias : Aliases(*arrays[i].parameter)) {
+    for (const std::string& alias : Aliases(arrays[i])) {
       int& position = index.try_emplace(alias, i).first->second;
       if (position != i) position = kAmbiguous;
     }
@@ -80,6 +80,37 @@ absl::flat_hash_map<std::string, int> IndexByName(const std::vector<ParameterArr
   index.erase("");  // Nor has the tensor in a .npy file a name.
   absl::erase_if(index, [](const auto& entry) { return entry.second == kAmbiguous; });
   return index;
+}
+
+absl::string_view PathOf(const ParameterArray& array) {
+  const Origin* origin = array.parameter->origin().get();
+  if (origin == nullptr || array.parameter->shape().is_tuple()) return "";
+  return origin->metadata.op_name;
+}
+
+std::vector<absl::string_view> KeysInPath(absl::string_view path) {
+  return absl::StrSplit(path, absl::ByAnyChar("[]'\"."), absl::SkipEmpty());
+}
+
+bool IsDropped(const ParameterArray& array) {
+  const Origin* origin = array.parameter->origin().get();
+  return origin != nullptr && origin->metadata.op_type == kDroppedArgument &&
+         array.parameter->uses().empty();
+}
+
+std::string ParametersNote(absl::Span<const ParameterArray> arrays) {
+  std::vector<std::string> items;
+  for (const ParameterArray& array : arrays) {
+    items.push_back(absl::StrCat(array.name, ": ", array.shape.ToString()));
+  }
+  return "\nnote: the parameters are " + Listed(items);
+}
+
+std::string Listed(absl::Span<const std::string> items) {
+  constexpr size_t kShown = 8;
+  std::string text = absl::StrJoin(items.subspan(0, kShown), ", ");
+  if (items.size() > kShown) absl::StrAppend(&text, " and ", items.size() - kShown, " more");
+  return items.empty() ? "none" : text;
 }
 
 absl::string_view WithoutNumber(absl::string_view name) {

@@ -28,6 +28,19 @@ std::vector<ParameterArray> ParameterArrays(const Computation& computation);
 // `params['a']['w']`. A name that could mean two arrays means neither.
 absl::flat_hash_map<std::string, int> IndexByName(const std::vector<ParameterArray>& arrays);
 
+// What the user's program calls it, such as `params['a']['w']`. Empty if that is not known.
+absl::string_view PathOf(const ParameterArray& array);
+// Of that path: params, a, w.
+std::vector<absl::string_view> KeysInPath(absl::string_view path);
+
+// Whether it is an argument that nothing reads, and for which jax.export has kept no name.
+bool IsDropped(const ParameterArray& array);
+
+// For the end of an error: "\nnote: the parameters are x: f32[2], ...".
+std::string ParametersNote(absl::Span<const ParameterArray> arrays);
+// The first few, with commas between them.
+std::string Listed(absl::Span<const std::string> items);
+
 // `name` without the digits at its end.
 absl::string_view WithoutNumber(absl::string_view name);
 

@@ -136,7 +136,7 @@ absl::StatusOr<std::vector<StoredTensor>> ParseSafetensors(absl::string_view byt
   return tensors;
 }
 
-absl::StatusOr<std::string> SerializeSafetensors(absl::Span<const Literal> arrays) {
+absl::StatusOr<std::string> SerializeSafetensors(absl::Span<const Literal> arrays, Names names) {
   std::vector<std::string> entries;
   int64_t end = 0;
   for (const Literal& array : arrays) {
@@ -146,9 +146,11 @@ absl::StatusOr<std::string> SerializeSafetensors(absl::Span<const Literal> array
       return InvalidArgument("cannot store ", shape.ToString(), " as .safetensors; use .npz");
     }
     const int64_t begin = std::exchange(end, end + shape.byte_size());
-    entries.push_back(absl::StrCat("\"", entries.size(), R"(":{"dtype":")", dtype->name,
-                                   R"(","shape":[)", absl::StrJoin(shape.dims(), ","),
-                                   R"(],"data_offsets":[)", begin, ",", end, "]}"));
+    std::string key;
+    llvm::raw_string_ostream(key) << llvm::json::Value(KeyOf(entries.size(), names));
+    entries.push_back(absl::StrCat(key, R"(:{"dtype":")", dtype->name, R"(","shape":[)",
+                                   absl::StrJoin(shape.dims(), ","), R"(],"data_offsets":[)", begin,
+                                   ",", end, "]}"));
   }
   std::string header = absl::StrCat("{", absl::StrJoin(entries, ","), "}");
   header.append(-header.size() % kLengthSize, ' ');

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "absl/strings/escaping.h"
+#include "hlojit/hlo/stablehlo/types.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
@@ -96,11 +97,12 @@ absl::StatusOr<Literal> InterpretAs(const StoredTensor& tensor, const Shape& sha
     return InvalidArgument(found, "\nnote: an input needs a leading axis of ", tensor.lacks_axis_of,
                            ", with one slice for each device");
   }
-  if (!type_fits || stored.dims() != shape.dims()) {
+  const Shape typed = stored.WithType(shape.type());
+  if (!type_fits || !stablehlo::Fits(typed, shape)) {
     return InvalidArgument(tensor.slice_of > 0 ? absl::StrCat(tensor.slice_of, " slices of ") : "",
                            found);
   }
-  Literal array = tensor.value.Reinterpreted(shape);
+  Literal array = tensor.value.Reinterpreted(stablehlo::HasUnknownSize(shape) ? typed : shape);
   return BitWidth(shape.type()) < 8 ? ClearUnusedBits(std::move(array)) : array;
 }
 

@@ -17,6 +17,9 @@ struct Shard {
   int count = 0;
 };
 
+// What to call the arrays that are written: all different, and UTF-8. With none, they are numbered.
+using Names = absl::Span<const std::string>;
+
 struct StoredTensor {
   std::string name;  // Its key in an archive.
   Literal value;
@@ -37,8 +40,9 @@ absl::StatusOr<StoredTensor> TensorFromBytes(ElementType type, DimSpan dims, abs
 absl::StatusOr<StoredTensor> AsMember(absl::string_view name, absl::StatusOr<StoredTensor> read);
 absl::string_view BytesOf(const Literal& array);
 
-// The tensor as a value of `shape`, with each element in its one valid encoding. Returns
-// InvalidArgument, saying what was found instead, for any other type or dimensions.
+// The tensor as a value of `shape`, whose sizes may be unknown, with each element in its one valid
+// encoding. Returns InvalidArgument, saying what was found instead, for any other type or
+// dimensions.
 absl::StatusOr<Literal> InterpretAs(const StoredTensor& tensor, const Shape& shape);
 
 // The number in the first `size` bytes, and the reverse.

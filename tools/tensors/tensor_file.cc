@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/tools/files.h"
 #include "hlojit/tools/tensors/formats.h"
@@ -19,9 +20,10 @@ absl::StatusOr<std::vector<StoredTensor>> Parse(absl::string_view bytes, Shard s
   return std::vector{std::move(tensor)};
 }
 
-absl::StatusOr<std::string> Serialize(absl::string_view path, absl::Span<const Literal> arrays) {
-  if (absl::EndsWithIgnoreCase(path, ".npz")) return SerializeNpz(arrays);
-  if (absl::EndsWithIgnoreCase(path, ".safetensors")) return SerializeSafetensors(arrays);
+absl::StatusOr<std::string> Serialize(absl::string_view path, absl::Span<const Literal> arrays,
+                                      Names names) {
+  if (absl::EndsWithIgnoreCase(path, ".npz")) return SerializeNpz(arrays, names);
+  if (absl::EndsWithIgnoreCase(path, ".safetensors")) return SerializeSafetensors(arrays, names);
   if (arrays.size() == 1) return SerializeNpy(arrays[0]);
   return InvalidArgument("a .npy file holds one array, but there are ", arrays.size(),
                          "; use .npz or .safetensors");
@@ -42,17 +44,21 @@ bool HasTensorExtension(absl::string_view path) {
          absl::EndsWithIgnoreCase(path, ".safetensors");
 }
 
-absl::Status WriteTensorFile(const std::string& path, absl::Span<const Literal> arrays) {
-  absl::StatusOr<std::string> bytes = Serialize(path, arrays);
+absl::Status WriteTensorFile(const std::string& path, absl::Span<const Literal> arrays,
+                             Names names) {
+  absl::StatusOr<std::string> bytes = Serialize(path, arrays, names);
   if (!bytes.ok()) return ErrorIn(path, bytes.status());
   return WriteFile(path, *std::move(bytes));
 }
 
-absl::Status WriteNpyFolder(const std::string& folder, absl::Span<const Literal> arrays) {
+absl::Status WriteNpyFolder(const std::string& folder, absl::Span<const Literal> arrays,
+                            Names names) {
   HLOJIT_RETURN_IF_ERROR(CreateFolder(folder));
   std::vector<OutputFile> files;
   for (const Literal& array : arrays) {
-    files.push_back({absl::StrCat(folder, "/", files.size(), ".npy"), SerializeNpy(array)});
+    const std::string name =
+        absl::StrReplaceAll(KeyOf(files.size(), names), {{"%", "%25"}, {"/", "%2F"}});
+    files.push_back({absl::StrCat(folder, "/", name, ".npy"), SerializeNpy(array)});
   }
   return WriteFiles(files);
 }

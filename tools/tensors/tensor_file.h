@@ -17,9 +17,11 @@ absl::StatusOr<std::vector<StoredTensor>> ReadTensorFile(const std::string& path
 
 // The extension chooses the format: .npz, .safetensors or, for one array, .npy.
 bool HasTensorExtension(absl::string_view path);
-absl::Status WriteTensorFile(const std::string& path, absl::Span<const Literal> arrays);
+absl::Status WriteTensorFile(const std::string& path, absl::Span<const Literal> arrays,
+                             Names names = {});
 
-// Writes 0.npy, 1.npy, ..., creating the folder if need be.
-absl::Status WriteNpyFolder(const std::string& folder, absl::Span<const Literal> arrays);
+// Writes 0.npy, 1.npy, ..., or NAME.npy with %2F for a slash, creating the folder if need be.
+absl::Status WriteNpyFolder(const std::string& folder, absl::Span<const Literal> arrays,
+                            Names names = {});
 
 }  // namespace hlojit

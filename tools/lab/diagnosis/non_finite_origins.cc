@@ -12,7 +12,6 @@ namespace hlojit {
 namespace {
 
 using enum Opcode;
-using lowering::Expr;
 using lowering::Values;
 
 constexpr ElementType kWide = ElementType::kF64;

@@ -14,7 +14,6 @@ namespace hlojit {
 namespace {
 
 using enum Opcode;
-using lowering::Expr;
 using lowering::Leaves;
 using lowering::Values;
 

@@ -23,7 +23,6 @@ namespace {
 
 using enum Opcode;
 using lowering::CallsLapack;
-using lowering::Expr;
 using lowering::Values;
 using Complex = std::complex<double>;
 

@@ -11,7 +11,6 @@ namespace {
 
 using ElementType::kF32, ElementType::kF64, ElementType::kS32, ElementType::kU32;
 using enum Opcode;
-using lowering::Expr;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "absl/container/flat_hash_map.h"
+#include "hlojit/hlo/expression.h"
 #include "hlojit/lab/simulate.h"
-#include "hlojit/passes/lowering/expression.h"
 #include "hlojit/tools/lab/number_format.h"
 
 namespace hlojit {
@@ -17,19 +17,17 @@ class Rounder {
 
   Rounding rounding() const { return rounding_; }
 
-  lowering::Expr Round(lowering::Expr x, const NumberFormat& format) {
-    return Round(x, format, saturate_);
-  }
+  Expr Round(Expr x, const NumberFormat& format) { return Round(x, format, saturate_); }
 
   // The Open Compute Project's MX formats: along the last dimension, each 32 elements of `format`
   // share a power of two as their scale.
-  lowering::Expr RoundBlocks(lowering::Expr matrices, const NumberFormat& format);
+  Expr RoundBlocks(Expr matrices, const NumberFormat& format);
 
  private:
-  lowering::Expr Round(lowering::Expr x, const NumberFormat& format, bool saturate);
-  lowering::Expr RoundMagnitude(lowering::Expr magnitude, const NumberFormat& format);
+  Expr Round(Expr x, const NumberFormat& format, bool saturate);
+  Expr RoundMagnitude(Expr magnitude, const NumberFormat& format);
   // In [0, 1), and new for each call, each element and each run of the computation.
-  lowering::Expr Noise(Builder& b, const Shape& shape);
+  Expr Noise(Builder& b, const Shape& shape);
 
   Rounding rounding_;
   bool saturate_;

@@ -10,7 +10,6 @@
 namespace hlojit {
 namespace {
 
-using lowering::Expr;
 using lowering::ReadAt;
 using lowering::Values;
 

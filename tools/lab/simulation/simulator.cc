@@ -13,7 +13,6 @@ namespace hlojit {
 namespace {
 
 using enum Opcode;
-using lowering::Expr;
 using lowering::Values;
 
 // What passes make of an instruction answers to its name too.

@@ -1,4 +1,4 @@
-"""Compiles HLO modules and JAX functions to native code for the CPU, and runs them."""
+"""Compiles StableHLO, HLO and JAX functions to native code for the CPU, and runs them."""
 
 from . import _native
 from ._executable import ArraySpec, Error, Executable, Options, compile, load

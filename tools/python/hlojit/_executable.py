@@ -5,16 +5,20 @@ from __future__ import annotations
 import math
 import os
 import pathlib
+import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 
 from . import _native
 
-# HLO text, a serialized HloModuleProto or HloProto, or the path of either (a proto ends in .pb).
-ModuleLike: TypeAlias = str | bytes | os.PathLike[str]
+# StableHLO (text, bytecode or a jax.export file), HLO text, a serialized HloModuleProto or HloProto,
+# or the path of any of these. An HLO proto's path ends in .pb.
+ModuleLike: TypeAlias = str | bytes | bytearray | os.PathLike[str]
+# For a module with `?` in its types: the shape of each argument.
+Shapes: TypeAlias = Iterable[Iterable[int]] | None
 
 
 class Error(Exception):
@@ -34,7 +38,7 @@ class Options(TypedDict, total=False):
 
 
 class ArraySpec(NamedTuple):
-    shape: tuple[int, ...]
+    shape: tuple[int, ...]  # With None for a size that each call decides.
     dtype: np.dtype[Any]
 
 
@@ -50,11 +54,38 @@ def native_options(options: Options) -> _native.Options:
     )
 
 
-def native_source(module: ModuleLike, name: str | None = None) -> _native.Source:
-    if isinstance(module, str | bytes):
-        return module, name or "<module>", isinstance(module, bytes)
-    path = pathlib.Path(module)
-    return path.read_bytes(), name or str(path), path.suffix == ".pb"
+def _specs(shapes: list[_native.Shape]) -> tuple[ArraySpec | None, ...]:
+    return tuple(None if shape is None else ArraySpec(*shape) for shape in shapes)
+
+
+class Source:
+    """A module's contents. StableHLO is read at once, since it may be specialized many times."""
+
+    def __init__(self, module: ModuleLike, name: str | None = None) -> None:
+        if isinstance(module, str | bytes | bytearray):
+            contents, self._name = module, name or "<module>"
+            self._is_proto = not isinstance(module, str)
+        else:
+            path = pathlib.Path(module)
+            contents, self._name = path.read_bytes(), name or str(path)
+            self._is_proto = path.suffix == ".pb"
+        read = _native.read_stablehlo(contents, self._name)
+        self._module, arguments, results = read or (
+            contents if isinstance(contents, str) else bytes(contents), [], [])
+        self.arguments, self.results = _specs(arguments), _specs(results)
+        self.is_polymorphic = any(spec and None in spec.shape for spec in self.arguments)
+
+    def native(self, shapes: Shapes = None) -> _native.Source:
+        dims = None if shapes is None or not self.is_polymorphic else [tuple(s) for s in shapes]
+        return self._module, self._name, self._is_proto, dims
+
+
+def shapes_of(arguments: Iterable[Any]) -> Iterator[tuple[int, ...]]:
+    for argument in arguments:
+        if isinstance(argument, tuple):
+            yield from shapes_of(argument)
+        else:
+            yield tuple(argument.shape) if hasattr(argument, "shape") else np.shape(argument)
 
 
 def write_whole(path: str | os.PathLike[str], contents: bytes) -> None:
@@ -89,10 +120,8 @@ class Executable:
     def __init__(self, handle: _native.Handle) -> None:
         self._handle = handle
         arguments, results, self._has_sizes = _native.signature(handle)
-        self.arguments, self.results = (
-            tuple(None if shape is None else ArraySpec(*shape) for shape in shapes)
-            for shapes in (arguments, results[:-1] if self._has_sizes else results)
-        )
+        self.arguments = _specs(arguments)
+        self.results = _specs(results[:-1] if self._has_sizes else results)
 
     def __call__(self, *arguments: Any, seed: int = 0) -> Any:
         """Returns a new NumPy array, or a flat tuple of them unless there is exactly one.
@@ -111,11 +140,44 @@ class Executable:
         write_whole(path, _native.save(self._handle))
 
 
+class _PolymorphicExecutable(Executable):
+    """Compiles the module for each new combination of shapes that it is called with."""
+
+    def __init__(self, source: Source, options: _native.Options) -> None:
+        self._source, self._options = source, options
+        self._by_shapes: dict[tuple[tuple[int, ...], ...], Executable] = {}
+        self._compiling = threading.Lock()
+        self.arguments, self.results = source.arguments, source.results
+
+    def __call__(self, *arguments: Any, seed: int = 0) -> Any:
+        shapes = tuple(shapes_of(arguments))
+        if shapes not in self._by_shapes:
+            with self._compiling:
+                if shapes not in self._by_shapes:
+                    handle = _native.compile(self._source.native(shapes), self._options)
+                    self._by_shapes[shapes] = Executable(handle)
+        return self._by_shapes[shapes](*arguments, seed=seed)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        raise Error("a saved executable has fixed shapes; give `shapes` to hlojit.compile")
+
+
 def compile(
-    module: ModuleLike, /, *, name: str | None = None, **options: Unpack[Options]
+    module: ModuleLike,
+    /,
+    *,
+    name: str | None = None,
+    shapes: Shapes = None,
+    **options: Unpack[Options],
 ) -> Executable:
-    """Compiles text, a proto, or the file at a pathlib.Path. Messages call the module `name`."""
-    return Executable(_native.compile(native_source(module, name), native_options(options)))
+    """Compiles a module's contents, or the file at a pathlib.Path. Messages call it `name`.
+
+    If its types hold `?`, it is compiled for `shapes` or, without them, for those of each call.
+    """
+    source = Source(module, name)
+    if source.is_polymorphic and shapes is None:
+        return _PolymorphicExecutable(source, native_options(options))
+    return Executable(_native.compile(source.native(shapes), native_options(options)))
 
 
 def load(path: str | os.PathLike[str], *, threads: int = 0) -> Executable:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Unpack, get_args
 
 from . import _native, _tracing
-from ._executable import ModuleLike, Options, native_options, native_source
+from ._executable import ModuleLike, Options, Shapes, Source, native_options, shapes_of
 
 # In the order of tools/lab/simulate.h.
 Rounding = Literal["nearest", "toward-zero", "stochastic"]
@@ -70,14 +70,14 @@ def _subject(
     module: ModuleLike | Callable[..., Any], arguments: Sequence[Any]
 ) -> tuple[_native.Source, Sequence[Any]]:
     if not callable(module):
-        return native_source(module), arguments
+        return Source(module).native(shapes_of(arguments)), arguments
     text, leaves = _tracing.lower_with_leaves(module, arguments)
-    return native_source(text, getattr(module, "__name__", None)), leaves
+    return Source(text, getattr(module, "__name__", None)).native(), leaves
 
 
-def simulate(module: ModuleLike, simulation: Simulation | str, /) -> str:
+def simulate(module: ModuleLike, simulation: Simulation | str, /, *, shapes: Shapes = None) -> str:
     """The text of a module that behaves as if its floats had another format."""
-    return _native.simulate(native_source(module), _native_simulation(simulation))
+    return _native.simulate(Source(module).native(shapes), _native_simulation(simulation))
 
 
 def diagnose(

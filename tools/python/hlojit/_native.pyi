@@ -4,18 +4,31 @@ from typing import Any, TypeAlias
 import numpy as np
 
 class Handle: ...
+class StableHlo: ...
 
-# The module, what messages call it, and whether it is a proto.
-Source: TypeAlias = tuple[str | bytes, str, bool]
+# The module, what messages call it, whether it is a proto, and for StableHLO the arguments' shapes.
+Source: TypeAlias = tuple[str | bytes | StableHlo, str, bool, list[tuple[int, ...]] | None]
 # cpu, threads, fast_math, flush_subnormals, cache_dir.
 Options: TypeAlias = tuple[str, int, bool, bool, bytes]
 # format, accumulate, rounding, saturate, only.
 Simulation: TypeAlias = tuple[str, str, int, bool, list[str]]
-# Dimensions and type, or None for a token.
-Shape: TypeAlias = tuple[tuple[int, ...], np.dtype[Any]] | None
+# Dimensions, with None for one that is unknown, and type; or None for a token.
+Shape: TypeAlias = tuple[tuple[Any, ...], np.dtype[Any]] | None
 
 version: str
 
+# The module, its arguments and its results. None if the contents are not StableHLO.
+def read_stablehlo(
+    contents: str | bytes | bytearray, name: str, /
+) -> tuple[StableHlo, list[Shape], list[Shape]] | None: ...
+
+# For each result, whether it is a parameter passed on.
+def returned_parameters(source: Source, /) -> list[bool]: ...
+
+# The module as text or a proto. A result past `results` is named after the parameter it updates.
+def with_names(
+    source: Source, parameters: list[str], results: list[str], as_proto: bool, /
+) -> bytes: ...
 def compile(source: Source, options: Options, /) -> Handle: ...
 def load(saved: bytes, threads: int, /) -> Handle: ...
 def save(handle: Handle, /) -> bytes: ...

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from . import _tensorflow
 from ._executable import Error, write_whole
 
 if TYPE_CHECKING:
@@ -144,13 +145,21 @@ def lower_with_leaves(f: Callable[..., Any], args: Sequence[Any]) -> tuple[str |
     return to_hlo(traceable.trace(args, {}), text=True), leaves
 
 
-def export(f: Callable[..., Any], *args: Any, path: str | os.PathLike[str]) -> None:
+def export(f: Callable[..., Any], *args: Any, path: str | os.PathLike[str]) -> dict[str, Any]:
     """Writes the module of f(*args), constants and all: a proto if `path` ends in .pb, or text.
 
-    The arguments may be jax.ShapeDtypeStructs. The module has a parameter for each of their leaves,
-    used or not, except for the arguments that `hlojit.jit` has made static. What `hlojit.jit` or
-    `jax.jit` donates becomes the module's aliases.
+    Of a JAX function, the arguments may be jax.ShapeDtypeStructs. The module has a parameter for
+    each of their leaves, used or not, except for the arguments that `hlojit.jit` has made static.
+    What `hlojit.jit` or `jax.jit` donates becomes the module's aliases.
+
+    Of a tf.function, they may be tf.TensorSpecs. The variables and tensors that it has captured
+    become further parameters, and are returned, as NumPy arrays under those parameters' names.
     """
-    traced = _traceable(f, args).trace(args, {})
-    module = to_hlo(traced, text=pathlib.Path(path).suffix != ".pb")
+    text = pathlib.Path(path).suffix != ".pb"
+    module: str | bytes
+    if _tensorflow.is_tf_function(f):
+        module, captured = _tensorflow.to_hlo(f, args, text=text)
+    else:
+        module, captured = to_hlo(_traceable(f, args).trace(args, {}), text=text), {}
     write_whole(path, module.encode() if isinstance(module, str) else module)
+    return captured

@@ -4,12 +4,11 @@
 #include <vector>
 
 #include "hlojit/codegen/saved.h"
-#include "hlojit/hlo/parser.h"
-#include "hlojit/hlo/proto.h"
 #include "hlojit/runtime/call_state.h"
 #include "hlojit/tools/python/native/arrays.h"
 #include "hlojit/tools/python/native/scratch.h"
 #include "hlojit/tools/python/native/signals.h"
+#include "hlojit/tools/python/native/sources.h"
 
 namespace hlojit::python {
 namespace {
@@ -50,17 +49,6 @@ absl::InlinedVector<Pointer, 16> Pointers(const std::vector<Ref>& arrays) {
 }
 
 }  // namespace
-
-Module TakeModule(PyObject* source) {
-  PyObject* module = nullptr;
-  const char* name = nullptr;
-  int is_proto = 0;
-  Unpack(source, "Osp", &module, &name, &is_proto);
-  const absl::string_view contents = Contents(module);
-  return Value(WithoutGil([&] {
-    return is_proto ? ParseModuleProto(contents, name) : ParseModule(std::string(contents), name);
-  }));
-}
 
 CompileOptions TakeOptions(PyObject* options) {
   const char *cpu = nullptr, *cache_dir = nullptr;

@@ -7,8 +7,6 @@
 
 namespace hlojit::python {
 
-// From a _native.Source.
-Module TakeModule(PyObject* source);
 // From a _native.Options.
 CompileOptions TakeOptions(PyObject* options);
 

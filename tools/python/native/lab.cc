@@ -11,6 +11,7 @@
 #include "hlojit/tools/python/native/arrays.h"
 #include "hlojit/tools/python/native/executables.h"
 #include "hlojit/tools/python/native/signals.h"
+#include "hlojit/tools/python/native/sources.h"
 
 namespace hlojit::python {
 namespace {

@@ -8,6 +8,7 @@
 #include "hlojit/tools/python/native/arrays.h"
 #include "hlojit/tools/python/native/executables.h"
 #include "hlojit/tools/python/native/lab.h"
+#include "hlojit/tools/python/native/sources.h"
 #include "hlojit/version.h"
 
 namespace hlojit::python {
@@ -26,7 +27,10 @@ PyObject* Guarded(PyObject*, PyObject* arguments) {
   }
 }
 
-PyMethodDef functions[] = {{"compile", Guarded<CompileModule>, METH_VARARGS},
+PyMethodDef functions[] = {{"read_stablehlo", Guarded<ReadStableHlo>, METH_VARARGS},
+                           {"returned_parameters", Guarded<ReturnedParameters>, METH_VARARGS},
+                           {"with_names", Guarded<WithNames>, METH_VARARGS},
+                           {"compile", Guarded<CompileModule>, METH_VARARGS},
                            {"load", Guarded<LoadSaved>, METH_VARARGS},
                            {"save", Guarded<Save>, METH_VARARGS},
                            {"signature", Guarded<Signature>, METH_VARARGS},

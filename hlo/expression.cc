@@ -1,8 +1,8 @@
-#include "hlojit/passes/lowering/expression.h"
+#include "hlojit/hlo/expression.h"
 
 #include <utility>
 
-namespace hlojit::lowering {
+namespace hlojit::formulas {
 
 Expr Expr::Like(Expr other) const {
   if (other.instruction_ != nullptr) return other;
@@ -44,4 +44,4 @@ Expr Compare(Direction direction, Expr x, Expr y) {
   return Op(Opcode::kCompare, x, y, CompareAttrs{direction});
 }
 
-}  // namespace hlojit::lowering
+}  // namespace hlojit::formulas

@@ -3,7 +3,9 @@
 
 #include "hlojit/hlo/builder.h"
 
-namespace hlojit::lowering {
+namespace hlojit {
+// Its functions have short names, and are found through their operands.
+namespace formulas {
 
 // An instruction, or a number that takes the shape of the operand beside it. Each operator adds an
 // instruction; `>>` is the logical shift.
@@ -56,4 +58,8 @@ inline Expr operator<=(Expr x, Expr y) { return Compare(Direction::kLe, x, y); }
 inline Expr operator>(Expr x, Expr y) { return Compare(Direction::kGt, x, y); }
 inline Expr operator>=(Expr x, Expr y) { return Compare(Direction::kGe, x, y); }
 
-}  // namespace hlojit::lowering
+}  // namespace formulas
+
+using formulas::Expr;
+
+}  // namespace hlojit

@@ -1,0 +1,319 @@
+#include "hlojit/hlo/stablehlo/converter.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "hlojit/hlo/evaluator.h"
+#include "hlojit/hlo/rules/infer_shape.h"
+#include "hlojit/hlo/rules/limits.h"
+#include "hlojit/hlo/stablehlo/op_context.h"
+#include "hlojit/hlo/stablehlo/op_table.h"
+#include "hlojit/hlo/stablehlo/types.h"
+#include "hlojit/hlo/text/parsed_instruction.h"
+#include "hlojit/hlo/text/scanner.h"
+
+namespace hlojit::stablehlo {
+namespace {
+
+using enum Opcode;
+
+// Enough for a list of sizes or a table of padding, at any rank.
+constexpr int64_t kMaxKnownElements = 2 * kMaxRank;
+
+bool Is(const Operation& op, absl::string_view name) {
+  return op.row != nullptr && op.row->name == name;
+}
+
+// Whether the evaluator is sure to finish it at once.
+bool IsQuickToEvaluate(const Instruction& op) {
+  if (!op.shape().is_array() || op.shape().element_count() > kMaxKnownElements) return false;
+  if (op.is(kReduce)) return op.callee()->id_limit() == 3 && op.callee()->root()->has(kElementwise);
+  return op.is(kConstant) || op.is(kIota) || op.has(kElementwise) || op.has(kMovesData);
+}
+
+// A composite of one of these names is that op, and its decomposition only a slower way.
+const OpRow* NativeComposite(const Operation& op) {
+  const auto* name = As<absl::string_view>(Find(op.attributes, "name"));
+  if (!Is(op, "composite") || name == nullptr || !op.regions.empty()) return nullptr;
+  return absl::StartsWith(*name, "chlo.") || absl::StartsWith(*name, "mhlo.") ? FindOp(*name)
+                                                                              : nullptr;
+}
+
+}  // namespace
+
+// A region that is being converted. Calls go on a stack of these, since they may nest deeply.
+struct Converter::Frame {
+  const Region* region;
+  Scope* scope;
+  Function* function = nullptr;      // Null for the region that the stack began with.
+  std::unique_ptr<Scope> own_scope;  // Null if the function is being inlined.
+  size_t next = 0;
+};
+
+Converter::Converter(const Program& program, Module& module, bool specializes)
+    : program_(program),
+      module_(module),
+      specializes_(specializes),
+      values_(program.values.size()) {
+  for (const Operation& op : program.module.regions[0].ops) {
+    const auto* name = As<absl::string_view>(Find(op.attributes, "sym_name"));
+    if (!Is(op, "func") || name == nullptr) continue;
+    if (functions_.try_emplace(*name, Function{*name, &op}).second) continue;
+    Check(op, InvalidArgument("there is already a function named ", text::Quoted(*name)));
+  }
+}
+
+void Converter::Check(const Operation& op, const absl::Status& status) {
+  if (ok() && !status.ok()) error_ = program_.Locate(status, op);
+}
+
+std::vector<Instruction*> Converter::ConvertRegion(const Operation& owner, const Region& region,
+                                                   Scope& scope, InstructionSpan arguments) {
+  // The entry's body is no level of nesting.
+  if (nesting_++ > kMaxNesting) Check(owner, NestedTooDeeply(kMaxNesting));
+  std::deque<Frame> stack;
+  Open(owner, {&region, &scope}, arguments, stack);
+  while (ok()) {
+    Frame& frame = stack.back();
+    const Operation& op = frame.region->ops[frame.next];
+    Builder& b = frame.scope->builder;
+    const int first_new = b.computation().id_limit();
+    std::vector<Instruction*> operands;
+    for (const ValueId id : op.operands) operands.push_back(Import(op, *frame.scope, values_[id]));
+    if (op.row == nullptr) Check(op, UnknownOp(op.name));
+    if (open_copies_ > 0 && ++copied_ > kMaxCopiedInstructions) Check(op, TooManyCopies());
+    if (!ok()) break;
+
+    const OpRow* native = NativeComposite(op);
+    if (native != nullptr || op.row->convert != nullptr) {
+      OpContext c(*this, *frame.scope, op, std::move(operands));
+      Instruction* result = native == nullptr
+                                ? c.ConvertAs(*op.row, op.attributes)
+                                : c.ConvertAs(*native, c.GetIfPresent<Dictionary>(
+                                                           "composite_attributes", "a dictionary"));
+      Finish(op, b, first_new, result);
+      ++frame.next;
+    } else if (Is(op, "call") || Is(op, "composite")) {
+      Call(op, std::move(operands), stack);
+    } else if (frame.next + 1 < frame.region->ops.size()) {
+      Check(op, InvalidArgument(op.row->name, " cannot stand in the middle of a region"));
+    } else if (stack.size() > 1) {
+      Return(operands, stack);
+    } else {
+      --nesting_;
+      return operands;
+    }
+  }
+  return {};
+}
+
+void Converter::Open(const Operation& owner, Frame frame, InstructionSpan arguments,
+                     std::deque<Frame>& stack) {
+  const std::vector<Operation>& ops = frame.region->ops;
+  if (ops.empty() || !Is(ops.back(), "return")) {
+    Check(ops.empty() ? owner : ops.back(), InvalidArgument("a region has to end with a return"));
+  }
+  if (stack.size() > kMaxCallDepth) Check(owner, NestedTooDeeply(kMaxCallDepth));
+  Bind(owner, frame.region->arguments, arguments, "argument");
+  stack.push_back(std::move(frame));
+}
+
+void Converter::Call(const Operation& op, std::vector<Instruction*> operands,
+                     std::deque<Frame>& stack) {
+  Function* function =
+      FindFunction(op, Find(op.attributes, Is(op, "call") ? "callee" : "decomposition"));
+  if (!ok()) return;
+  Frame& caller = stack.back();
+  if (!specializes_ && function->computation != nullptr) {
+    Builder& b = caller.scope->builder;
+    const int first_new = b.computation().id_limit();
+    Finish(op, b, first_new, b.Call(function->computation, operands));
+    ++caller.next;
+    return;
+  }
+  Frame frame = {&function->op->regions[0], caller.scope, function};
+  function->is_open = true;
+  if (!specializes_) {
+    frame.own_scope = std::make_unique<Scope>(
+        Scope{Builder(*module_.AddComputation(std::string(function->name)))});
+    frame.scope = frame.own_scope.get();
+    operands = DeclaredParameters(*function->op, *frame.region, frame.scope->builder);
+  } else if (function->was_inlined) {
+    ++open_copies_;
+  }
+  Open(op, std::move(frame), operands, stack);
+}
+
+void Converter::Return(InstructionSpan results, std::deque<Frame>& stack) {
+  const Frame frame = std::move(stack.back());
+  stack.pop_back();
+  frame.function->is_open = false;
+  if (frame.own_scope != nullptr) {
+    // The caller comes to the call again, and now finds the computation.
+    Builder& b = frame.scope->builder;
+    frame.function->computation = b.Finish(Packed(b, results));
+    return;
+  }
+  if (std::exchange(frame.function->was_inlined, true)) --open_copies_;
+  const Operation& call = stack.back().region->ops[stack.back().next++];
+  Bind(call, call.results, results, "result");
+}
+
+Converter::Function* Converter::FindFunction(const Operation& user, const Attribute* symbol) {
+  const auto* name = As<absl::string_view>(symbol);
+  const auto found = name != nullptr ? functions_.find(*name) : functions_.end();
+  if (found == functions_.end() || found->second.op->regions.empty()) {
+    Check(user, InvalidArgument("the module defines no function ",
+                                text::Quoted(name != nullptr ? *name : "")));
+  } else if (found->second.is_open) {
+    Check(user, Unimplemented(text::Quoted(*name), " calls itself, and HLO has no recursion"));
+  }
+  return ok() ? &found->second : nullptr;
+}
+
+std::vector<Instruction*> Converter::DeclaredParameters(const Operation& owner,
+                                                        const Region& region, Builder& b) {
+  const auto origin = std::make_shared<Origin>(Origin{"", owner.range, MetadataOf(owner.location)});
+  std::vector<Instruction*> parameters;
+  for (const ValueId id : region.arguments) {
+    const Value& argument = program_.values[id];
+    if (HasUnknownSize(*argument.type)) {
+      Check(owner, Unimplemented("this region cannot take ", argument.type->ToString()));
+    }
+    parameters.push_back(b.Parameter(*argument.type, std::string(argument.name)));
+    parameters.back()->set_origin(origin);
+  }
+  return parameters;
+}
+
+Computation* Converter::ConvertClosed(const Operation& owner, const Region& region, Scope* outer,
+                                      absl::string_view name) {
+  Scope scope = {Builder(*module_.AddComputation(std::string(name))), outer};
+  const std::vector<Instruction*> parameters = DeclaredParameters(owner, region, scope.builder);
+  const std::vector<Instruction*> results = ConvertRegion(owner, region, scope, parameters);
+  return ok() ? scope.builder.Finish(Packed(scope.builder, results)) : nullptr;
+}
+
+Computation* Converter::ConvertFunction(const Operation& user, const Attribute* symbol) {
+  Function* function = FindFunction(user, symbol);
+  if (!ok()) return nullptr;
+  if (function->computation == nullptr) {
+    function->is_open = true;
+    function->computation =
+        ConvertClosed(*function->op, function->op->regions[0], nullptr, function->name);
+    function->is_open = false;
+  }
+  return function->computation;
+}
+
+// `value`, as the computation of `scope` can use it.
+Instruction* Converter::Import(const Operation& user, Scope& scope, Instruction* value) {
+  Builder& b = scope.builder;
+  if (value != nullptr && &value->parent() == &b.computation()) return value;
+  if (value == nullptr || scope.outer == nullptr) {
+    Check(user, InvalidArgument("a function cannot use a value from outside"));
+    return nullptr;
+  }
+  if (const auto found = scope.imports.find(value); found != scope.imports.end())
+    return found->second;
+  // Bytecode has the constants of all regions at the top of their function.
+  const bool is_splat = value->is(kBroadcast) && value->operand(0)->is(kConstant);
+  Instruction* inside = nullptr;
+  if (value->is(kConstant)) {
+    inside = b.computation().AddClone(*value, {});
+  } else if (is_splat) {
+    inside = b.computation().AddClone(*value, {Import(user, scope, value->operand(0))});
+  } else if (const Literal* known =
+                 specializes_ || scope.captures == nullptr ? Known(*value) : nullptr) {
+    inside = b.Constant(*known);
+  } else if (scope.captures == nullptr) {
+    Check(user, Unimplemented("only a loop or a branch can use a value from outside its region, "
+                              "unless that is a constant"));
+  } else if (Instruction* outside = Import(user, *scope.outer, value)) {
+    Captures& captures = *scope.captures;
+    const auto [entry, is_new] = captures.positions.try_emplace(outside, captures.values.size());
+    if (is_new) captures.values.push_back(outside);
+    inside = b.OpWithShape(kGetTupleElement, value->shape(), {scope.tuple},
+                           TupleIndexAttrs{captures.first + entry->second});
+    // The tuple has no shape until its regions are done, so Finish must not check this.
+    inside->set_origin(scope.tuple->origin());
+  }
+  return scope.imports[value] = inside;
+}
+
+// Checks and names what the conversion of `op` has added, and gives its results their values.
+void Converter::Finish(const Operation& op, Builder& b, int first_new, Instruction* result) {
+  if (!ok()) return;
+  // "add.7" is the `%7` of text. Bytecode has no names, so there the values are counted.
+  std::string name(op.row->name.substr(op.row->name.find('.') + 1));
+  if (!op.results.empty()) {
+    const absl::string_view written = program_.values[op.results[0]].name;
+    absl::StrAppend(&name, ".", written.empty() ? absl::StrCat(op.results[0]) : written);
+  }
+  const auto origin = std::make_shared<Origin>(Origin{name, op.range, MetadataOf(op.location)});
+  Computation& computation = b.computation();
+  for (int id = first_new; id < computation.id_limit() && ok(); ++id) {
+    Instruction& added = *computation.instruction(id);
+    if (added.origin() != nullptr) continue;
+    added.set_origin(origin);
+    Check(op, text::CheckLimits(added.shape()));
+    if (ok()) Check(op, InferShape(added).status());
+    if (&added == result) added.set_name(name);
+    if (open_copies_ > 0 && id > first_new) ++copied_;
+  }
+  if (!ok()) return;
+  std::vector<Instruction*> results;
+  if (result != nullptr && (op.results.size() == 1 || !result->shape().is_tuple())) {
+    results.push_back(result);
+  } else {
+    for (size_t i = 0; result != nullptr && i < result->shape().elements().size(); ++i) {
+      results.push_back(b.GetTupleElement(result, i));
+      if (results.back()->origin() == nullptr) results.back()->set_origin(origin);
+    }
+  }
+  Bind(op, op.results, results, "result");
+}
+
+void Converter::Bind(const Operation& op, absl::Span<const ValueId> ids, InstructionSpan values,
+                     absl::string_view role) {
+  if (ok() && ids.size() != values.size()) {
+    Check(op, InvalidArgument("there are ", values.size(), " ", role, "s, but ", ids.size(),
+                              ids.size() == 1 ? " is" : " are", " declared"));
+  }
+  for (size_t i = 0; i < ids.size() && ok(); ++i) {
+    const Shape& type = program_.TypeOf(ids[i]);
+    if (!Fits(values[i]->shape(), type)) {
+      Check(op, InvalidArgument(role, " ", i, " is ", values[i]->shape().ToString(),
+                                ", but is declared as ", type.ToString()));
+    } else if (type.has_dynamic_dims() && !HasUnknownSize(type) && !values[i]->is(kConstant)) {
+      values[i]->set_shape(type);  // Shape rules leave the bounded sizes to the declaration.
+    }
+    values_[ids[i]] = values[i];
+  }
+}
+
+const Literal* Converter::Known(const Instruction& instruction) {
+  std::deque<std::optional<Literal>>& known = known_[&instruction.parent()];
+  // Operands come first, so one sweep serves all questions, and nothing recurses along a chain.
+  while (known.size() <= instruction.id()) {
+    const Instruction& next = *instruction.parent().instruction(static_cast<int>(known.size()));
+    std::optional<Literal>& value = known.emplace_back();
+    const auto is_known = [&](const Instruction* operand) {
+      return known[operand->id()].has_value();
+    };
+    if (!std::ranges::all_of(next.operands(), is_known) || !IsQuickToEvaluate(next)) continue;
+    std::vector<Literal> operands;
+    for (const Instruction* operand : next.operands()) operands.push_back(*known[operand->id()]);
+    if (absl::StatusOr<Literal> result = Evaluate(next, operands); result.ok())
+      value = *std::move(result);
+  }
+  return known[instruction.id()] ? &*known[instruction.id()] : nullptr;
+}
+
+Instruction* Packed(Builder& b, InstructionSpan values) {
+  return values.size() == 1 ? values[0] : b.Tuple(values);
+}
+
+}  // namespace hlojit::stablehlo

@@ -1,0 +1,107 @@
+// Turns a Program into HLO, one op at a time and in order, with the real shapes in hand.
+//
+// That one walk also specializes a module whose types hold `?`. In
+//
+//   %n = stablehlo.get_dimension_size %x, dim = 0 : (tensor<?xf32>) -> tensor<i32>
+//   %s = stablehlo.reshape %n : (tensor<i32>) -> tensor<1xi32>
+//   %y = stablehlo.dynamic_iota %s, dim = 0 : (tensor<1xi32>) -> tensor<?xf32>
+//
+// %x already has its sizes, so %n is a constant. The iota asks for the value of %s, which the
+// evaluator computes from the instructions built so far, and becomes HLO's static iota. Sizes are
+// passed to functions as arguments, so in such a module each call is inlined. In any other, each
+// function is converted once, and a call stays a call.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
+#include "hlojit/hlo/builder.h"
+#include "hlojit/hlo/stablehlo/program.h"
+
+namespace hlojit::stablehlo {
+
+// The values from outside that the regions of a loop or a branch use. HLO's computations see only
+// their parameters, so these are appended to a tuple of `first` members.
+struct Captures {
+  int64_t first = 0;
+  std::vector<Instruction*> values;  // In the computation around the regions.
+  absl::flat_hash_map<const Instruction*, int64_t> positions;
+};
+
+// A computation that is being built.
+struct Scope {
+  Builder builder;
+  Scope* outer = nullptr;
+  Captures* captures = nullptr;  // Null if only constants can come in.
+  Instruction* tuple = nullptr;  // The parameter through which the captures do.
+  absl::flat_hash_map<const Instruction*, Instruction*> imports;
+};
+
+// The first error sticks. Results are meaningless, and may be null, unless ok().
+class Converter {
+ public:
+  // With `specializes`, calls are inlined and a branch on a known value is decided.
+  Converter(const Program& program, Module& module, bool specializes);
+
+  const Program& program() const { return program_; }
+  bool specializes() const { return specializes_; }
+  bool ok() const { return error_.ok(); }
+  const absl::Status& error() const { return error_; }
+  // Records an error at `op`. An OK status changes nothing.
+  void Check(const Operation& op, const absl::Status& status);
+
+  // Adds a region of `owner` to the computation of `scope`, and gives the values that it returns.
+  std::vector<Instruction*> ConvertRegion(const Operation& owner, const Region& region,
+                                          Scope& scope, InstructionSpan arguments);
+  // A region as a computation of its own, whose parameters have the declared types.
+  Computation* ConvertClosed(const Operation& owner, const Region& region, Scope* outer,
+                             absl::string_view name);
+  // The same for the function that `user` names with `symbol`.
+  Computation* ConvertFunction(const Operation& user, const Attribute* symbol);
+
+  // The value, if it is small and follows from constants. Otherwise null.
+  const Literal* Known(const Instruction& instruction);
+
+ private:
+  struct Function {
+    absl::string_view name;
+    const Operation* op;
+    Computation* computation = nullptr;  // Once it is converted.
+    bool is_open = false;
+    bool was_inlined = false;
+  };
+  struct Frame;
+
+  Function* FindFunction(const Operation& user, const Attribute* symbol);
+  void Open(const Operation& owner, Frame frame, InstructionSpan arguments,
+            std::deque<Frame>& stack);
+  void Call(const Operation& op, std::vector<Instruction*> operands, std::deque<Frame>& stack);
+  void Return(InstructionSpan results, std::deque<Frame>& stack);
+  std::vector<Instruction*> DeclaredParameters(const Operation& owner, const Region& region,
+                                               Builder& b);
+
+  Instruction* Import(const Operation& user, Scope& scope, Instruction* value);
+  void Finish(const Operation& op, Builder& b, int first_new, Instruction* result);
+  void Bind(const Operation& op, absl::Span<const ValueId> ids, InstructionSpan values,
+            absl::string_view role);
+
+  const Program& program_;
+  Module& module_;
+  const bool specializes_;
+  absl::Status error_;
+  absl::node_hash_map<absl::string_view, Function> functions_;
+  std::vector<Instruction*> values_;  // By ValueId. No function is open twice at once.
+  // By instruction id, as far as anything has asked.
+  absl::node_hash_map<const Computation*, std::deque<std::optional<Literal>>> known_;
+  int nesting_ = 0;
+  int open_copies_ = 0;  // Functions that are being inlined, and not for the first time.
+  int64_t copied_ = 0;
+};
+
+// One value stays bare, and any other number is a tuple.
+Instruction* Packed(Builder& b, InstructionSpan values);
+
+}  // namespace hlojit::stablehlo

@@ -1,0 +1,28 @@
+// The function that a module begins with, as its user calls it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "hlojit/hlo/module.h"
+#include "hlojit/hlo/stablehlo/bytecode/jax_export.h"
+#include "hlojit/hlo/stablehlo/program.h"
+
+namespace hlojit::stablehlo {
+
+struct Entry {
+  const Operation* function;
+  // The module's config, and an entry that has only its parameters.
+  Module signature;
+  // For each argument of the function, its parameter; or null for the index of the platform.
+  std::vector<const Instruction*> parameters;
+  int64_t platform = 0;
+  std::vector<Shape> results;  // With tuples flattened.
+};
+
+// `exported` is null unless the program has come from a jax.export file.
+absl::StatusOr<Entry> FindEntry(const Program& program, const JaxExport* exported);
+
+}  // namespace hlojit::stablehlo
