@@ -13,6 +13,8 @@ inline constexpr int kMaxCallDepth = 10'000;
 // Each use of a computation is compiled by itself, so a few dozen that each use the next twice
 // would fill any memory. This many added instructions take about a gigabyte.
 inline constexpr int64_t kMaxCopiedInstructions = 2'000'000;
+// A few characters can name any number of devices, and each one takes memory.
+inline constexpr int kMaxDevices = 1 << 16;
 
 inline absl::Status NestedTooDeeply(int limit) {
   return InvalidArgument("computations are nested more than ", limit, " deep");

@@ -33,12 +33,19 @@ bool IsQuickToEvaluate(const Instruction& op) {
   return op.is(kConstant) || op.is(kIota) || op.has(kElementwise) || op.has(kMovesData);
 }
 
-// A composite of one of these names is that op, and its decomposition only a slower way.
+// A composite that is named after an op of ours is that op, and its decomposition a slower way.
 const OpRow* NativeComposite(const Operation& op) {
+  if (!Is(op, "composite") || !op.regions.empty()) return nullptr;
   const auto* name = As<absl::string_view>(Find(op.attributes, "name"));
-  if (!Is(op, "composite") || name == nullptr || !op.regions.empty()) return nullptr;
-  return absl::StartsWith(*name, "chlo.") || absl::StartsWith(*name, "mhlo.") ? FindOp(*name)
-                                                                              : nullptr;
+  const bool is_ours =
+      name != nullptr && (absl::StartsWith(*name, "chlo.") || absl::StartsWith(*name, "mhlo."));
+  const OpRow* row = is_ours ? FindOp(*name) : nullptr;
+  const auto* attributes = As<Dictionary>(Find(op.attributes, "composite_attributes"));
+  if (row == nullptr || attributes == nullptr) return row;
+  const auto is_known = [&](const auto& entry) {
+    return !AttributeSpelled(*row, entry.first).empty();
+  };
+  return std::ranges::all_of(*attributes, is_known) ? row : nullptr;
 }
 
 }  // namespace

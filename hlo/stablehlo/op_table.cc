@@ -183,6 +183,7 @@ constexpr OpRow kRows[] = {
     {"chlo.is_pos_inf", 1, IsInfinity<1>, ""},
     {"chlo.constant", 0, Constant, "value:0"},
     {"chlo.constant_like", 1, ConstantLike, "value"},
+    {"chlo.ragged_dot", 3, RaggedDot, "lhs_batching_dimensions lhs_contracting_dimensions lhs_ragged_dimensions rhs_batching_dimensions rhs_contracting_dimensions rhs_group_dimensions"},
     {"chlo.scan", kAnyArrays, Scan, "dimension"},
     {"chlo.top_k", 1, TopK, "is_stable k"},
     {"chlo.broadcast_add", 2, Broadcasting<Plain<kAdd>>, ""},

@@ -3,13 +3,11 @@
 #include <utility>
 #include <vector>
 
+#include "hlojit/hlo/rules/limits.h"
 #include "hlojit/hlo/text/attr_syntax.h"
 
 namespace hlojit::text {
 namespace {
-
-// A few characters can name any number of devices, and each one takes memory.
-constexpr int64_t kMaxDevices = 1 << 16;
 
 bool CheckDeviceCount(Scanner& in, absl::string_view start, DimSpan sizes) {
   int64_t count = 1;

@@ -8,6 +8,7 @@
 #include "hlojit/hlo/analysis/reducers.h"
 #include "hlojit/hlo/analysis/sum_order.h"
 #include "hlojit/hlo/custom_call_targets.h"
+#include "hlojit/hlo/rules/limits.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/lowering/devices.h"
 #include "hlojit/passes/lowering/lowering.h"

@@ -9,8 +9,6 @@
 
 namespace hlojit {
 
-inline constexpr int kMaxDevices = 1 << 16;
-
 // replica_count times num_partitions; or 1 if no instruction that runs depends on the devices.
 int64_t DeviceCount(const Module& module);
 

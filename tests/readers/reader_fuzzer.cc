@@ -33,6 +33,20 @@ void Use(const absl::StatusOr<Module>& module) {
   ExpectNoBug(Compile(*module, {.threads = 1}).status());
 }
 
+// The unknown sizes vary with the input, so that some pass the module's assertions and some do not.
+void ReadStableHlo(absl::string_view bytes) {
+  const absl::StatusOr<StableHlo> read = StableHlo::Parse(bytes);
+  ExpectNoBug(read.status());
+  if (!read.ok()) return;
+  std::vector<Shape> shapes = read->argument_shapes();
+  for (Shape& shape : shapes) {
+    DimVector dims = shape.dims();
+    std::ranges::replace(dims, kUnknownSize, std::ssize(bytes) % 7);
+    shape = shape.WithDims(dims);
+  }
+  Use(read->ToModule(shapes));
+}
+
 template <auto parse>
 void ReadTensors(absl::string_view bytes) {
   for (const Shard shard : {Shard(), Shard{1, 2}}) ExpectNoBug(parse(bytes, shard).status());
@@ -68,12 +82,15 @@ using Seed = absl::StatusOr<std::string>;
 struct Reader {
   absl::string_view name;
   void (*read)(absl::string_view bytes);
-  Seed (*write)(const Module& module);
+  Seed (*write)(
+      const Module& module);  // Null where tests/python/stablehlo_samples.py has the seeds.
 };
 const Reader kReaders[] = {
     {"text", [](absl::string_view bytes) { Use(ParseModule(std::string(bytes))); },
      [](const Module& module) -> Seed { return ToString(module); }},
     {"proto", [](absl::string_view bytes) { Use(ParseModuleProto(bytes)); }, SerializeModuleProto},
+    {"mlir", ReadStableHlo},
+    {"bytecode", ReadStableHlo},
     {"npy", ReadTensors<ParseNpy>,
      [](const Module& module) -> Seed { return SerializeNpy(ArraysOf(module)[0]); }},
     {"npz", ReadTensors<ParseNpz>,
@@ -111,7 +128,9 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
     std::fputs("usage: reader_fuzzer --reader=NAME [LIBFUZZER ARGUMENT]...\n", stderr);
     std::exit(2);
   }
-  if (!std::filesystem::exists(std::string(hlojit::chosen->name))) hlojit::WriteSeeds();
+  if (hlojit::chosen->write != nullptr &&
+      !std::filesystem::exists(std::string(hlojit::chosen->name)))
+    hlojit::WriteSeeds();
   return 0;
 }
 

@@ -9,8 +9,8 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "hlojit/hlo/rules/limits.h"
 #include "hlojit/hlo/suggest.h"
-#include "hlojit/passes/lowering/devices.h"
 #include "hlojit/tools/cli/commands.h"
 #include "hlojit/tools/cli/shapes.h"
 #include "hlojit/tools/tensors/tensor_file.h"

@@ -6,6 +6,8 @@
 #include <system_error>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
+#include "hlojit/hlo/module.h"
 #include "hlojit/hlo/stablehlo/types.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/tools/tensors/fed_back.h"
@@ -16,10 +18,18 @@
 namespace hlojit {
 namespace {
 
+// How an input has found its parameter, which decides between two that want the same.
+enum class Claim : uint8_t {
+  kKey,
+  kUpdate,   // By a key that is also a result's name, so that an earlier run may have written it.
+  kFedBack,  // As fed_back.h finds.
+  kAssignment,  // By NAME=...
+};
+
 struct Input {
   StoredTensor tensor;
-  std::string source;        // The file, or the NAME=VALUE.
-  bool is_assigned = false;  // By NAME=...
+  std::string source;  // The file, or the NAME=VALUE.
+  Claim claim = Claim::kKey;
 
   std::string Describe() const {
     return tensor.name.empty() ? source : absl::StrCat(Quoted(tensor.name), " in ", source);
@@ -49,6 +59,8 @@ class Binder {
         shard_(shard),
         arrays_(ParameterArrays(computation)),
         index_(IndexByName(arrays_)),
+        result_names_(computation.parent().config().result_names.begin(),
+                      computation.parent().config().result_names.end()),
         bound_(arrays_.size()) {}
 
   absl::Status Add(const std::string& input) {
@@ -65,11 +77,10 @@ class Binder {
     }
     HLOJIT_ASSIGN_OR_RETURN(StoredTensor tensor,
                             ReadValue(arrays_[found->second], input.substr(equals + 1)));
-    return Bind(found->second, {std::move(tensor), input, /*is_assigned=*/true});
+    return Bind(found->second, {std::move(tensor), input, Claim::kAssignment});
   }
 
   absl::StatusOr<BoundArguments> Finish() {
-    BindFedBack();
     HLOJIT_RETURN_IF_ERROR(BindPositional());
     std::vector<Literal> values;
     for (size_t i = 0; i < arrays_.size(); ++i) {
@@ -86,14 +97,16 @@ class Binder {
     HLOJIT_ASSIGN_OR_RETURN(std::vector<StoredTensor> tensors, ReadTensorFile(path, shard_));
     const bool by_name = std::ranges::any_of(
         tensors, [&](const StoredTensor& tensor) { return index_.contains(tensor.name); });
-    const bool has_results = std::ranges::any_of(tensors, IsResultName, &StoredTensor::name);
     std::erase_if(tensors, [&](const StoredTensor& tensor) {
       if (tensor.unreadable.empty() || index_.contains(tensor.name)) return false;
       unused_.push_back(
           absl::StrCat(Quoted(tensor.name), " in ", path, " (", tensor.unreadable, ")"));
       return true;
     });
-    if (!by_name && has_results && AddResults(tensors, path)) return absl::OkStatus();
+    if (!by_name && std::ranges::any_of(tensors, IsResultName, &StoredTensor::name)) {
+      const FedBack fed = FeedBack(tensors, arrays_);
+      if (std::ranges::max(fed.positions) >= 0) return AddResults(tensors, fed, path);
+    }
     if (!by_name && !SortIfNumbered(tensors)) {
       std::vector<std::string> names;
       for (const StoredTensor& tensor : tensors) names.push_back(Quoted(tensor.name));
@@ -105,6 +118,7 @@ class Binder {
       if (!by_name) {
         positional_.push_back(std::move(input));
       } else if (const auto found = index_.find(input.tensor.name); found != index_.end()) {
+        if (result_names_.contains(input.tensor.name)) input.claim = Claim::kUpdate;
         HLOJIT_RETURN_IF_ERROR(Bind(found->second, std::move(input)));
       } else {
         unused_.push_back(input.Describe());
@@ -113,33 +127,18 @@ class Binder {
     return absl::OkStatus();
   }
 
-  // What an earlier run has written. Returns false if none of it continues an argument.
-  bool AddResults(const std::vector<StoredTensor>& tensors, const std::string& path) {
-    const FedBack fed = FeedBack(tensors, arrays_);
-    if (std::ranges::all_of(fed.positions, [](int position) { return position < 0; })) return false;
-    if (!fed.guesses.empty()) {
-      notes_.push_back(absl::StrCat("unless other inputs name these parameters, ", path, " gives ",
-                                    Listed(fed.guesses)));
-    }
+  absl::Status AddResults(const std::vector<StoredTensor>& tensors, const FedBack& fed,
+                          const std::string& path) {
+    if (!fed.guesses.empty()) notes_.push_back(absl::StrCat(path, " gives ", Listed(fed.guesses)));
     for (size_t i = 0; i < tensors.size(); ++i) {
-      Input input = {tensors[i], path};
+      Input input = {tensors[i], path, Claim::kFedBack};
       if (fed.positions[i] < 0) {
         unused_.push_back(input.Describe());
       } else {
-        fed_back_.emplace_back(fed.positions[i], std::move(input));
+        HLOJIT_RETURN_IF_ERROR(Bind(fed.positions[i], std::move(input)));
       }
     }
-    return true;
-  }
-
-  void BindFedBack() {
-    for (auto& [position, input] : fed_back_) {
-      if (bound_[position]) {
-        unused_.push_back(input.Describe());
-      } else {
-        bound_[position] = std::move(input);
-      }
-    }
+    return absl::OkStatus();
   }
 
   // The right side of NAME=VALUE or NAME=FILE.
@@ -159,11 +158,19 @@ class Binder {
   }
 
   absl::Status Bind(int i, Input input) {
-    if (bound_[i] && bound_[i]->is_assigned == input.is_assigned) {
-      return InvalidArgument(arrays_[i].Describe(), " is given twice: by ", bound_[i]->Describe(),
-                             " and by ", input.Describe());
+    using enum Claim;
+    if (bound_[i]) {
+      const Claim first = bound_[i]->claim;
+      if (first == kAssignment && input.claim != kAssignment) return absl::OkStatus();
+      if (first == kAssignment ||
+          (first != kFedBack && input.claim != kAssignment && input.claim != kUpdate)) {
+        return InvalidArgument(arrays_[i].Describe(), " is given twice: by ", bound_[i]->Describe(),
+                               " and by ", input.Describe());
+      }
+      if (first == kFedBack)
+        notes_.push_back(absl::StrCat(input.Describe(), " replaces ", bound_[i]->Describe()));
     }
-    if (!bound_[i] || input.is_assigned) bound_[i] = std::move(input);
+    bound_[i] = std::move(input);
     return absl::OkStatus();
   }
 
@@ -216,9 +223,9 @@ class Binder {
   const Shard shard_;
   const std::vector<ParameterArray> arrays_;
   const absl::flat_hash_map<std::string, int> index_;
+  const absl::flat_hash_set<std::string> result_names_;
   std::vector<std::optional<Input>> bound_;  // As arrays_.
   std::vector<Input> positional_;
-  std::vector<std::pair<int, Input>> fed_back_;  // Each with its position in arrays_.
   std::vector<std::string> unused_;
   std::vector<std::string> notes_;
 };

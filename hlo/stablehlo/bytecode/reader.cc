@@ -143,12 +143,20 @@ class Reader {
     return numbered_[next++] = program_.Define(value);
   }
 
+  // The ops of other dialects have MLIR's own types, whose codes change between its versions. Those
+  // that we know pass their operand on, so its type will do.
+  const Shape* ValueType(Cursor& in, uint64_t index, absl::Span<const ValueId> operands) {
+    if (tables_.IsVhloType(index)) return tables_.TypeAt(in, index);
+    return in.ok() && !operands.empty() ? program_.values[operands[0]].type
+                                        : program_.Keep(Shape());
+  }
+
   void ReadBlock(Cursor& in, Region& region, size_t next) {
     const auto [op_count, has_arguments] = in.UnsignedWithFlag();
     if (has_arguments) {
       in.List([&] {
         const auto [type, has_location] = in.UnsignedWithFlag();
-        const Value argument = {.type = tables_.TypeAt(in, type),
+        const Value argument = {.type = ValueType(in, type, {}),
                                 .location = has_location ? tables_.ReadLocation(in) : nullptr};
         region.arguments.push_back(Define(in, argument, next));
       });
@@ -197,13 +205,14 @@ class Reader {
     }
     if (dictionary != nullptr)
       op.attributes.insert(op.attributes.end(), dictionary->begin(), dictionary->end());
-    absl::InlinedVector<const Shape*, 2> types;
-    if ((mask & kHasResults) != 0) in.List([&] { types.push_back(tables_.ReadType(in)); });
+    absl::InlinedVector<uint64_t, 4> types;
+    if ((mask & kHasResults) != 0) in.List([&] { types.push_back(in.Unsigned()); });
     if ((mask & kHasOperands) != 0) in.List([&] { op.operands.push_back(ReadUse(in)); });
     if ((mask & kHasSuccessors) != 0) in.Fail("an op jumps to another block");
     if ((mask & kHasUseOrders) != 0) SkipUseOrders(in, types.size());
     if ((mask & kHasRegions) != 0) ReadRegions(in, op);
-    for (const Shape* type : types) op.results.push_back(Define(in, {type}, next));
+    for (const uint64_t type : types)
+      op.results.push_back(Define(in, {ValueType(in, type, op.operands)}, next));
   }
 
   ValueId ReadUse(Cursor& in) {

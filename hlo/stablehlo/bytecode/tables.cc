@@ -6,7 +6,6 @@
 
 #include "absl/strings/str_split.h"
 #include "hlojit/hlo/element.h"
-#include "hlojit/hlo/stablehlo/text/value_reader.h"
 #include "hlojit/hlo/stablehlo/types.h"
 
 namespace hlojit::stablehlo {
@@ -47,11 +46,11 @@ void Tables::ReadEntries(Cursor offsets, Cursor entries,
     if (!offsets.InRange(dialect, dialects.size(), "dialect")) return;
     const Encoding own = dialects[dialect] == "vhlo"      ? Encoding::kVhlo
                          : dialects[dialect] == "builtin" ? Encoding::kBuiltin
-                                                          : Encoding::kOtherDialect;
+                                                          : Encoding::kOther;
     offsets.List([&] {
       const auto [size, has_own_encoding] = offsets.UnsignedWithFlag();
       (attributes_.size() < attribute_count ? attributes_ : types_)
-          .push_back({entries.Part(size), has_own_encoding ? own : Encoding::kText});
+          .push_back({entries.Part(size), has_own_encoding ? own : Encoding::kOther});
     });
   }
 }
@@ -255,39 +254,22 @@ absl::StatusOr<Shape> Tables::DecodeVhloType(Cursor& in) {
   }
 }
 
-// Ops of the sdy dialect have these types.
+// Only those that numbers in attributes have.
 absl::StatusOr<Shape> Tables::DecodeBuiltinType(Cursor& in) {
-  std::string name;
-  // clang-format off
-  switch (const uint64_t code = in.Unsigned()) {
-    case 0: {
-      const uint64_t width_and_sign = in.Unsigned();
-      name = absl::StrCat(width_and_sign % 4 == 2 ? "ui" : "i", width_and_sign / 4);
-      break;
-    }
-    case 1:  return Shape(kS64);
-    case 3:  return Shape(kBF16);
-    case 4:  return Shape(kF16);
-    case 5:  return Shape(kF32);
-    case 6:  return Shape(kF64);
-    case 9:  return ComplexOf(*ReadType(in));
-    case 13: return ReadTensorType(in);
-    default: name = absl::StrCat("with MLIR's code ", code);
-  }
-  // clang-format on
-  if (const TypeRow* row = FindType(&TypeRow::text, name)) return Shape(row->type);
-  return Unimplemented("the type ", name, " is not supported");
+  const uint64_t code = in.Unsigned();
+  const uint64_t width_and_sign = code == 0 ? in.Unsigned() : 0;
+  const std::string integer =
+      absl::StrCat(width_and_sign % 4 == 2 ? "ui" : "i", width_and_sign / 4);
+  if (const TypeRow* row = FindType(&TypeRow::text, integer)) return Shape(row->type);
+  if (code == 1) return Shape(kS64);  // An index.
+  if (code == 5 || code == 6) return Shape(code == 5 ? kF32 : kF64);
+  return Unimplemented("a number of the type with MLIR's code ", code, " is not supported");
 }
 
 Shape Tables::DecodeType(Cursor& in, Encoding encoding) {
   absl::StatusOr<Shape> type = Unimplemented("a type of another dialect is not supported");
   if (encoding == Encoding::kVhlo) type = DecodeVhloType(in);
   if (encoding == Encoding::kBuiltin) type = DecodeBuiltinType(in);
-  if (encoding == Encoding::kText) {
-    text::Scanner text(in.rest());
-    type = ValueReader(text, program_).ReadType();
-    in.Check(text.error());
-  }
   in.Check(type.status());
   return std::move(type).value_or(Shape());
 }

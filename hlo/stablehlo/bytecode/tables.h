@@ -23,6 +23,9 @@ class Tables {
   const Attribute* AttributeAt(Cursor& in, uint64_t index);
   const Location* LocationAt(Cursor& in, uint64_t index);
   const Shape* TypeAt(Cursor& in, uint64_t index);
+  bool IsVhloType(uint64_t index) const {
+    return index < types_.size() && types_[index].encoding == Encoding::kVhlo;
+  }
 
   // These read the number too.
   const Attribute* ReadAttribute(Cursor& in) { return AttributeAt(in, in.Unsigned()); }
@@ -30,7 +33,7 @@ class Tables {
   const Shape* ReadType(Cursor& in) { return TypeAt(in, in.Unsigned()); }
 
  private:
-  enum class Encoding : uint8_t { kVhlo, kBuiltin, kText, kOtherDialect };
+  enum class Encoding : uint8_t { kVhlo, kBuiltin, kOther };
   struct Entry {
     Cursor bytes;
     Encoding encoding;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "absl/strings/str_split.h"
+#include "hlojit/hlo/expression.h"
 #include "hlojit/hlo/rules/infer_shape.h"
 #include "hlojit/hlo/rules/rules.h"
 #include "hlojit/hlo/stablehlo/ops/ops.h"
@@ -21,6 +22,11 @@ Instruction* ProductOf(OpContext& c, Opcode opcode, Instruction* lhs, Instructio
   if (absl::StatusOr<Shape> shape = InferShape(*product); shape.ok())
     product->set_shape(*std::move(shape));
   return product;
+}
+
+DotAttrs DotDims(OpContext& c) {
+  return {c.Ints("lhs_batching_dimensions"), c.Ints("lhs_contracting_dimensions"),
+          c.Ints("rhs_batching_dimensions"), c.Ints("rhs_contracting_dimensions")};
 }
 
 bool Contains(absl::string_view labels, char label) { return labels.find(label) != labels.npos; }
@@ -56,9 +62,59 @@ Instruction* Dot(OpContext& c) {
 }
 
 Instruction* DotGeneral(OpContext& c) {
-  const DotAttrs attrs = {c.Ints("lhs_batching_dimensions"), c.Ints("lhs_contracting_dimensions"),
-                          c.Ints("rhs_batching_dimensions"), c.Ints("rhs_contracting_dimensions")};
-  return ProductOf(c, kDot, c.operand(0), c.operand(1), attrs);
+  return ProductOf(c, kDot, c.operand(0), c.operand(1), DotDims(c));
+}
+
+// One dimension of lhs is cut into groups of the given sizes. lhs is repeated for each group, with
+// zeros outside it. If the dimension is summed over, each group gives a result of its own.
+// Otherwise each meets its own part of rhs.
+Instruction* RaggedDot(OpContext& c) {
+  DotAttrs attrs = DotDims(c);
+  Instruction* lhs = c.operand(0);
+  Instruction* sizes = c.operand(2);
+  const int64_t rank = lhs->shape().rank();
+  const DimVector ragged = c.Ints("lhs_ragged_dimensions");
+  if (ragged.size() != 1 || ragged[0] < 0 || ragged[0] >= rank || sizes->shape().is_scalar()) {
+    return c.Fail("ragged_dot needs one ragged dimension, and a list of sizes");
+  }
+  if (std::ranges::count(attrs.lhs_batch, ragged[0]) > 0)
+    return ProductOf(c, kDot, lhs, c.operand(1), attrs);
+  const bool is_summed = std::ranges::count(attrs.lhs_contracting, ragged[0]) > 0;
+
+  // The sizes may differ along the batch, and along the dimensions of its kind before the ragged
+  // one.
+  DimVector mapping;
+  if (sizes->shape().rank() > 1) {
+    const DimVector kind =
+        is_summed ? attrs.lhs_contracting : OtherDims(rank, attrs.lhs_batch, attrs.lhs_contracting);
+    mapping = attrs.lhs_batch;
+    mapping.insert(mapping.end(), kind.begin(), std::ranges::find(kind, ragged[0]));
+  }
+  mapping.push_back(rank);
+  DimVector dims = lhs->dims();
+  dims.push_back(sizes->dims().back());
+  const Shape positions = c.WithDims(sizes->shape(), dims);
+  if (!c.ok()) return nullptr;
+  Window running(sizes->shape().rank());
+  running.back() = {.size = dims.back(), .pad_low = dims.back() - 1};
+  Instruction* totals = c.b.Op(kReduceWindow, {sizes, c.b.Scalar(sizes->type(), 0)},
+                               WindowAttrs{running}, {c.b.Reducer(kAdd, sizes->type())});
+  const Expr position(c.b, c.b.Iota(positions, ragged[0]));
+  const Expr end = Expr(c.b, totals).Broadcast(dims, mapping);
+  const Expr is_inside =
+      (position < end) & (position >= end - Expr(c.b, sizes).Broadcast(dims, mapping));
+  lhs = Select(is_inside, Expr(c.b, lhs).Broadcast(dims, Sequence(rank)), 0).get();
+
+  if (!is_summed) {
+    attrs.lhs_contracting.push_back(rank);
+    std::ranges::copy(c.Ints("rhs_group_dimensions"), std::back_inserter(attrs.rhs_contracting));
+    return ProductOf(c, kDot, lhs, c.operand(1), attrs);
+  }
+  Instruction* product = ProductOf(c, kDot, lhs, c.operand(1), attrs);
+  const int64_t groups = rank - std::ssize(attrs.lhs_contracting);
+  DimVector order = OtherDims(product->shape().rank(), {groups});
+  order.insert(order.begin(), groups);
+  return c.b.Transpose(product, order);
 }
 
 // "ab,bc->ca" is a dot and a transpose. With one operand, the other is the scalar 1.

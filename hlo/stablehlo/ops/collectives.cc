@@ -1,6 +1,7 @@
 // The ops between devices.
 #include <algorithm>
 
+#include "hlojit/hlo/rules/limits.h"
 #include "hlojit/hlo/rules/rules.h"
 #include "hlojit/hlo/stablehlo/ops/ops.h"
 
@@ -29,18 +30,49 @@ CollectiveAttrs GroupAttrs(OpContext& c, DimVector dims = {}) {
           .use_global_device_ids = c.Flag("use_global_device_ids")};
 }
 
-// The result's size along `dim` depends on the number of devices, so the declared one counts.
-Shape Resized(OpContext& c, int i, const Instruction& x, int64_t dim) {
-  const Shape& declared = c.DeclaredType(i);
+// In a group of replicas with all their partitions, HLO keeps each replica's devices together and
+// StableHLO each partition's. Where that order shows, the devices are listed one by one.
+CollectiveAttrs OrderedGroupAttrs(OpContext& c, int64_t dim) {
+  CollectiveAttrs attrs = GroupAttrs(c, {dim});
+  const Module::Config& config = c.b.module().config();
+  const int64_t partitions = config.num_partitions;
+  if (attrs.channel_id == 0 || attrs.use_global_device_ids || partitions == 1 ||
+      config.device_count() > kMaxDevices) {
+    return attrs;
+  }
+  if (attrs.replica_groups.empty()) attrs.replica_groups = {Sequence(config.replica_count)};
+  int64_t listed = 0;
+  for (DimVector& group : attrs.replica_groups) {
+    const DimVector replicas = std::exchange(group, {});
+    const auto exists = [&](int64_t replica) {
+      return replica >= 0 && replica < config.replica_count;
+    };
+    if ((listed += std::ssize(replicas)) > config.replica_count ||
+        !std::ranges::all_of(replicas, exists)) {
+      c.Fail("replica_groups has to list each of the ", config.replica_count, " replicas once");
+    }
+    for (int64_t partition = 0; partition < partitions && c.ok(); ++partition) {
+      for (const int64_t replica : replicas) group.push_back(replica * partitions + partition);
+    }
+  }
+  attrs.use_global_device_ids = true;
+  return attrs;
+}
+
+// `x` with its size along attrs.dims[0] multiplied or divided by that of a group.
+Shape Resized(OpContext& c, int result, const Instruction& x, const CollectiveAttrs& attrs,
+              bool grows) {
+  const Shape& declared = c.DeclaredType(result);
+  const int64_t d = attrs.dims[0];
   DimVector dims = x.dims();
-  if (dim < 0 || dim >= std::min<int64_t>(declared.rank(), x.shape().rank())) return x.shape();
-  dims[dim] = declared.dim(dim);
-  if (const std::vector<DimVector> groups = Rows(c, "replica_groups");
-      dims[dim] == kUnknownSize && !groups.empty() && !groups[0].empty()) {
-    const int64_t size = std::ssize(groups[0]);
-    dims[dim] = c.Find("all_gather_dim") != nullptr
-                    ? std::min(x.dims()[dim], INT64_MAX / size) * size
-                    : x.dims()[dim] / size;
+  if (d < 0 || d >= std::min(declared.rank(), x.shape().rank())) return x.shape();
+  if (declared.dim(d) != kUnknownSize) {
+    dims[d] = declared.dim(d);
+  } else {
+    const int64_t size = attrs.replica_groups.empty()
+                             ? c.b.module().config().replica_count
+                             : std::max<int64_t>(std::ssize(attrs.replica_groups[0]), 1);
+    dims[d] = grows ? std::min(dims[d], INT64_MAX / size) * size : dims[d] / size;
   }
   return c.WithDims(x.shape(), dims);
 }
@@ -68,11 +100,11 @@ Instruction* Exchanged(OpContext& c, Instruction* x, int64_t split, int64_t join
 }  // namespace
 
 Instruction* AllGather(OpContext& c) {
-  const int64_t dim = c.Int("all_gather_dim");
+  const CollectiveAttrs attrs = OrderedGroupAttrs(c, c.Int("all_gather_dim"));
   std::vector<Shape> shapes;
-  for (int i = 0; i < c.operand_count(); ++i) shapes.push_back(Resized(c, i, *c.operand(i), dim));
-  return c.b.OpWithShape(kAllGather, rules::ArrayOrTuple(std::move(shapes)), c.operands(),
-                         GroupAttrs(c, {dim}));
+  for (int i = 0; i < c.operand_count(); ++i)
+    shapes.push_back(Resized(c, i, *c.operand(i), attrs, /*grows=*/true));
+  return c.b.OpWithShape(kAllGather, rules::ArrayOrTuple(std::move(shapes)), c.operands(), attrs);
 }
 
 Instruction* AllReduce(OpContext& c) {
@@ -84,9 +116,9 @@ Instruction* AllReduce(OpContext& c) {
 Instruction* ReduceScatter(OpContext& c) {
   Computation* reducer = c.ClosedRegion();
   if (!c.ok()) return nullptr;
-  const int64_t dim = c.Int("scatter_dimension");
+  const CollectiveAttrs attrs = OrderedGroupAttrs(c, c.Int("scatter_dimension"));
   Instruction* x = InTypesOf(c, *reducer, c.operands())[0];
-  return c.b.OpWithShape(kReduceScatter, Resized(c, 0, *x, dim), {x}, GroupAttrs(c, {dim}),
+  return c.b.OpWithShape(kReduceScatter, Resized(c, 0, *x, attrs, /*grows=*/false), {x}, attrs,
                          {reducer});
 }
 

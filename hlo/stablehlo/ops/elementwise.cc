@@ -26,10 +26,20 @@ Expr AtLeastF32(OpContext& c, Instruction* x) {
 }  // namespace
 
 Instruction* BitcastConvert(OpContext& c) {
-  return c.b.BitcastConvert(c.operand(0), c.DeclaredType().type());
+  Instruction* x = c.operand(0);
+  const ElementType type = c.DeclaredType().type();
+  // HLO has no cast between the two complex types, but c64 is as wide as f64.
+  if (IsComplex(type) && IsComplex(x->type()) && type != x->type())
+    x = c.b.BitcastConvert(x, ElementType::kF64);
+  return c.b.BitcastConvert(x, type);
 }
 
-Instruction* Convert(OpContext& c) { return c.b.Convert(c.operand(0), c.DeclaredType().type()); }
+// Unlike HLO's, it ignores an imaginary part for pred too.
+Instruction* Convert(OpContext& c) {
+  const ElementType type = c.DeclaredType().type();
+  const bool drops_imaginary = IsComplex(c.operand(0)->type()) && !IsComplex(type);
+  return c.b.Convert(drops_imaginary ? c.b.Real(c.operand(0)) : c.operand(0), type);
+}
 
 Instruction* Compare(OpContext& c) {
   CompareAttrs attrs = {

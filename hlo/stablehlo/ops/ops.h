@@ -57,7 +57,7 @@ struct WindowLists {
 Window WindowOf(OpContext& c, const WindowLists& lists);
 
 // algorithms.cc
-Conversion Convolution, Dot, DotGeneral, Einsum, Cholesky, Fft, Rng, RngBitGenerator,
+Conversion Convolution, Dot, DotGeneral, RaggedDot, Einsum, Cholesky, Fft, Rng, RngBitGenerator,
     TriangularSolve;
 template <Opcode opcode>
 Instruction* BatchNorm(OpContext& c) {

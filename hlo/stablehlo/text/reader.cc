@@ -17,6 +17,7 @@ using text::Scanner;
 
 // The attributes whose fields become the op's own.
 constexpr absl::string_view kStructKeys[] = {"dimension_numbers", "dot_dimension_numbers",
+                                             "ragged_dot_dimension_numbers",
                                              "scatter_dimension_numbers"};
 
 // `%name`, or `%name:count` for several results.

@@ -16,8 +16,8 @@ using text::Quoted;
 using text::Scanner;
 
 // StableHLO's attributes of the form #stablehlo.NAME<key = value, ...> that change a result.
-constexpr absl::string_view kStructs[] = {"channel_handle", "dot", "gather", "output_operand_alias",
-                                          "scatter"};
+constexpr absl::string_view kStructs[] = {"channel_handle",       "dot",        "gather",
+                                          "output_operand_alias", "ragged_dot", "scatter"};
 
 }  // namespace
 

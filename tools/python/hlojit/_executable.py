@@ -71,7 +71,10 @@ class Source:
             self._is_proto = path.suffix == ".pb"
         read = _native.read_stablehlo(contents, self._name)
         self._module, arguments, results = read or (
-            contents if isinstance(contents, str) else bytes(contents), [], [])
+            contents if isinstance(contents, str) else bytes(contents),
+            [],
+            [],
+        )
         self.arguments, self.results = _specs(arguments), _specs(results)
         self.is_polymorphic = any(spec and None in spec.shape for spec in self.arguments)
 

@@ -25,7 +25,8 @@ def is_tf_function(f: object) -> bool:
 def _named_tensors(tf: Any, name: str, structure: Any) -> Iterator[tuple[str, Any]]:
     """The tensors in it, each with a path as JAX would write it: batch['image']."""
     kinds = (tf.Tensor, tf.TensorSpec, tf.Variable, np.ndarray, np.generic)
-    for path, leaf in tf.__internal__.nest.flatten_with_tuple_paths(structure):
+    paths = tf.__internal__.nest.yield_flat_paths(structure)
+    for path, leaf in zip(paths, tf.nest.flatten(structure), strict=True):
         if isinstance(leaf, kinds):
             yield name + "".join(f"[{key!r}]" for key in path), leaf
 
@@ -74,7 +75,9 @@ def to_hlo(f: Any, args: Sequence[Any], *, text: bool) -> tuple[bytes, dict[str,
 
     bound = inspect.signature(f.python_function).bind(*args).arguments
     arguments = [path for item in bound.items() for path, _ in _named_tensors(tf, *item)]
-    others = [x.name.removesuffix(":0") if isinstance(x, tf.Variable) else "captured" for x in captured]
+    others = [
+        x.name.removesuffix(":0") if isinstance(x, tf.Variable) else "captured" for x in captured
+    ]
     names = _made_unique(arguments + others)
     is_kept = _find_parameters(tf, f, args, captured)
     kept = [name for name, keep in zip(names, is_kept, strict=True) if keep]
