@@ -1,6 +1,6 @@
-// Broadcasts, reshapes and transposes. Chains of them become one, and a broadcast moves towards its
-// users, so that work is done on the smaller array. Adding dimensions of size 1 counts as a
-// broadcast, which keeps a row's statistics in the shape of the reduce that made them.
+// Broadcasts, reshapes, transposes and concatenations. Chains of them become one, and a broadcast
+// moves towards its users, so that work is done on the smaller array. Adding dimensions of size 1
+// counts as a broadcast, which keeps a row's statistics in the shape of the reduce that made them.
 #include <algorithm>
 #include <vector>
 
@@ -101,6 +101,30 @@ Instruction* SimplifyTranspose(Instruction& transpose, Builder& b) {
   return b.Broadcast(x->operand(0), transpose.dims(), Pick(Inverse(permutation), DimsOf(*x)));
 }
 
+// concatenate(concatenate(a, b), c) => concatenate(a, b, c). The outermost takes in all below it at
+// once, since one level at a time would be quadratic.
+Instruction* FlattenConcatenate(Instruction& outer, Builder& b) {
+  const auto joins_its_user = [&](const Instruction* x) {
+    if (!x->is(Opcode::kConcatenate) || x->uses().size() != 1 || x == x->parent().root())
+      return false;
+    const Instruction& user = *x->uses()[0].user;
+    return user.is(Opcode::kConcatenate) && DimsOf(user) == DimsOf(*x);
+  };
+  if (joins_its_user(&outer) || std::ranges::none_of(outer.operands(), joins_its_user))
+    return nullptr;
+  std::vector<Instruction*> pieces;
+  for (std::vector stack(outer.operands().rbegin(), outer.operands().rend()); !stack.empty();) {
+    Instruction* x = stack.back();
+    stack.pop_back();
+    if (joins_its_user(x)) {
+      stack.insert(stack.end(), x->operands().rbegin(), x->operands().rend());
+    } else {
+      pieces.push_back(x);
+    }
+  }
+  return b.Concatenate(pieces, DimsOf(outer)[0]);
+}
+
 // op(broadcast(x), broadcast(y)) => broadcast(op(x, y)), if one source spans all the others.
 Instruction* SinkBroadcasts(Instruction& op, Builder& b) {
   absl::InlinedVector<BroadcastView, 3> views;
@@ -150,6 +174,8 @@ Instruction* SimplifyViews(Instruction& instruction, Builder& b) {
       return SimplifyReshape(instruction, b);
     case Opcode::kTranspose:
       return SimplifyTranspose(instruction, b);
+    case Opcode::kConcatenate:
+      return FlattenConcatenate(instruction, b);
     case Opcode::kIota:
       return instruction.dims()[instruction.attrs<IotaAttrs>().dim] == 1
                  ? b.Splat(instruction.shape(), 0)

@@ -162,4 +162,4 @@ def test_a_large_constant_is_copied_once(form):
     module = pick.lower(1).as_text() if form == "text" else exported(pick, 1)
     # This limit counts all that the process may write to, and not the file, which it maps.
     plan = hlojit("compile", module, "--emit", "plan", limit=f"--data={table.nbytes * 3 // 2}")
-    assert "s32[25000000]" in plan
+    assert "dynamic-slice" in plan

@@ -27,6 +27,17 @@ std::vector<Instruction*> Scalars(Builder& b, Instruction* list, int64_t count) 
   return scalars;
 }
 
+// Whether both are the same value, which an exporter may have spelt out twice.
+bool AreAlike(const Instruction& a, const Instruction& b, int& budget) {
+  const auto are_alike = [&](const Instruction* x, const Instruction* y) {
+    return AreAlike(*x, *y, budget);
+  };
+  return &a == &b ||
+         (--budget > 0 && (a.has(kMovesData) || a.has(kElementwise) || a.is(kConstant)) &&
+          a.opcode() == b.opcode() && a.shape() == b.shape() && a.attrs() == b.attrs() &&
+          std::ranges::equal(a.operands(), b.operands(), are_alike));
+}
+
 // The three lists as one struct for each dimension.
 template <typename Dim>
 std::vector<Dim> Zipped(OpContext& c, const DimVector& first, const DimVector& second,
@@ -143,9 +154,12 @@ Instruction* RealDynamicSlice(OpContext& c) {
       !std::ranges::all_of(c.KnownInts(*c.operand(3)), is_one)) {
     return Slice(c);
   }
-  const bool adds_sizes = limits->is(kAdd) && std::ranges::count(limits->operands(), starts) == 1;
-  const Shape result = c.ResultShape(
-      0, adds_sizes ? limits->operand(limits->operand(0) == starts ? 1 : 0) : nullptr);
+  const Instruction* sizes = nullptr;
+  for (int i = 0; i < 2 && limits->is(kAdd); ++i) {
+    int budget = 8 * kMaxRank;
+    if (AreAlike(*limits->operand(i), *starts, budget)) sizes = limits->operand(1 - i);
+  }
+  const Shape result = c.ResultShape(0, sizes);
   return c.b.DynamicSlice(c.operand(0), Scalars(c.b, starts, result.rank()), result.dims());
 }
 
