@@ -48,6 +48,19 @@ TEST(CApiTest, PointsAtTheFaultInAModule) {
   EXPECT_EQ(Take(hlojit_compile_text("", 0, nullptr, nullptr)), "3: `executable` is null");
 }
 
+TEST(CApiTest, SpecializesStableHlo) {
+  const std::string_view text = R"(func.func @main(%x: tensor<?xf32> {tf.aliasing_output = 0})
+      -> tensor<?xf32> { %y = stablehlo.add %x, %x : tensor<?xf32>  return %y : tensor<?xf32> })";
+  const hlojit_compile_options options = {
+      .size = sizeof options, .argument_shapes = &kPair, .argument_shape_count = 1};
+  float x[] = {1, 2};
+  EXPECT_EQ(RunInPlace(Compile(text, &options), x), "");
+  EXPECT_THAT(x, testing::ElementsAre(2, 4));
+  hlojit_executable* executable = nullptr;
+  EXPECT_THAT(Take(hlojit_compile_proto(text.data(), text.size(), nullptr, &executable)),
+              HasSubstr("needs the shapes"));
+}
+
 TEST(CApiTest, DonatesAndChecksShapes) {
   const hlojit_donation donation = {0, 0};
   const hlojit_compile_options options = {

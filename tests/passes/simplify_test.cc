@@ -44,6 +44,16 @@ void ExpectCases(PassFunction pass, std::initializer_list<Case> cases, uint32_t 
   for (const Case& c : cases) ExpectRewrite(pass, module(c.before), module(c.after), flags);
 }
 
+TEST(SimplifyTest, FlattensConcatenationsThatNothingElseReads) {
+  ExpectCases(Simplify,
+              {{"n = negate(m) a = concatenate(m, n), dimensions={0} b = concatenate(n, a), "
+                "dimensions={0} r = concatenate(b, m), dimensions={0}",
+                "n = negate(m) r = concatenate(n, m, n, m), dimensions={0}"},
+               {"a = concatenate(v, v), dimensions={0} r = concatenate(a, a), dimensions={0}"},
+               {"a = concatenate(m, m), dimensions={0} c = f32[8,1] iota(), iota_dimension=0 r = "
+                "concatenate(a, c), dimensions={1}"}});
+}
+
 TEST(SimplifyTest, Algebra) {
   ExpectCases(Simplify,
               {

@@ -103,7 +103,8 @@ class Binder {
           absl::StrCat(Quoted(tensor.name), " in ", path, " (", tensor.unreadable, ")"));
       return true;
     });
-    if (!by_name && std::ranges::any_of(tensors, IsResultName, &StoredTensor::name)) {
+    if (!by_name && !tensors.empty() &&
+        std::ranges::all_of(tensors, IsResultName, &StoredTensor::name)) {
       const FedBack fed = FeedBack(tensors, arrays_);
       if (std::ranges::max(fed.positions) >= 0) return AddResults(tensors, fed, path);
     }

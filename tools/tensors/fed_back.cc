@@ -44,8 +44,7 @@ bool IsResultName(absl::string_view name) {
 
 FedBack FeedBack(absl::Span<const StoredTensor> results, absl::Span<const ParameterArray> arrays) {
   std::vector<std::string> result_paths, argument_paths;
-  for (const StoredTensor& result : results)
-    result_paths.push_back(IsResultName(result.name) ? result.name : "");
+  for (const StoredTensor& result : results) result_paths.push_back(result.name);
   for (const ParameterArray& array : arrays) argument_paths.emplace_back(PathOf(array));
   FedBack fed = {std::vector<int>(results.size(), kNone)};
   std::vector<bool> is_fed(arrays.size());
