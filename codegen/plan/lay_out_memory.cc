@@ -14,6 +14,7 @@
 #include <set>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/numeric/int128.h"
 #include "hlojit/codegen/plan/planning.h"
 
 namespace hlojit {
@@ -180,7 +181,8 @@ class MemoryPlanner {
     for (int s = 0; s < std::ssize(kernel.stages); ++s) {
       const Stage& stage = kernel.stages[s];
       nanoseconds += stage.split.nanoseconds;
-      min_rows = std::max(min_rows, stage.split.min_rows * kernel.rows / stage.split.rows);
+      const absl::int128 rows = absl::int128(stage.split.min_rows) * kernel.rows / stage.split.rows;
+      min_rows = std::max(min_rows, static_cast<int64_t>(rows));
       stage_workspace_bytes = std::max(stage_workspace_bytes, stage.workspace_bytes);
       for (const StageBuffer& buffer : stage.buffers) {
         const BufferId id = program_.Find(buffer.id);

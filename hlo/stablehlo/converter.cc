@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "hlojit/hlo/evaluator.h"
+#include "hlojit/hlo/printer.h"
 #include "hlojit/hlo/rules/infer_shape.h"
 #include "hlojit/hlo/rules/limits.h"
 #include "hlojit/hlo/stablehlo/op_context.h"
@@ -54,8 +55,10 @@ const OpRow* NativeComposite(const Operation& op) {
 struct Converter::Frame {
   const Region* region;
   Scope* scope;
-  Function* function = nullptr;      // Null for the region that the stack began with.
-  std::unique_ptr<Scope> own_scope;  // Null if the function is being inlined.
+  // The next three are null for the region that the stack began with.
+  Function* function = nullptr;
+  Specialization* specialization = nullptr;
+  std::unique_ptr<Scope> own_scope;
   size_t next = 0;
 };
 
@@ -90,7 +93,6 @@ std::vector<Instruction*> Converter::ConvertRegion(const Operation& owner, const
     std::vector<Instruction*> operands;
     for (const ValueId id : op.operands) operands.push_back(Import(op, *frame.scope, values_[id]));
     if (op.row == nullptr) Check(op, UnknownOp(op.name));
-    if (open_copies_ > 0 && ++copied_ > kMaxCopiedInstructions) Check(op, TooManyCopies());
     if (!ok()) break;
 
     const OpRow* native = NativeComposite(op);
@@ -103,7 +105,7 @@ std::vector<Instruction*> Converter::ConvertRegion(const Operation& owner, const
       Finish(op, b, first_new, result);
       ++frame.next;
     } else if (Is(op, "call") || Is(op, "composite")) {
-      Call(op, std::move(operands), stack);
+      Call(op, operands, stack);
     } else if (frame.next + 1 < frame.region->ops.size()) {
       Check(op, InvalidArgument(op.row->name, " cannot stand in the middle of a region"));
     } else if (stack.size() > 1) {
@@ -124,48 +126,70 @@ void Converter::Open(const Operation& owner, Frame frame, InstructionSpan argume
   }
   if (stack.size() > kMaxCallDepth) Check(owner, NestedTooDeeply(kMaxCallDepth));
   Bind(owner, frame.region->arguments, arguments, "argument");
+  for (size_t i = 0; i < arguments.size() && ok(); ++i) {
+    if (!arguments[i]->is(kParameter) || arguments[i]->origin() != nullptr) continue;
+    const Value& value = program_.values[frame.region->arguments[i]];
+    arguments[i]->set_name(std::string(value.name));
+    arguments[i]->set_origin(
+        std::make_shared<Origin>(Origin{std::string(value.name), value.range}));
+  }
   stack.push_back(std::move(frame));
 }
 
-void Converter::Call(const Operation& op, std::vector<Instruction*> operands,
-                     std::deque<Frame>& stack) {
+const Literal* Converter::KnownInteger(const Instruction& value) {
+  const bool may_be_size =
+      specializes_ && (IsInteger(value.type()) || value.type() == ElementType::kPred);
+  return may_be_size ? Known(value) : nullptr;
+}
+
+void Converter::Call(const Operation& op, InstructionSpan operands, std::deque<Frame>& stack) {
   Function* function =
       FindFunction(op, Find(op.attributes, Is(op, "call") ? "callee" : "decomposition"));
   if (!ok()) return;
-  Frame& caller = stack.back();
-  if (!specializes_ && function->computation != nullptr) {
-    Builder& b = caller.scope->builder;
-    const int first_new = b.computation().id_limit();
-    Finish(op, b, first_new, b.Call(function->computation, operands));
-    ++caller.next;
-    return;
+  std::string key;
+  for (size_t i = 0; i < operands.size() && specializes_; ++i) {
+    const Literal* known = KnownInteger(*operands[i]);
+    absl::StrAppend(&key, operands[i]->shape().ToString(), known != nullptr ? ToString(*known) : "",
+                    ";");
   }
-  Frame frame = {&function->op->regions[0], caller.scope, function};
-  function->is_open = true;
-  if (!specializes_) {
-    frame.own_scope = std::make_unique<Scope>(
+  Specialization& callee = function->by_arguments[key];
+  if (callee.computation == nullptr) {
+    auto scope = std::make_unique<Scope>(
         Scope{Builder(*module_.AddComputation(std::string(function->name)))});
-    frame.scope = frame.own_scope.get();
-    operands = DeclaredParameters(*function->op, *frame.region, frame.scope->builder);
-  } else if (function->was_inlined) {
-    ++open_copies_;
+    std::vector<Instruction*> arguments;
+    for (const Instruction* operand : operands) {
+      arguments.push_back(scope->builder.Parameter(operand->shape()));
+      if (const Literal* known = KnownInteger(*operand))
+        arguments.back() = scope->builder.Constant(*known);
+    }
+    function->is_open = true;
+    Scope* borrowed = scope.get();
+    return Open(op, {&function->op->regions[0], borrowed, function, &callee, std::move(scope)},
+                arguments, stack);
   }
-  Open(op, std::move(frame), operands, stack);
+  Builder& b = stack.back().scope->builder;
+  const int first_new = b.computation().id_limit();
+  Instruction* result = b.Call(callee.computation, operands);
+  if (const auto& known = callee.known_results; std::ranges::count(known, nullptr) < known.size()) {
+    std::vector<Instruction*> results;
+    for (size_t i = 0; i < known.size(); ++i) {
+      results.push_back(known[i] != nullptr ? b.Constant(*known[i]) : b.GetTupleElement(result, i));
+    }
+    result = Packed(b, results);
+  }
+  Finish(op, b, first_new, result);
+  ++stack.back().next;
 }
 
+// The caller then comes to its call again, and finds the computation.
 void Converter::Return(InstructionSpan results, std::deque<Frame>& stack) {
   const Frame frame = std::move(stack.back());
   stack.pop_back();
+  Builder& b = frame.scope->builder;
+  for (const Instruction* result : results)
+    frame.specialization->known_results.push_back(KnownInteger(*result));
+  frame.specialization->computation = b.Finish(Packed(b, results));
   frame.function->is_open = false;
-  if (frame.own_scope != nullptr) {
-    // The caller comes to the call again, and now finds the computation.
-    Builder& b = frame.scope->builder;
-    frame.function->computation = b.Finish(Packed(b, results));
-    return;
-  }
-  if (std::exchange(frame.function->was_inlined, true)) --open_copies_;
-  const Operation& call = stack.back().region->ops[stack.back().next++];
-  Bind(call, call.results, results, "result");
 }
 
 Converter::Function* Converter::FindFunction(const Operation& user, const Attribute* symbol) {
@@ -180,39 +204,31 @@ Converter::Function* Converter::FindFunction(const Operation& user, const Attrib
   return ok() ? &found->second : nullptr;
 }
 
-std::vector<Instruction*> Converter::DeclaredParameters(const Operation& owner,
-                                                        const Region& region, Builder& b) {
-  const auto origin = std::make_shared<Origin>(Origin{"", owner.range, MetadataOf(owner.location)});
-  std::vector<Instruction*> parameters;
-  for (const ValueId id : region.arguments) {
-    const Value& argument = program_.values[id];
-    if (HasUnknownSize(*argument.type)) {
-      Check(owner, Unimplemented("this region cannot take ", argument.type->ToString()));
-    }
-    parameters.push_back(b.Parameter(*argument.type, std::string(argument.name)));
-    parameters.back()->set_origin(origin);
-  }
-  return parameters;
-}
-
 Computation* Converter::ConvertClosed(const Operation& owner, const Region& region, Scope* outer,
                                       absl::string_view name) {
   Scope scope = {Builder(*module_.AddComputation(std::string(name))), outer};
-  const std::vector<Instruction*> parameters = DeclaredParameters(owner, region, scope.builder);
-  const std::vector<Instruction*> results = ConvertRegion(owner, region, scope, parameters);
-  return ok() ? scope.builder.Finish(Packed(scope.builder, results)) : nullptr;
+  Builder& b = scope.builder;
+  for (const ValueId id : region.arguments) {
+    const Shape& type = program_.TypeOf(id);
+    if (HasUnknownSize(type))
+      Check(owner, Unimplemented("this region cannot take ", type.ToString()));
+    b.Parameter(type);
+  }
+  const std::vector<Instruction*> results =
+      ConvertRegion(owner, region, scope, b.computation().parameters());
+  return ok() ? b.Finish(Packed(b, results)) : nullptr;
 }
 
 Computation* Converter::ConvertFunction(const Operation& user, const Attribute* symbol) {
   Function* function = FindFunction(user, symbol);
   if (!ok()) return nullptr;
-  if (function->computation == nullptr) {
+  if (function->as_declared == nullptr) {
     function->is_open = true;
-    function->computation =
+    function->as_declared =
         ConvertClosed(*function->op, function->op->regions[0], nullptr, function->name);
     function->is_open = false;
   }
-  return function->computation;
+  return function->as_declared;
 }
 
 // `value`, as the computation of `scope` can use it.
@@ -261,6 +277,9 @@ void Converter::Finish(const Operation& op, Builder& b, int first_new, Instructi
   }
   const auto origin = std::make_shared<Origin>(Origin{name, op.range, MetadataOf(op.location)});
   Computation& computation = b.computation();
+  if (specializes_ && !converted_.insert(&op).second)
+    copied_ += std::max(computation.id_limit() - first_new, 1);
+  if (copied_ > kMaxCopiedInstructions) Check(op, TooManyCopies());
   for (int id = first_new; id < computation.id_limit() && ok(); ++id) {
     Instruction& added = *computation.instruction(id);
     if (added.origin() != nullptr) continue;
@@ -268,7 +287,6 @@ void Converter::Finish(const Operation& op, Builder& b, int first_new, Instructi
     Check(op, text::CheckLimits(added.shape()));
     if (ok()) Check(op, InferShape(added).status());
     if (&added == result) added.set_name(name);
-    if (open_copies_ > 0 && id > first_new) ++copied_;
   }
   if (!ok()) return;
   std::vector<Instruction*> results;

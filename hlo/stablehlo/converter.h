@@ -8,15 +8,17 @@
 //
 // %x already has its sizes, so %n is a constant. The iota asks for the value of %s, which the
 // evaluator computes from the instructions built so far, and becomes HLO's static iota. Sizes are
-// passed to functions as arguments, so in such a module each call is inlined. In any other, each
-// function is converted once, and a call stays a call.
+// also passed to functions, so each is converted once for each set of shapes and known integers
+// that it is called with.
 #pragma once
 
 #include <deque>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/container/node_hash_map.h"
 #include "hlojit/hlo/builder.h"
 #include "hlojit/hlo/stablehlo/program.h"
@@ -43,7 +45,7 @@ struct Scope {
 // The first error sticks. Results are meaningless, and may be null, unless ok().
 class Converter {
  public:
-  // With `specializes`, calls are inlined and a branch on a known value is decided.
+  // With `specializes`, known values pass through calls and into regions, and decide branches.
   Converter(const Program& program, Module& module, bool specializes);
 
   const Program& program() const { return program_; }
@@ -66,22 +68,25 @@ class Converter {
   const Literal* Known(const Instruction& instruction);
 
  private:
+  struct Specialization {
+    Computation* computation = nullptr;  // Once it is converted.
+    std::vector<const Literal*> known_results;
+  };
   struct Function {
     absl::string_view name;
     const Operation* op;
-    Computation* computation = nullptr;  // Once it is converted.
+    absl::node_hash_map<std::string, Specialization> by_arguments;
+    Computation* as_declared = nullptr;  // For a custom call that names it.
     bool is_open = false;
-    bool was_inlined = false;
   };
   struct Frame;
 
   Function* FindFunction(const Operation& user, const Attribute* symbol);
   void Open(const Operation& owner, Frame frame, InstructionSpan arguments,
             std::deque<Frame>& stack);
-  void Call(const Operation& op, std::vector<Instruction*> operands, std::deque<Frame>& stack);
+  const Literal* KnownInteger(const Instruction& value);
+  void Call(const Operation& op, InstructionSpan operands, std::deque<Frame>& stack);
   void Return(InstructionSpan results, std::deque<Frame>& stack);
-  std::vector<Instruction*> DeclaredParameters(const Operation& owner, const Region& region,
-                                               Builder& b);
 
   Instruction* Import(const Operation& user, Scope& scope, Instruction* value);
   void Finish(const Operation& op, Builder& b, int first_new, Instruction* result);
@@ -97,8 +102,8 @@ class Converter {
   // By instruction id, as far as anything has asked.
   absl::node_hash_map<const Computation*, std::deque<std::optional<Literal>>> known_;
   int nesting_ = 0;
-  int open_copies_ = 0;  // Functions that are being inlined, and not for the first time.
-  int64_t copied_ = 0;
+  int64_t copied_ = 0;  // The work on ops that have been converted before, for other arguments.
+  absl::flat_hash_set<const Operation*> converted_;  // Only if `specializes_`.
 };
 
 // One value stays bare, and any other number is a tuple.

@@ -98,7 +98,13 @@ absl::Status AddParameters(const Program& program, const JaxExport* exported, En
   const auto add_next = [&] {
     const ValueId id = body.arguments[entry.parameters.size()];
     const Value& argument = program.values[id];
-    const Metadata metadata = MetadataOf(wrapped.contains(id) ? wrapped.at(id) : argument.location);
+    Metadata metadata = MetadataOf(wrapped.contains(id) ? wrapped.at(id) : argument.location);
+    // Outside its jax.export file, a module does not list its platforms, so its caller has to
+    // choose.
+    const Dictionary& attributes =
+        AttributesOf(*entry.function, "arg_attrs", entry.parameters.size());
+    if (const absl::string_view name = StringIn(attributes, "jax.global_constant"); !name.empty())
+      metadata.op_name = std::string(name);
     entry.parameters.push_back(AddParameter(b, *argument.type, argument.range, metadata));
   };
   const size_t kept = exported != nullptr ? exported->kept.size() : 0;

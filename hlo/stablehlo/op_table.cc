@@ -148,8 +148,9 @@ constexpr OpRow kRows[] = {
     {"partition_id", 0, Plain<kPartitionId>, ""},
     {"replica_id", 0, Plain<kReplicaId>, ""},
 
-    // Hints for a partitioner, and the casts that join them to VHLO.
+    // Casts that change no value, and hints for a partitioner.
     {"builtin.unrealized_conversion_cast", kAnyValues, Identity, ""},
+    {"tensor.cast", 1, Identity, ""},
     {"sdy.mesh", 0, Ignored, ""},
     {"sdy.propagation_barrier", kAnyValues, Identity, "allowed_direction"},
     {"sdy.reshard", kAnyValues, Identity, ""},

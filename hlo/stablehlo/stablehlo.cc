@@ -100,6 +100,7 @@ absl::Status Convert(const Program& program, const Entry& entry, Module& module)
       program.Locate(text::CheckLimits(module.entry()->root()->shape()), body.ops.back()));
   if (specializes) {  // What computed the sizes has done its work.
     for (Computation* computation : module.PostOrder()) computation->RemoveDeadInstructions();
+    module.RemoveDeadComputations();
   }
   // Until it is partitioned, a module computes on whole arrays, which one device can do.
   if (module.config().num_partitions > 1 && !HasCollective(module))

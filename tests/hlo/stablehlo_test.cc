@@ -64,7 +64,7 @@ TEST(StableHloTest, RefusesDataThatDoesNotFitItsType) {
   EXPECT_THAT(Constant("dense<[1]>", "1000000000000xi8"), HasSubstr("too short"));
   EXPECT_THAT(Constant(R"(dense<"0x010203">)", "2xi16"), HasSubstr("3 bytes cannot be the data"));
   EXPECT_THAT(Constant(R"(dense<"0x0g">)", "i8"), HasSubstr("more than hex digits"));
-  EXPECT_THAT(Constant("dense_resource<__elided__>", "2xi8"), HasSubstr("{...}"));
+  EXPECT_THAT(Constant("dense_resource<__elided__>", "2xi8"), HasSubstr("was left out"));
 }
 
 TEST(StableHloTest, AnErrorNamesItsPlaceAndCause) {
@@ -145,6 +145,14 @@ TEST(StableHloTest, ListsDevicesWhereItsOrderDiffersFromHlos) {
         return %y : tensor<4xi8> } })")
                             .value();
   EXPECT_THAT(ToString(module), HasSubstr("{{0,2,1,3}}"));
+}
+
+TEST(StableHloTest, ADeclarationMattersOnlyIfItIsCalled) {
+  const std::string start =
+      "func.func private @f(tensor<f32>)\nfunc.func @main(%x: tensor<f32>) { ";
+  EXPECT_TRUE(ParseModule(start + "return }").ok());
+  EXPECT_THAT(ParseModule(start + "call @f(%x) : (tensor<f32>) -> () return }").status().message(),
+              HasSubstr("defines no function 'f'"));
 }
 
 TEST(StableHloTest, LeavesHloAlone) {

@@ -204,7 +204,6 @@ TEST(ParserTest, UnderstandsOlderNames) {
 
 TEST(ParserTest, NamesOtherFormats) {
   const std::pair<std::string, const char*> kFiles[] = {
-      {"module @jit_f { func.func public @main() }", "as_text(\"hlo\")"},
       {"'#loc1 = loc(\"x\")\\nmodule {}'", "print() it"},
       {"{ lambda ; a:f32[]. let in (a,) }", "jaxpr"},
       {"```hlo\nHloModule m", "Markdown"},

@@ -191,6 +191,12 @@ BY_HAND = {
         %y = stablehlo.convert %z : (tensor<2x3xcomplex<f32>>) -> tensor<2x3xi1>""",
         lambda x: np.zeros_like(x, bool),
     ),
+    "complex_bits": (
+        "tensor<2xcomplex<f32>>",
+        """%z = stablehlo.constant dense<(2.0, 0.0)> : tensor<complex<f64>>
+        %y = stablehlo.bitcast_convert %z : (tensor<complex<f64>>) -> tensor<2xcomplex<f32>>""",
+        lambda x: np.array([2], np.complex128).view(np.complex64),
+    ),
     "one_device": (
         "tensor<2x3xf64>",
         f"""%all = "stablehlo.all_gather"(%x)
@@ -237,7 +243,7 @@ def write_seeds():
     binaries += [bytecode(text) for text in texts if "chlo" not in text]
     for function in FUNCTIONS:
         # One result at a time, since a fuzzer gets further with small files.
-        for i in range(len(function(matrix(3, 5)))):
+        for i in range(len(jax.eval_shape(function, matrix(3, 5)))):
             for x in (matrix(3, 5), any_rows()):
                 part = jax.jit(lambda x, f=function, i=i: f(x)[i])
                 file = export.export(part, platforms=("cpu", "tpu") if i == 0 else None)(x)

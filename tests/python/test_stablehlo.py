@@ -67,6 +67,14 @@ def test_one_executable_specializes_to_each_shape(function):
             assert_like(executable(matrix(rows, 5)), jax.jit(function)(matrix(rows, 5)))
 
 
+def test_jit_calls_a_polymorphic_export():
+    def function(x):
+        return x / x.shape[0]
+
+    x = matrix(4, 5)
+    assert_like(hlojit.jit(export.export(jax.jit(function))(any_rows()).call)(x), function(x))
+
+
 def test_threads_share_a_polymorphic_executable():
     executable = hlojit.compile(exported(lambda x: x.sum(axis=0), any_rows()))
     arrays = [matrix(3 + i % 4, 5) for i in range(16)]

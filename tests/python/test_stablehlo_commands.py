@@ -80,19 +80,54 @@ def test_a_step_s_named_results_are_the_next_one_s_inputs(step, extension):
     np.testing.assert_allclose(np.load("last.npz")[f"{key}['w']"], params["w"], 1e-5)
 
 
+W, V = {"w": np.float32([1, 2])}, {"w": np.float32([3, 4])}
+PAIRINGS = {
+    # A step that adds 1 to each argument that it reads, and its first arguments.
+    "loss_first": (lambda w, b: (w.sum(), w + 1, b + 1), [np.ones(2), np.zeros(3)]),
+    "scalars": (lambda a, b: (a + 1, b + 1, a * b), [1.0, 5.0]),
+    "carry": (lambda p, m: ((plus_one(p), plus_one(m)), 0.5), [W, V]),
+    "nested": (lambda p, m: (0.5, {"p": plus_one(p), "m": plus_one(m)}), [W, V]),
+    "dropped_argument": (lambda p, last, m: (plus_one(p), p, plus_one(m)), [W, W, V]),
+    "dropped_leaf": (lambda p: {"p": {"a": 0.5, "w": p["w"] + 1}}, [{"a": 0.5, **W}]),
+}
+
+
+def plus_one(tree):
+    return jax.tree.map(lambda x: x + 1, tree)
+
+
+@pytest.mark.parametrize("name", PAIRINGS)
+def test_each_result_finds_its_argument(name):
+    step, arguments = PAIRINGS[name]
+    module = exported(step, *arguments)
+    np.savez("first.npz", *map(np.float32, jax.tree.leaves(arguments)))
+    hlojit("run", module, "--input", "first.npz", "--named-results", "-o", "state.npz")
+    hlojit("run", module, "--input", "state.npz", "-o", "out.npz")
+    expected = jax.tree.leaves(step(*plus_one(arguments)))
+    np.testing.assert_equal([*np.load("out.npz").values()], expected)
+
+
+@pytest.mark.parametrize(
+    ("step", "inputs", "message"),
+    [
+        (lambda p, m: {"new_p": p, "new_m": m}, [], "clearly meant"),
+        (lambda p, m: (p, m), ["--input", "first.npz"], "still free"),
+        (lambda p, m: (p, m["w"].sum()), [], "none for parameter 1"),
+    ],
+)
+def test_results_are_not_given_to_arguments_in_doubt(step, inputs, message):
+    module = exported(step, W, V)
+    np.savez("first.npz", **{"p.w": W["w"], "m.w": V["w"]})
+    hlojit("run", module, "--input", "first.npz", "--named-results", "-o", "out.npz")
+    assert message in hlojit("run", module, *inputs, "--input", "out.npz", status=1)
+
+
 def test_a_loss_is_not_taken_for_a_learning_rate():
     module = exported(lambda w, rate: (w * rate, w.sum()), matrix(3, 5), 1.0)
     hlojit("run", module, "--named-results", "-o", "out.npz")
     assert "none for parameter 1 (rate)" in hlojit("run", module, "--input", "out.npz", status=1)
     hlojit("run", module, "--input", "out.npz", "--input", "rate=2", "-o", "next.npz")
     assert (np.load("next.npz")["0"] == 2 * np.load("out.npz")["result[0]"]).all()
-
-
-def test_results_never_lose_to_the_first_values_unnoticed():
-    module = exported(lambda w, x: (w + x, x[0]), matrix(3, 5), matrix(3, 5))
-    np.savez("first.npz", w=matrix(3, 5), x=matrix(3, 5))
-    hlojit("run", module, "--input", "first.npz", "--named-results", "-o", "out.npz")
-    assert "twice" in hlojit("run", module, "--input", "first.npz", "--input", "out.npz", status=1)
 
 
 def test_names_stay_text_and_survive_conversion():
@@ -111,7 +146,7 @@ def test_names_stay_text_and_survive_conversion():
 @pytest.mark.parametrize("x", [matrix(3000, 5), any_rows()])
 def test_donations_and_source_lines_carry_over(x):
     def function(scale, x):
-        return scale, jnp.tanh(x)
+        return scale, jnp.cumsum(x, axis=0)
 
     module = export.export(jax.jit(function, donate_argnums=1))(1.0, x).serialize()
     flags = [] if isinstance(x, np.ndarray) else ["--shape", "3000x5"]
@@ -146,6 +181,12 @@ def test_the_limits_on_calls(size):
     assert hlojit("run", chain(9_999, size), *flags).startswith("f32[2]")
     assert "10000 deep" in hlojit("run", chain(50_000, size), *flags, status=1)
     assert "2000000 instructions" in hlojit("run", chain(60, size, calls=2), *flags, status=1)
+
+
+def test_a_function_is_specialized_once_for_each_shape():
+    block = jax.jit(lambda x: jnp.sin(x) / x.shape[0])
+    module = exported(lambda x: (block(block(block(x))), block(x[1:])), any_rows())
+    assert hlojit("opt", module, "--shape", "4x5").count(" sine(") == 2
 
 
 def test_the_limits_on_nesting():

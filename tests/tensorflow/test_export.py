@@ -59,7 +59,8 @@ def test_what_decides_a_shape_is_compiled_in():
         ) - last
 
     arguments = [tf.constant(x) for x in ([1, 2], [2, 1], [5, 6])]
-    captured = hlojit.export(f, *arguments, path="f.hlo")
+    with pytest.warns(UserWarning, match="present value of shape$"):
+        captured = hlojit.export(f, *arguments, path="f.hlo")
     np.savez("in.npz", first=np.int32([10, 20]), last=np.int32([1, 2]), **captured)
     results = run("f.hlo", "in.npz")
     assert results["result[0]"].tolist() == [[30], [60]]
@@ -85,6 +86,27 @@ def test_a_variable_as_an_argument_and_no_result():
     f = tf.function(lambda total, x: total.assign_add(x, read_value=False) and None)
     assert hlojit.export(f, tf.Variable(0.0), tf.constant(1.0), path="f.hlo") == {}
     assert run("f.hlo", "x=2", "total=3") == {"total": 5}
+
+
+def test_a_sparse_gradient_does_not_take_the_next_result_s_name():
+    table = tf.Variable([[1.0, 2.0], [3.0, 4.0]])
+
+    @tf.function
+    def f(i):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(tf.gather(table, i))
+        return {"gradient": tape.gradient(loss, table), "loss": loss}
+
+    np.savez("in.npz", i=np.int32([1]), **hlojit.export(f, np.int32([0]), path="f.hlo"))
+    results = run("f.hlo", "in.npz")
+    assert (results["result['loss']"], results["result['gradient'][0]"].tolist()) == (7, [[1, 1]])
+
+
+def test_a_keras_model_as_it_is():
+    model, x = keras.Sequential([keras.Input((3,)), keras.layers.Dense(2)]), tf.ones((4, 3))
+    np.savez("weights.npz", **hlojit.export(model, x, path="f.pb"))
+    np.save("x.npy", x)
+    np.testing.assert_allclose(run("f.pb", "weights.npz", "x.npy")["result"], model(x), 1e-5, 1e-6)
 
 
 def test_tensorflow_s_stablehlo_runs():

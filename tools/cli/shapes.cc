@@ -46,7 +46,12 @@ absl::Status ApplyFlags(const std::vector<std::string>& given,
                              has_name(flag) ? " names no parameter" : " has no `?` left to fill",
                              ParametersNote(arrays));
     }
-    array->shape = array->shape.WithDims(*DimsIn(flag));
+    const Shape shape = array->shape.WithDims(*DimsIn(flag));
+    if (!IsOpen(*array) && shape != array->shape) {
+      return InvalidArgument("--shape ", flag, ": ", array->Describe(), " is already ",
+                             array->shape.ToString());
+    }
+    array->shape = shape;
   }
   for (ParameterArray& array : arrays) {
     if (IsDropped(array)) array.shape = stablehlo::AtItsSmallest(array.shape);

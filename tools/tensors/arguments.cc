@@ -18,11 +18,11 @@
 namespace hlojit {
 namespace {
 
-// How an input has found its parameter, which decides between two that want the same.
+// How an input has found its parameter, which decides between two that want the same: the later
+// kind wins.
 enum class Claim : uint8_t {
   kKey,
-  kUpdate,   // By a key that is also a result's name, so that an earlier run may have written it.
-  kFedBack,  // As fed_back.h finds.
+  kUpdate,  // By a key that is also a result's name, so that an earlier run may have written it.
   kAssignment,  // By NAME=...
 };
 
@@ -81,6 +81,7 @@ class Binder {
   }
 
   absl::StatusOr<BoundArguments> Finish() {
+    for (const auto& [path, tensors] : results_) HLOJIT_RETURN_IF_ERROR(BindResults(path, tensors));
     HLOJIT_RETURN_IF_ERROR(BindPositional());
     std::vector<Literal> values;
     for (size_t i = 0; i < arrays_.size(); ++i) {
@@ -105,8 +106,8 @@ class Binder {
     });
     if (!by_name && !tensors.empty() &&
         std::ranges::all_of(tensors, IsResultName, &StoredTensor::name)) {
-      const FedBack fed = FeedBack(tensors, arrays_);
-      if (std::ranges::max(fed.positions) >= 0) return AddResults(tensors, fed, path);
+      results_.emplace_back(path, std::move(tensors));
+      return absl::OkStatus();
     }
     if (!by_name && !SortIfNumbered(tensors)) {
       std::vector<std::string> names;
@@ -128,15 +129,24 @@ class Binder {
     return absl::OkStatus();
   }
 
-  absl::Status AddResults(const std::vector<StoredTensor>& tensors, const FedBack& fed,
-                          const std::string& path) {
+  // What an earlier run has written takes the parameters that no input has named.
+  absl::Status BindResults(const std::string& path, const std::vector<StoredTensor>& tensors) {
+    std::vector<bool> is_free;
+    for (const std::optional<Input>& input : bound_) is_free.push_back(!input);
+    const FedBack fed = FeedBack(tensors, arrays_, std::move(is_free));
+    if (std::ranges::max(fed.positions) < 0) {
+      return InvalidArgument(
+          "no result in ", path, " is clearly meant for a parameter that is still free",
+          "\nnote: have the function return a dict, with its arguments' names as keys",
+          ParametersNote(arrays_));
+    }
     if (!fed.guesses.empty()) notes_.push_back(absl::StrCat(path, " gives ", Listed(fed.guesses)));
     for (size_t i = 0; i < tensors.size(); ++i) {
-      Input input = {tensors[i], path, Claim::kFedBack};
+      Input input = {tensors[i], path};
       if (fed.positions[i] < 0) {
         unused_.push_back(input.Describe());
       } else {
-        HLOJIT_RETURN_IF_ERROR(Bind(fed.positions[i], std::move(input)));
+        bound_[fed.positions[i]] = std::move(input);
       }
     }
     return absl::OkStatus();
@@ -159,19 +169,11 @@ class Binder {
   }
 
   absl::Status Bind(int i, Input input) {
-    using enum Claim;
-    if (bound_[i]) {
-      const Claim first = bound_[i]->claim;
-      if (first == kAssignment && input.claim != kAssignment) return absl::OkStatus();
-      if (first == kAssignment ||
-          (first != kFedBack && input.claim != kAssignment && input.claim != kUpdate)) {
-        return InvalidArgument(arrays_[i].Describe(), " is given twice: by ", bound_[i]->Describe(),
-                               " and by ", input.Describe());
-      }
-      if (first == kFedBack)
-        notes_.push_back(absl::StrCat(input.Describe(), " replaces ", bound_[i]->Describe()));
+    if (bound_[i] && bound_[i]->claim == input.claim && input.claim != Claim::kUpdate) {
+      return InvalidArgument(arrays_[i].Describe(), " is given twice: by ", bound_[i]->Describe(),
+                             " and by ", input.Describe());
     }
-    bound_[i] = std::move(input);
+    if (!bound_[i] || bound_[i]->claim <= input.claim) bound_[i] = std::move(input);
     return absl::OkStatus();
   }
 
@@ -227,6 +229,7 @@ class Binder {
   const absl::flat_hash_set<std::string> result_names_;
   std::vector<std::optional<Input>> bound_;  // As arrays_.
   std::vector<Input> positional_;
+  std::vector<std::pair<std::string, std::vector<StoredTensor>>> results_;  // By file.
   std::vector<std::string> unused_;
   std::vector<std::string> notes_;
 };

@@ -15,14 +15,14 @@ namespace hlojit {
 bool IsResultName(absl::string_view name);
 
 struct FedBack {
-  // For each result, a position among the parameters' arrays, or -1.
-  std::vector<int> positions;
+  std::vector<int> positions;        // For each result, one among the parameters' arrays, or -1.
   std::vector<std::string> guesses;  // "result[0] to params", where no name says so.
 };
 
-// A part of the results goes to an argument that has the same keys and shapes, and either its name
-// or, among those that are alike, its turn. Arrays without keys say too little for that, so they go
-// by position, and only as long as all before them have.
-FedBack FeedBack(absl::Span<const StoredTensor> results, absl::Span<const ParameterArray> arrays);
+// A part of the results can go to a free argument that has the same keys and shapes. It does if it
+// has that argument's name. Parts of tuples have no names, so those that are alike go in order, but
+// only if as many arguments are free for them, or else if each stands where its argument does.
+FedBack FeedBack(absl::Span<const StoredTensor> results, absl::Span<const ParameterArray> arrays,
+                 std::vector<bool> is_free);
 
 }  // namespace hlojit

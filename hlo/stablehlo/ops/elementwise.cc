@@ -28,9 +28,10 @@ Expr AtLeastF32(OpContext& c, Instruction* x) {
 Instruction* BitcastConvert(OpContext& c) {
   Instruction* x = c.operand(0);
   const ElementType type = c.DeclaredType().type();
-  // HLO has no cast between the two complex types, but c64 is as wide as f64.
-  if (IsComplex(type) && IsComplex(x->type()) && type != x->type())
-    x = c.b.BitcastConvert(x, ElementType::kF64);
+  // HLO casts a complex number only to and from its own parts.
+  if (IsComplex(type) && IsComplex(x->type()) && type != x->type()) {
+    x = c.b.BitcastConvert(c.b.BitcastConvert(x, ComponentType(x->type())), ComponentType(type));
+  }
   return c.b.BitcastConvert(x, type);
 }
 

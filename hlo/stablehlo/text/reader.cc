@@ -364,7 +364,13 @@ class Reader {
     std::vector<Argument> arguments;
     std::vector<Shape> results;
     List of_arguments, of_results;
-    in_.List('(', ')', [&] { arguments.push_back(ReadArgument(&of_arguments)); });
+    bool is_declaration = false;  // It has only types, and no body.
+    in_.List('(', ')', [&] {
+      if (in_.Peek() == '%') return arguments.push_back(ReadArgument(&of_arguments));
+      is_declaration = true;
+      values_.ReadType();
+      ReadOptionalDictionary();
+    });
     const absl::string_view start = in_.rest().substr(0, 2);
     if (in_.Accept("->") && in_.Peek() != '(') {
       results.push_back(values_.ReadType());
@@ -377,6 +383,7 @@ class Reader {
     op.attributes.emplace_back("arg_attrs", program_.Keep(Attribute{std::move(of_arguments)}));
     op.attributes.emplace_back("res_attrs", program_.Keep(Attribute{std::move(of_results)}));
     if (in_.AcceptWord("attributes")) ReadAttributes(op);
+    if (is_declaration || (arguments.empty() && in_.Peek() != '{')) return;
     const Region& body = op.regions.emplace_back(ReadRegion(std::move(arguments)));
     if (in_.ok() && !body.ops.empty() && body.ops.back().row == FindOp("return")) {
       CheckTypes(start, body.ops.back().operands, results);

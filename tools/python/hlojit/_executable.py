@@ -17,7 +17,7 @@ from . import _native
 # StableHLO (text, bytecode or a jax.export file), HLO text, a serialized HloModuleProto or HloProto,
 # or the path of any of these. An HLO proto's path ends in .pb.
 ModuleLike: TypeAlias = str | bytes | bytearray | os.PathLike[str]
-# For a module with `?` in its types: the shape of each argument.
+# For a module with `?` in its types: the shape of every argument, with a `?` or without.
 Shapes: TypeAlias = Iterable[Iterable[int]] | None
 
 
@@ -79,7 +79,9 @@ class Source:
         self.is_polymorphic = any(spec and None in spec.shape for spec in self.arguments)
 
     def native(self, shapes: Shapes = None) -> _native.Source:
-        dims = None if shapes is None or not self.is_polymorphic else [tuple(s) for s in shapes]
+        if shapes is not None and isinstance(self._module, str | bytes):
+            raise TypeError("`shapes` is for StableHLO; the shapes of HLO are fixed")
+        dims = None if shapes is None else [tuple(shape) for shape in shapes]
         return self._module, self._name, self._is_proto, dims
 
 

@@ -70,7 +70,8 @@ def _subject(
     module: ModuleLike | Callable[..., Any], arguments: Sequence[Any]
 ) -> tuple[_native.Source, Sequence[Any]]:
     if not callable(module):
-        return Source(module).native(shapes_of(arguments)), arguments
+        source = Source(module)
+        return source.native(shapes_of(arguments) if source.is_polymorphic else None), arguments
     text, leaves = _tracing.lower_with_leaves(module, arguments)
     return Source(text, getattr(module, "__name__", None)).native(), leaves
 

@@ -25,9 +25,10 @@ def read_stablehlo(
 # For each result, whether it is a parameter passed on.
 def returned_parameters(source: Source, /) -> list[bool]: ...
 
-# The module as text or a proto. A result past `results` is named after the parameter it updates.
-def with_names(
-    source: Source, parameters: list[str], results: list[str], as_proto: bool, /
+# The module as text or a proto, with new names if there are any. A result past `results` is named
+# after the parameter that it updates.
+def to_hlo(
+    source: Source, as_proto: bool, parameters: list[str] = ..., results: list[str] = ..., /
 ) -> bytes: ...
 def compile(source: Source, options: Options, /) -> Handle: ...
 def load(saved: bytes, threads: int, /) -> Handle: ...

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from . import _tensorflow
-from ._executable import Error, write_whole
+from . import _native, _tensorflow
+from ._executable import Error, Source, write_whole
 
 if TYPE_CHECKING:
     import jax
@@ -122,15 +122,21 @@ def to_hlo(traced: jax.stages.Traced, *, text: bool) -> str | bytes:
     import jax
 
     lowered = traced.lower(lowering_platforms=("cpu",))
-    module = lowered.compiler_ir("hlo")
-    assert module is not None
-    if len(module.program_shape().parameter_shapes()) != len(jax.tree.leaves(traced.args_info)):
+    module: Any = lowered.compiler_ir("stablehlo")
+    functions = {op.name.value: op for op in module.body if op.operation.name == "func.func"}
+    if len(functions["main"].arguments) != len(jax.tree.leaves(traced.args_info)):
         raise Error(
             f"the module of {traced.fun_name} needs more than its arguments: it has an ordered "
             "effect, uses a jax.Ref, or jax_use_simplified_jaxpr_constants is on"
         )
+    if any("?" in str(function.type) for function in functions.values()):
+        # It calls an exported function, whose unknown sizes JAX would leave in the HLO.
+        source = Source(lowered.as_text(debug_info=True), traced.fun_name)
+        hlo = _native.to_hlo(source.native(), not text)
+        return hlo.decode() if text else hlo
     if text:
         return str(lowered.as_text("hlo", debug_info=True))
+    module = lowered.compiler_ir("hlo")
     return bytes(module.as_serialized_hlo_module_proto())
 
 
@@ -152,12 +158,12 @@ def export(f: Callable[..., Any], *args: Any, path: str | os.PathLike[str]) -> d
     each of their leaves, used or not, except for the arguments that `hlojit.jit` has made static.
     What `hlojit.jit` or `jax.jit` donates becomes the module's aliases.
 
-    Of a tf.function, they may be tf.TensorSpecs. The variables and tensors that it has captured
-    become further parameters, and are returned, as NumPy arrays under those parameters' names.
+    Of a tf.function or a Keras model, they may be tf.TensorSpecs. The variables and tensors that it
+    has captured become further parameters, and are returned as NumPy arrays, under their names.
     """
     text = pathlib.Path(path).suffix != ".pb"
     module: str | bytes
-    if _tensorflow.is_tf_function(f):
+    if _tensorflow.is_of_tensorflow(f):
         module, captured = _tensorflow.to_hlo(f, args, text=text)
     else:
         module, captured = to_hlo(_traceable(f, args).trace(args, {}), text=text), {}

@@ -29,7 +29,7 @@ PyObject* Guarded(PyObject*, PyObject* arguments) {
 
 PyMethodDef functions[] = {{"read_stablehlo", Guarded<ReadStableHlo>, METH_VARARGS},
                            {"returned_parameters", Guarded<ReturnedParameters>, METH_VARARGS},
-                           {"with_names", Guarded<WithNames>, METH_VARARGS},
+                           {"to_hlo", Guarded<ToHlo>, METH_VARARGS},
                            {"compile", Guarded<CompileModule>, METH_VARARGS},
                            {"load", Guarded<LoadSaved>, METH_VARARGS},
                            {"save", Guarded<Save>, METH_VARARGS},

@@ -23,8 +23,8 @@ std::vector<Shape> ArgumentShapes(const StableHlo& module, PyObject* dims) {
   std::vector<Shape> shapes = module.argument_shapes();
   if (dims == Py_None) return shapes;
   if (PyList_Size(dims) != std::ssize(shapes)) {
-    Raise(PyExc_TypeError, absl::StrCat("wrong number of arguments: expected ", shapes.size(),
-                                        ", found ", PyList_Size(dims)));
+    Raise(PyExc_TypeError, absl::StrCat("wrong number of arguments, or of their shapes: expected ",
+                                        shapes.size(), ", found ", PyList_Size(dims)));
   }
   for (Py_ssize_t i = 0; i < std::ssize(shapes); ++i) {
     PyArray_Dims sizes = {};
@@ -44,6 +44,30 @@ Ref DescribeWithUnknowns(const std::vector<Shape>& shapes) {
     });
     return Own(Py_BuildValue("NO", PyList_AsTuple(dims.get()), Dtype(shape.type())));
   });
+}
+
+void Rename(Module& module, PyObject* parameters, PyObject* results) {
+  const Computation& entry = *module.entry();
+  Module::Config& config = module.config();
+  std::vector<std::string>& names = config.result_names;
+  names.resize(entry.root()->shape().Leaves().size());
+  if (PyList_Size(parameters) != std::ssize(entry.parameters()) ||
+      PyList_Size(results) + config.aliases.size() != names.size()) {
+    Check(absl::UnimplementedError(
+        "the module's parameters and results are not the function's tensors, "
+        "so they cannot be named; is a variable passed twice?"));
+  }
+  for (Py_ssize_t i = 0; i < PyList_Size(parameters); ++i) {
+    const std::string name(Contents(PyList_GetItem(parameters, i)));
+    entry.parameter(i)->set_name(name);
+    entry.parameter(i)->set_origin(std::make_shared<Origin>(Origin{name, {}, {.op_name = name}}));
+  }
+  for (Py_ssize_t i = 0; i < PyList_Size(results); ++i)
+    names[i] = std::string(Contents(PyList_GetItem(results, i)));
+  for (const Alias& alias : config.aliases) {
+    names.at(alias.result_path.empty() ? 0 : alias.result_path[0]) =
+        entry.parameters().at(alias.operand)->name();
+  }
 }
 
 }  // namespace
@@ -91,31 +115,13 @@ Ref ReturnedParameters(PyObject* arguments) {
               });
 }
 
-Ref WithNames(PyObject* arguments) {
+Ref ToHlo(PyObject* arguments) {
   PyObject *source = nullptr, *parameters = nullptr, *results = nullptr;
   int as_proto = 0;
-  Unpack(arguments, "OO!O!p", &source, &PyList_Type, &parameters, &PyList_Type, &results,
-         &as_proto);
+  Unpack(arguments, "Op|O!O!", &source, &as_proto, &PyList_Type, &parameters, &PyList_Type,
+         &results);
   Module module = TakeModule(source);
-  const Computation& entry = *module.entry();
-  std::vector<std::string>& names = module.config().result_names;
-  names.resize(entry.root()->shape().Leaves().size());
-  if (PyList_Size(parameters) != std::ssize(entry.parameters()) ||
-      PyList_Size(results) > std::ssize(names)) {
-    Check(absl::UnimplementedError(
-        "the module's parameters and results are not the function's tensors"));
-  }
-  for (Py_ssize_t i = 0; i < PyList_Size(parameters); ++i) {
-    const std::string name(Contents(PyList_GetItem(parameters, i)));
-    entry.parameter(i)->set_name(name);
-    entry.parameter(i)->set_origin(std::make_shared<Origin>(Origin{name, {}, {.op_name = name}}));
-  }
-  for (const Alias& alias : module.config().aliases) {
-    names.at(alias.result_path.empty() ? 0 : alias.result_path[0]) =
-        entry.parameters().at(alias.operand)->name();
-  }
-  for (Py_ssize_t i = 0; i < PyList_Size(results); ++i)
-    names[i] = std::string(Contents(PyList_GetItem(results, i)));
+  if (results != nullptr) Rename(module, parameters, results);
   return Bytes(as_proto != 0 ? Value(SerializeModuleProto(module)) : ToString(module));
 }
 

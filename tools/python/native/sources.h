@@ -11,6 +11,6 @@ Module TakeModule(PyObject* source);
 
 Ref ReadStableHlo(PyObject* arguments);
 Ref ReturnedParameters(PyObject* arguments);
-Ref WithNames(PyObject* arguments);
+Ref ToHlo(PyObject* arguments);
 
 }  // namespace hlojit::python
