@@ -9,6 +9,7 @@
 #include <array>
 #include <cstring>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "hlojit/hlo/status.h"
@@ -58,10 +59,14 @@ class TableBuilder {
 
   LaunchTables Build() {
     Reserve(sizeof(ProgramHeader));
+    // The copies of a constant in several loops and branches share their data, and so one place.
+    absl::flat_hash_map<std::pair<const std::byte*, int64_t>, int64_t> constants;
     for (BufferId id = 0; id < std::ssize(program_.buffers); ++id) {
       const PlannedBuffer& buffer = program_.buffers[id];
       if (buffer.location != Location::kConstant) continue;
-      tables_.constant_offsets[id] = Reserve(buffer.bytes);
+      const auto [entry, is_new] = constants.try_emplace({buffer.constant.data(), buffer.bytes});
+      if (is_new) entry->second = Reserve(buffer.bytes);
+      tables_.constant_offsets[id] = entry->second;
     }
     Visit(program_.main);
     const ProgramHeader header{program_.arena_bytes, std::ssize(program_.workspace),
@@ -73,9 +78,8 @@ class TableBuilder {
     for (const auto& [offset, bytes] : pieces_) {
       std::memcpy(data + offset, bytes.data(), bytes.size());
     }
-    for (const auto& [id, offset] : tables_.constant_offsets) {
-      std::memcpy(data + offset, program_.buffers[id].constant.data(), program_.buffers[id].bytes);
-    }
+    for (const auto& [bytes, offset] : constants)
+      std::memcpy(data + offset, bytes.first, bytes.second);
     return std::move(tables_);
   }
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/strings/match.h"
-#include "hlojit/hlo/evaluator.h"
 #include "hlojit/hlo/printer.h"
 #include "hlojit/hlo/rules/infer_shape.h"
 #include "hlojit/hlo/rules/limits.h"
@@ -20,18 +19,8 @@ namespace {
 
 using enum Opcode;
 
-// Enough for a list of sizes or a table of padding, at any rank.
-constexpr int64_t kMaxKnownElements = 2 * kMaxRank;
-
 bool Is(const Operation& op, absl::string_view name) {
   return op.row != nullptr && op.row->name == name;
-}
-
-// Whether the evaluator is sure to finish it at once.
-bool IsQuickToEvaluate(const Instruction& op) {
-  if (!op.shape().is_array() || op.shape().element_count() > kMaxKnownElements) return false;
-  if (op.is(kReduce)) return op.callee()->id_limit() == 3 && op.callee()->root()->has(kElementwise);
-  return op.is(kConstant) || op.is(kIota) || op.has(kElementwise) || op.has(kMovesData);
 }
 
 // A composite that is named after an op of ours is that op, and its decomposition a slower way.
@@ -98,11 +87,10 @@ std::vector<Instruction*> Converter::ConvertRegion(const Operation& owner, const
     const OpRow* native = NativeComposite(op);
     if (native != nullptr || op.row->convert != nullptr) {
       OpContext c(*this, *frame.scope, op, std::move(operands));
-      Instruction* result = native == nullptr
-                                ? c.ConvertAs(*op.row, op.attributes)
-                                : c.ConvertAs(*native, c.GetIfPresent<Dictionary>(
-                                                           "composite_attributes", "a dictionary"));
-      Finish(op, b, first_new, result);
+      const Dictionary& attributes =
+          native != nullptr ? c.GetIfPresent<Dictionary>("composite_attributes", "a dictionary")
+                            : op.attributes;
+      Finish(op, b, first_new, c.ConvertAs(native != nullptr ? *native : *op.row, attributes));
       ++frame.next;
     } else if (Is(op, "call") || Is(op, "composite")) {
       Call(op, operands, stack);
@@ -142,6 +130,7 @@ const Literal* Converter::KnownInteger(const Instruction& value) {
   return may_be_size ? Known(value) : nullptr;
 }
 
+// Builds the call if its callee is converted, and otherwise begins with that.
 void Converter::Call(const Operation& op, InstructionSpan operands, std::deque<Frame>& stack) {
   Function* function =
       FindFunction(op, Find(op.attributes, Is(op, "call") ? "callee" : "decomposition"));
@@ -159,8 +148,9 @@ void Converter::Call(const Operation& op, InstructionSpan operands, std::deque<F
     std::vector<Instruction*> arguments;
     for (const Instruction* operand : operands) {
       arguments.push_back(scope->builder.Parameter(operand->shape()));
-      if (const Literal* known = KnownInteger(*operand))
+      if (const Literal* known = KnownInteger(*operand)) {
         arguments.back() = scope->builder.Constant(*known);
+      }
     }
     function->is_open = true;
     Scope* borrowed = scope.get();
@@ -186,8 +176,9 @@ void Converter::Return(InstructionSpan results, std::deque<Frame>& stack) {
   const Frame frame = std::move(stack.back());
   stack.pop_back();
   Builder& b = frame.scope->builder;
-  for (const Instruction* result : results)
+  for (const Instruction* result : results) {
     frame.specialization->known_results.push_back(KnownInteger(*result));
+  }
   frame.specialization->computation = b.Finish(Packed(b, results));
   frame.function->is_open = false;
 }
@@ -210,8 +201,9 @@ Computation* Converter::ConvertClosed(const Operation& owner, const Region& regi
   Builder& b = scope.builder;
   for (const ValueId id : region.arguments) {
     const Shape& type = program_.TypeOf(id);
-    if (HasUnknownSize(type))
+    if (HasUnknownSize(type)) {
       Check(owner, Unimplemented("this region cannot take ", type.ToString()));
+    }
     b.Parameter(type);
   }
   const std::vector<Instruction*> results =
@@ -239,8 +231,9 @@ Instruction* Converter::Import(const Operation& user, Scope& scope, Instruction*
     Check(user, InvalidArgument("a function cannot use a value from outside"));
     return nullptr;
   }
-  if (const auto found = scope.imports.find(value); found != scope.imports.end())
+  if (const auto found = scope.imports.find(value); found != scope.imports.end()) {
     return found->second;
+  }
   // Bytecode has the constants of all regions at the top of their function.
   const bool is_splat = value->is(kBroadcast) && value->operand(0)->is(kConstant);
   Instruction* inside = nullptr;
@@ -249,7 +242,7 @@ Instruction* Converter::Import(const Operation& user, Scope& scope, Instruction*
   } else if (is_splat) {
     inside = b.computation().AddClone(*value, {Import(user, scope, value->operand(0))});
   } else if (const Literal* known =
-                 specializes_ || scope.captures == nullptr ? Known(*value) : nullptr) {
+                 scope.captures == nullptr ? Known(*value) : KnownInteger(*value)) {
     inside = b.Constant(*known);
   } else if (scope.captures == nullptr) {
     Check(user, Unimplemented("only a loop or a branch can use a value from outside its region, "
@@ -277,8 +270,9 @@ void Converter::Finish(const Operation& op, Builder& b, int first_new, Instructi
   }
   const auto origin = std::make_shared<Origin>(Origin{name, op.range, MetadataOf(op.location)});
   Computation& computation = b.computation();
-  if (specializes_ && !converted_.insert(&op).second)
+  if (specializes_ && !converted_.insert(&op).second) {
     copied_ += std::max(computation.id_limit() - first_new, 1);
+  }
   if (copied_ > kMaxCopiedInstructions) Check(op, TooManyCopies());
   for (int id = first_new; id < computation.id_limit() && ok(); ++id) {
     Instruction& added = *computation.instruction(id);
@@ -317,24 +311,6 @@ void Converter::Bind(const Operation& op, absl::Span<const ValueId> ids, Instruc
     }
     values_[ids[i]] = values[i];
   }
-}
-
-const Literal* Converter::Known(const Instruction& instruction) {
-  std::deque<std::optional<Literal>>& known = known_[&instruction.parent()];
-  // Operands come first, so one sweep serves all questions, and nothing recurses along a chain.
-  while (known.size() <= instruction.id()) {
-    const Instruction& next = *instruction.parent().instruction(static_cast<int>(known.size()));
-    std::optional<Literal>& value = known.emplace_back();
-    const auto is_known = [&](const Instruction* operand) {
-      return known[operand->id()].has_value();
-    };
-    if (!std::ranges::all_of(next.operands(), is_known) || !IsQuickToEvaluate(next)) continue;
-    std::vector<Literal> operands;
-    for (const Instruction* operand : next.operands()) operands.push_back(*known[operand->id()]);
-    if (absl::StatusOr<Literal> result = Evaluate(next, operands); result.ok())
-      value = *std::move(result);
-  }
-  return known[instruction.id()] ? &*known[instruction.id()] : nullptr;
 }
 
 Instruction* Packed(Builder& b, InstructionSpan values) {

@@ -13,7 +13,6 @@
 #pragma once
 
 #include <deque>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +20,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/node_hash_map.h"
 #include "hlojit/hlo/builder.h"
+#include "hlojit/hlo/stablehlo/known_values.h"
 #include "hlojit/hlo/stablehlo/program.h"
 
 namespace hlojit::stablehlo {
@@ -65,7 +65,7 @@ class Converter {
   Computation* ConvertFunction(const Operation& user, const Attribute* symbol);
 
   // The value, if it is small and follows from constants. Otherwise null.
-  const Literal* Known(const Instruction& instruction);
+  const Literal* Known(const Instruction& instruction) { return known_.Of(instruction); }
 
  private:
   struct Specialization {
@@ -99,8 +99,7 @@ class Converter {
   absl::Status error_;
   absl::node_hash_map<absl::string_view, Function> functions_;
   std::vector<Instruction*> values_;  // By ValueId. No function is open twice at once.
-  // By instruction id, as far as anything has asked.
-  absl::node_hash_map<const Computation*, std::deque<std::optional<Literal>>> known_;
+  KnownValues known_;
   int nesting_ = 0;
   int64_t copied_ = 0;  // The work on ops that have been converted before, for other arguments.
   absl::flat_hash_set<const Operation*> converted_;  // Only if `specializes_`.

@@ -54,8 +54,9 @@ absl::StatusOr<const Operation*> MainFunction(const Program& program) {
   std::vector<const Operation*> public_ones;
   for (const Operation& op : program.module.regions[0].ops) {
     if (op.row == nullptr) return program.Locate(UnknownOp(op.name), op);
-    if (IsFunction(op) && StringIn(op.attributes, "sym_visibility") != "private")
+    if (IsFunction(op) && StringIn(op.attributes, "sym_visibility") != "private") {
       public_ones.push_back(&op);
+    }
   }
   if (public_ones.size() == 1) return public_ones[0];
   return InvalidArgument("the module has ", public_ones.size(),
@@ -103,8 +104,9 @@ absl::Status AddParameters(const Program& program, const JaxExport* exported, En
     // choose.
     const Dictionary& attributes =
         AttributesOf(*entry.function, "arg_attrs", entry.parameters.size());
-    if (const absl::string_view name = StringIn(attributes, "jax.global_constant"); !name.empty())
+    if (const absl::string_view name = StringIn(attributes, "jax.global_constant"); !name.empty()) {
       metadata.op_name = std::string(name);
+    }
     entry.parameters.push_back(AddParameter(b, *argument.type, argument.range, metadata));
   };
   const size_t kept = exported != nullptr ? exported->kept.size() : 0;
@@ -165,8 +167,9 @@ absl::StatusOr<Entry> FindEntry(const Program& program, const JaxExport* exporte
 
   Module::Config& config = entry.signature.config();
   const Dictionary& attributes = program.module.attributes;
-  if (const absl::string_view name = StringIn(attributes, "sym_name"); !name.empty())
+  if (const absl::string_view name = StringIn(attributes, "sym_name"); !name.empty()) {
     config.name = std::string(name);
+  }
   config.replica_count = IntegerUnder(attributes, "mhlo.num_replicas").value_or(1);
   config.num_partitions = IntegerUnder(attributes, "mhlo.num_partitions").value_or(1);
   if (std::min(config.replica_count, config.num_partitions) < 1 ||

@@ -36,8 +36,9 @@ const Shape& OpContext::DeclaredType(int i) {
 
 Shape OpContext::ResultShape(int i, const Instruction* sizes) {
   const Shape& type = DeclaredType(i);
-  if (!HasUnknownSize(type) && (sizes == nullptr || converter.Known(*sizes) == nullptr))
+  if (!HasUnknownSize(type) && (sizes == nullptr || converter.Known(*sizes) == nullptr)) {
     return type;
+  }
   if (sizes != nullptr) return WithDims(type, KnownInts(*sizes));
   Fail("nothing gives the sizes of this op's result, ", type.ToString());
   return Shape(type.type());
@@ -95,8 +96,9 @@ DimVector OpContext::IntsOf(int i, absl::string_view key) {
 }
 
 Computation* OpContext::ClosedRegion(int i, int count) {
-  if (op.regions.size() == count)
+  if (op.regions.size() == count) {
     return converter.ConvertClosed(op, op.regions[i], &scope, "region");
+  }
   Fail("this op has ", op.regions.size(), " regions, but needs ", count);
   return nullptr;
 }

@@ -24,7 +24,8 @@ bool AppendIntegers(const Attribute& attribute, int depth, int64_t& budget, DimV
   }
   const auto* list = As<List>(&attribute);
   return list != nullptr && depth > 0 && std::ranges::all_of(*list, [&](const Attribute* item) {
-           return --budget >= 0 && AppendIntegers(*item, depth - 1, budget, integers);
+           --budget;
+           return budget >= 0 && AppendIntegers(*item, depth - 1, budget, integers);
          });
 }
 

@@ -30,8 +30,9 @@ using stablehlo::Program;
 std::string WithLongLinesCut(absl::string_view text) {
   constexpr size_t kLongest = 1 << 20;
   std::string cut;
-  for (const absl::string_view line : absl::StrSplit(text, '\n'))
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
     absl::StrAppend(&cut, line.substr(0, kLongest), "\n");
+  }
   return cut;
 }
 
@@ -84,13 +85,13 @@ absl::Status Convert(const Program& program, const Entry& entry, Module& module)
   const stablehlo::Region& body = entry.function->regions[0];
   std::vector<Instruction*> arguments;
   for (const Instruction* parameter : entry.parameters) {
-    // The platform's index is s32 or s64.
-    arguments.push_back(parameter != nullptr
-                            ? b.computation().parameter(parameter->attrs<ParameterAttrs>().number)
-                            : b.Scalar(program.TypeOf(body.arguments[0]).type() == ElementType::kS64
-                                           ? ElementType::kS64
-                                           : ElementType::kS32,
-                                       entry.platform));
+    if (parameter != nullptr) {
+      arguments.push_back(b.computation().parameter(parameter->attrs<ParameterAttrs>().number));
+    } else {
+      const bool is_wide = program.TypeOf(body.arguments[0]).type() == ElementType::kS64;
+      arguments.push_back(
+          b.Scalar(is_wide ? ElementType::kS64 : ElementType::kS32, entry.platform));
+    }
   }
   const std::vector<Instruction*> results =
       converter.ConvertRegion(*entry.function, body, scope, arguments);
@@ -103,8 +104,9 @@ absl::Status Convert(const Program& program, const Entry& entry, Module& module)
     module.RemoveDeadComputations();
   }
   // Until it is partitioned, a module computes on whole arrays, which one device can do.
-  if (module.config().num_partitions > 1 && !HasCollective(module))
+  if (module.config().num_partitions > 1 && !HasCollective(module)) {
     module.config().num_partitions = 1;
+  }
   return Verify(module);
 }
 

@@ -89,8 +89,9 @@ TEST(StableHloTest, AnErrorNamesItsPlaceAndCause) {
       {R"(%y = "stablehlo.map"(%x) ({^bb0(%e: tensor<f32>): stablehlo.return %x : T}) : (T) -> T)",
        "a value from outside its region"},
   };
-  for (const auto& [body, message] : cases)
+  for (const auto& [body, message] : cases) {
     EXPECT_THAT(ErrorIn(body), HasSubstr(std::string(message)));
+  }
 }
 
 constexpr absl::string_view kNamed = R"(#x = loc("p['w']")

@@ -204,3 +204,12 @@ def test_a_large_constant_is_copied_once(form):
     # This limit counts all that the process may write to, and not the file, which it maps.
     plan = hlojit("compile", module, "--emit", "plan", limit=f"--data={table.nbytes * 3 // 2}")
     assert "dynamic-slice" in plan
+
+
+def test_branches_share_a_constant():
+    table = np.arange(250_000, dtype=np.int32)
+    branches = [lambda i, k=k: jnp.asarray(table)[i * k] for k in (1, 2, 3)]
+    module = exported(lambda i: jax.lax.switch(i, branches, i), 1)
+    hlojit("compile", module, "--emit", "object", "-o", "model.o")
+    assert table.nbytes < os.path.getsize("model.o") < 2 * table.nbytes
+    assert hlojit("run", module, "--input", "i=2") == "s32[] 6\n"

@@ -105,8 +105,9 @@ class Matcher {
     }
     if (argument.empty()) {
       // Shapes alone cannot tell the tuple of all results from a list of weights.
-      if (part.depth == 1 && !IsLeaf(part) && WithoutNumber(result_keys_[part.begin][1]).empty())
+      if (part.depth == 1 && !IsLeaf(part) && WithoutNumber(result_keys_[part.begin][1]).empty()) {
         return false;
+      }
     } else if (ArgumentAt(start - 1) == argument || ArgumentAt(start + part.count) == argument) {
       return false;
     }

@@ -24,8 +24,9 @@ class Cursor {
   void Check(const absl::Status& status) { error_->Update(status); }
   template <typename... Pieces>
   void Fail(const Pieces&... pieces) {
-    if (ok())
+    if (ok()) {
       *error_ = InvalidArgument("the bytecode is damaged at byte ", offset(), ": ", pieces...);
+    }
   }
 
   absl::string_view Bytes(uint64_t count) {

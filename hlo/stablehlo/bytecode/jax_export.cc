@@ -114,10 +114,12 @@ absl::StatusOr<JaxExport> ReadJaxExport(absl::string_view bytes) {
   Flatbuffer file(bytes);
   const int64_t root = file.Root();
   JaxExport exported = {.bytecode = file.String(file.Field(root, kBytecode))};
-  for (const int64_t item : file.Items(file.Field(root, kPlatforms), 4))
+  for (const int64_t item : file.Items(file.Field(root, kPlatforms), 4)) {
     exported.platforms.push_back(file.String(item));
-  for (const int64_t item : file.Items(file.Field(root, kKept), 2))
+  }
+  for (const int64_t item : file.Items(file.Field(root, kKept), 2)) {
     exported.kept.push_back(file.At<uint16_t>(item));
+  }
 
   // Newer files list each distinct shape once.
   std::vector<int64_t> shapes = file.Items(file.Field(root, kArguments), 4);

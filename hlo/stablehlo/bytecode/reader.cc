@@ -130,8 +130,9 @@ class Reader {
         const absl::string_view name = program_.Keep(
             absl::StrCat(dialects[dialect], ".", tables_.String(in, in.UnsignedWithFlag().value)));
         OpName& op = op_names_.emplace_back(OpName{name, FindOp(name)});
-        if (op.row != nullptr && dialects[dialect] == "vhlo")
+        if (op.row != nullptr && dialects[dialect] == "vhlo") {
           op.properties = PropertyNames(name, *op.row);
+        }
       });
     }
     return dialects;
@@ -174,11 +175,13 @@ class Reader {
     const uint64_t block_count = in.Unsigned();
     if (block_count == 0) return region;
     const uint64_t value_count = in.Unsigned();
-    if (block_count > 1)
+    if (block_count > 1) {
       in.Check(Unimplemented("a region has ", block_count, " blocks; StableHLO allows one"));
+    }
     if (value_count > in.rest().size()) in.Fail("a region cannot have ", value_count, " values");
-    if (++depth_ > kMaxSyntaxDepth)
+    if (++depth_ > kMaxSyntaxDepth) {
       in.Check(InvalidArgument("regions are nested more than ", kMaxSyntaxDepth, " deep"));
+    }
     if (!in.ok()) return region;
     const size_t first = numbered_.size();
     numbered_.resize(first + value_count, kUndefined);
@@ -200,19 +203,22 @@ class Reader {
         (mask & kHasDictionary) != 0 ? As<Dictionary>(tables_.ReadAttribute(in)) : nullptr;
     if ((mask & kHasProperties) != 0) {
       const uint64_t properties = in.Unsigned();
-      if (in.InRange(properties, properties_.size(), "set of properties"))
+      if (in.InRange(properties, properties_.size(), "set of properties")) {
         ReadProperties(properties_[properties], name, op);
+      }
     }
-    if (dictionary != nullptr)
+    if (dictionary != nullptr) {
       op.attributes.insert(op.attributes.end(), dictionary->begin(), dictionary->end());
+    }
     absl::InlinedVector<uint64_t, 4> types;
     if ((mask & kHasResults) != 0) in.List([&] { types.push_back(in.Unsigned()); });
     if ((mask & kHasOperands) != 0) in.List([&] { op.operands.push_back(ReadUse(in)); });
     if ((mask & kHasSuccessors) != 0) in.Fail("an op jumps to another block");
     if ((mask & kHasUseOrders) != 0) SkipUseOrders(in, types.size());
     if ((mask & kHasRegions) != 0) ReadRegions(in, op);
-    for (const uint64_t type : types)
+    for (const uint64_t type : types) {
       op.results.push_back(Define(in, {ValueType(in, type, op.operands)}, next));
+    }
   }
 
   ValueId ReadUse(Cursor& in) {
@@ -227,10 +233,12 @@ class Reader {
       const auto [symbol, is_present] = in.UnsignedWithFlag();
       if (is_present) op.attributes.emplace_back("sym_name", tables_.AttributeAt(in, symbol));
     }
-    for (const absl::string_view key : name.properties)
+    for (const absl::string_view key : name.properties) {
       op.attributes.emplace_back(key, tables_.ReadAttribute(in));
-    if (!name.properties.empty() && !in.AtEnd())
+    }
+    if (!name.properties.empty() && !in.AtEnd()) {
       in.Fail("the op has more attributes than its version has");
+    }
   }
 
   void ReadRegions(Cursor& in, Operation& op) {

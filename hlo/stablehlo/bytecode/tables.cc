@@ -64,8 +64,9 @@ const T* Tables::Decoded(Cursor& in, std::vector<Entry>& entries, uint64_t index
                          const T* Entry::* slot, T (Tables::*decode)(Cursor&, Encoding)) {
   // A cycle ends here too.
   if (depth_ > kMaxSyntaxDepth) in.Fail("entries are nested more than ", kMaxSyntaxDepth, " deep");
-  if (!in.InRange(index, entries.size(), &entries == &types_ ? "type" : "attribute"))
+  if (!in.InRange(index, entries.size(), &entries == &types_ ? "type" : "attribute")) {
     return program_.Keep(T());
+  }
   Entry& entry = entries[index];
   if (entry.*slot == nullptr) {
     Cursor bytes = entry.bytes;
@@ -119,8 +120,9 @@ Attribute Tables::ReadDictionary(Cursor& in) {
 
 Attribute Tables::ReadNumber(Cursor& in) {
   const Shape& type = *ReadType(in);
-  if (!type.is_scalar() || IsComplex(type.type()))
+  if (!type.is_scalar() || IsComplex(type.type())) {
     in.Fail("a number has the type ", type.ToString());
+  }
   if (!in.ok()) return {};
   const uint64_t bits = BitWidth(type.type()) <= 8 ? in.Byte() : in.Signed();
   return {Number{type.type(), Element::FromBits(type.type(), bits).Number()}};

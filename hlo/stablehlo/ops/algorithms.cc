@@ -19,8 +19,9 @@ Instruction* ProductOf(OpContext& c, Opcode opcode, Instruction* lhs, Instructio
                        Attrs attrs) {
   Instruction* product =
       c.b.OpWithShape(opcode, Shape(c.DeclaredType().type()), {lhs, rhs}, std::move(attrs));
-  if (absl::StatusOr<Shape> shape = InferShape(*product); shape.ok())
+  if (absl::StatusOr<Shape> shape = InferShape(*product); shape.ok()) {
     product->set_shape(*std::move(shape));
+  }
   return product;
 }
 
@@ -77,8 +78,9 @@ Instruction* RaggedDot(OpContext& c) {
   if (ragged.size() != 1 || ragged[0] < 0 || ragged[0] >= rank || sizes->shape().is_scalar()) {
     return c.Fail("ragged_dot needs one ragged dimension, and a list of sizes");
   }
-  if (std::ranges::count(attrs.lhs_batch, ragged[0]) > 0)
+  if (std::ranges::count(attrs.lhs_batch, ragged[0]) > 0) {
     return ProductOf(c, kDot, lhs, c.operand(1), attrs);
+  }
   const bool is_summed = std::ranges::count(attrs.lhs_contracting, ragged[0]) > 0;
 
   // The sizes may differ along the batch, and along the dimensions of its kind before the ragged

@@ -47,8 +47,8 @@ CollectiveAttrs OrderedGroupAttrs(OpContext& c, int64_t dim) {
     const auto exists = [&](int64_t replica) {
       return replica >= 0 && replica < config.replica_count;
     };
-    if ((listed += std::ssize(replicas)) > config.replica_count ||
-        !std::ranges::all_of(replicas, exists)) {
+    listed += std::ssize(replicas);
+    if (listed > config.replica_count || !std::ranges::all_of(replicas, exists)) {
       c.Fail("replica_groups has to list each of the ", config.replica_count, " replicas once");
     }
     for (int64_t partition = 0; partition < partitions && c.ok(); ++partition) {
@@ -102,8 +102,9 @@ Instruction* Exchanged(OpContext& c, Instruction* x, int64_t split, int64_t join
 Instruction* AllGather(OpContext& c) {
   const CollectiveAttrs attrs = OrderedGroupAttrs(c, c.Int("all_gather_dim"));
   std::vector<Shape> shapes;
-  for (int i = 0; i < c.operand_count(); ++i)
+  for (int i = 0; i < c.operand_count(); ++i) {
     shapes.push_back(Resized(c, i, *c.operand(i), attrs, /*grows=*/true));
+  }
   return c.b.OpWithShape(kAllGather, rules::ArrayOrTuple(std::move(shapes)), c.operands(), attrs);
 }
 

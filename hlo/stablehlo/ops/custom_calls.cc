@@ -54,8 +54,9 @@ class ConfigPrinter {
   void Append(const Attribute& attribute) {
     // Bytecode shares attributes, so a few bytes can stand for any amount of text.
     constexpr size_t kMaxBytes = 1 << 26;
-    if (text_.size() > kMaxBytes)
+    if (text_.size() > kMaxBytes) {
       c_.Fail("this call's options take more than ", kMaxBytes, " bytes");
+    }
     if (c_.ok()) std::visit([&](const auto& value) { Append(value); }, attribute.value);
   }
 
@@ -156,9 +157,10 @@ std::vector<Alias> Aliases(OpContext& c) {
     };
     const DimVector operand = field("operand_index");
     if (operand.size() != 1) c.Fail("each of output_operand_aliases needs an operand_index");
-    if (c.ok())
+    if (c.ok()) {
       aliases.push_back(
           {field("output_tuple_indices"), operand[0], field("operand_tuple_indices")});
+    }
   }
   return aliases;
 }

@@ -119,14 +119,16 @@ void BroadcastOperands(OpContext& c) {
     mapping.erase(mapping.begin(), mapping.end() - x->shape().rank());
     if (mapping.size() < rank && mapping.size() == stated.size()) mapping = stated;
     for (size_t d = 0; d < mapping.size(); ++d) {
-      if (mapping[d] >= 0 && mapping[d] < rank && x->dims()[d] != 1)
+      if (mapping[d] >= 0 && mapping[d] < rank && x->dims()[d] != 1) {
         dims[mapping[d]] = x->dims()[d];
+      }
     }
   }
   dims = c.WithDims(c.operand(0)->shape(), dims).dims();
   std::vector<Instruction*> operands;
-  for (int i = 0; i < c.operand_count(); ++i)
+  for (int i = 0; i < c.operand_count(); ++i) {
     operands.push_back(Stretched(c, c.operand(i), dims, mappings[i]));
+  }
   c.set_operands(std::move(operands));
 }
 

@@ -22,8 +22,9 @@ DimVector Range(int64_t first, int64_t end) {
 
 std::vector<Instruction*> Scalars(Builder& b, Instruction* list, int64_t count) {
   std::vector<Instruction*> scalars;
-  for (int64_t i = 0; i < count; ++i)
+  for (int64_t i = 0; i < count; ++i) {
     scalars.push_back(b.Reshape(b.SliceInDim(list, 0, i, i + 1), {}));
+  }
   return scalars;
 }
 
@@ -32,8 +33,9 @@ bool AreAlike(const Instruction& a, const Instruction& b, int& budget) {
   const auto are_alike = [&](const Instruction* x, const Instruction* y) {
     return AreAlike(*x, *y, budget);
   };
+  --budget;
   return &a == &b ||
-         (--budget > 0 && (a.has(kMovesData) || a.has(kElementwise) || a.is(kConstant)) &&
+         (budget > 0 && (a.has(kMovesData) || a.has(kElementwise) || a.is(kConstant)) &&
           a.opcode() == b.opcode() && a.shape() == b.shape() && a.attrs() == b.attrs() &&
           std::ranges::equal(a.operands(), b.operands(), are_alike));
 }
@@ -47,8 +49,9 @@ std::vector<Dim> Zipped(OpContext& c, const DimVector& first, const DimVector& s
            third.size());
   }
   std::vector<Dim> dims;
-  for (size_t d = 0; d < first.size() && c.ok(); ++d)
+  for (size_t d = 0; d < first.size() && c.ok(); ++d) {
     dims.push_back({first[d], second[d], third[d]});
+  }
   return dims;
 }
 
@@ -108,8 +111,9 @@ Instruction* TorchIndexSelect(OpContext& c) {
   }
   GatherAttrs attrs = {
       {Range(batch, dim), {dim}, {dim}, Sequence(batch), Sequence(batch), index_rank}, x->dims()};
-  for (int64_t d = dim + 1; d < rank; ++d)
+  for (int64_t d = dim + 1; d < rank; ++d) {
     attrs.windows.window_dims.push_back(d - 1 + index_rank - batch);
+  }
   std::fill_n(attrs.slice_sizes.begin(), batch, 1);
   attrs.slice_sizes[dim] = 1;
   return c.b.Gather(x, c.operand(1), std::move(attrs));
@@ -171,14 +175,16 @@ Instruction* GetDimensionSize(OpContext& c) {
   if (d < 0 || d >= shape.rank() || shape.is_dynamic(d)) {
     return c.b.Op(kGetDimensionSize, c.operands(), DimsAttrs{{d}});
   }
-  if (shape.dim(d) > INT32_MAX)
+  if (shape.dim(d) > INT32_MAX) {
     return c.Fail("the size ", shape.dim(d), " does not fit in 32 bits");
+  }
   return c.b.Scalar(ElementType::kS32, shape.dim(d));
 }
 
 Instruction* SetDimensionSize(OpContext& c) {
-  if (HasUnknownSize(c.DeclaredType()))
+  if (HasUnknownSize(c.DeclaredType())) {
     return c.Fail("the result of this op needs a bound for each `?`");
+  }
   return c.b.Op(kSetDimensionSize, c.operands(), DimsAttrs{{c.Int("dimension")}});
 }
 

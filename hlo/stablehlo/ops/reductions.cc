@@ -41,9 +41,10 @@ Window WindowOf(OpContext& c, const WindowLists& lists) {
   const size_t rank = lists.sizes.size();
   const auto entry = [&](const DimVector& list, size_t i, size_t length, int64_t otherwise) {
     if (list.size() == length) return list[i];
-    if (!list.empty())
+    if (!list.empty()) {
       c.Fail("a window of ", rank, " dimensions needs lists of ", length, " entries, not ",
              list.size());
+    }
     return otherwise;
   };
   Window window;

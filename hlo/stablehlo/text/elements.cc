@@ -31,8 +31,9 @@ uint64_t ReadBits(Scanner& in, ElementType type) {
   const int base = absl::ConsumePrefix(&digits, "0x") ? 16 : 10;
   uint64_t magnitude = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), magnitude, base);
-  if (digits.empty() || end != digits.end())
+  if (digits.empty() || end != digits.end()) {
     in.Expected(absl::StrCat("a number of the type ", Name(type)));
+  }
   const uint64_t all_ones = ~uint64_t{0} >> (64 - BitWidth(type));
   if (error != std::errc() || magnitude > (!is_negative     ? all_ones
                                            : IsSigned(type) ? all_ones / 2 + 1

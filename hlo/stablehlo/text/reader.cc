@@ -82,8 +82,9 @@ class Reader {
     const absl::string_view start = in_.rest();
     const auto found = names_.find(ReadName());
     const int64_t index = in_.Accept('#') ? in_.Integer() : 0;
-    if (found != names_.end() && index >= 0 && index < found->second.count)
+    if (found != names_.end() && index >= 0 && index < found->second.count) {
       return found->second.first + index;
+    }
     in_.Fail(in_.Since(start), Quoted(in_.Since(start)), " is not a value that is defined above");
     return 0;
   }
@@ -159,15 +160,17 @@ class Reader {
     std::vector<Shape> types = is_generic ? ReadGeneric(op) : ReadPretty(op, count);
     op.location = values_.ReadOptionalLocation();
     if (groups.empty()) groups.push_back({"", count = std::ssize(types)});
-    if (count != types.size())
+    if (count != types.size()) {
       in_.Fail(written, "this op has ", count, " results, but the types of ", types.size());
+    }
     if (!in_.ok()) return op;
     auto type = types.begin();
     for (const auto& [name, size] : groups) {
       if (!name.empty()) Name(name, size);
       const absl::string_view kept = name.empty() ? name : program_.Keep(name.substr(1));
-      for (int64_t i = 0; i < size; ++i)
+      for (int64_t i = 0; i < size; ++i) {
         op.results.push_back(program_.Define({program_.Keep(std::move(*type++)), kept}));
+      }
     }
     return op;
   }
@@ -179,8 +182,9 @@ class Reader {
     for (const auto& [key, value] : entries) {
       const auto* fields = As<Dictionary>(value);
       if (fields != nullptr && key == "channel_handle") {
-        if (const Attribute* handle = Find(*fields, "handle"))
+        if (const Attribute* handle = Find(*fields, "handle")) {
           op.attributes.emplace_back("channel_id", handle);
+        }
       } else if (fields != nullptr && op.row != nullptr &&
                  std::ranges::count(kStructKeys, key) > 0) {
         for (const auto& [field, item] : *fields) Set(op, field, item, start.substr(0, 1));
@@ -276,8 +280,9 @@ class Reader {
     // Where types are left out, those that are given are the last ones.
     const absl::string_view start = in_.rest();
     std::vector<Shape> types = ReadBareTypes();
-    if (op.row->name == "return" || absl::StartsWith(in_.rest(), "->"))
+    if (op.row->name == "return" || absl::StartsWith(in_.rest(), "->")) {
       CheckTypes(start, op.operands, types);
+    }
     if (in_.Accept("->")) return values_.ReadTypes();
     if (in_.AcceptWord("to")) return ReadBareTypes();
     types.erase(types.begin(), types.end() - std::min(result_count, std::ssize(types)));
@@ -308,8 +313,9 @@ class Reader {
       const absl::string_view name = AttributeSpelled(*op.row, absl::StrCat(bare_values++));
       if (name.empty()) in_.Expected("an operand, as %name");
       op.attributes.emplace_back(name, values_.ReadAttribute(/*numbers_have_types=*/false));
-      if (absl::StartsWith(start, "\"") && in_.Peek() == '%')
+      if (absl::StartsWith(start, "\"") && in_.Peek() == '%') {
         ReadItem(op, bare_values);  // A composite.
+      }
     }
   }
 
@@ -401,8 +407,9 @@ class Reader {
     const absl::string_view start = in_.rest();
     std::vector<Shape> types = in_.Accept(':') ? ReadBareTypes() : std::vector<Shape>();
     CheckTypes(start, op.operands, types);
-    for (size_t i = 0; i < state.size() && in_.ok(); ++i)
+    for (size_t i = 0; i < state.size() && in_.ok(); ++i) {
       state[i].value.type = program_.Keep(types[i]);
+    }
     if (in_.AcceptWord("attributes")) ReadAttributes(op);
     for (const char* keyword : {"cond", "do"}) {
       in_.Expect(keyword);
@@ -483,11 +490,13 @@ class Reader {
 
 bool IsMlirText(absl::string_view text) {
   Scanner in(text);
-  if (in.Accept('#') || in.Accept('!'))
+  if (in.Accept('#') || in.Accept('!')) {
     return !in.AfterSpace() && !in.Word("").empty() && in.Accept('=');
+  }
   if (in.Accept("\"builtin.module\"") || in.Accept("\"func.func\"")) return true;
-  if (in.AcceptWord("func.func") || in.AcceptWord("builtin.module") || in.AcceptWord("sdy.mesh"))
+  if (in.AcceptWord("func.func") || in.AcceptWord("builtin.module") || in.AcceptWord("sdy.mesh")) {
     return true;
+  }
   if (!in.AcceptWord("module")) return false;
   // HLO may begin with a computation named `module`, whose first word is followed by '='.
   if (!in.Accept('{')) return in.Peek() == '@' || in.PeekWord() == "attributes";

@@ -175,8 +175,9 @@ Attribute ValueReader::ReadNumber(bool has_type) {
   const absl::string_view digits = in_.Take(in_.PeekNumber().size());
   Shape type(absl::StrContains(digits, '.') ? ElementType::kF64 : ElementType::kS64);
   if (has_type && in_.Accept(':')) type = ReadType();
-  if (!type.is_scalar() || IsComplex(type.type()))
+  if (!type.is_scalar() || IsComplex(type.type())) {
     in_.Fail(in_.Since(start), "a number cannot have this type");
+  }
   if (!in_.ok()) return {};
   const Element element = {type.type(), ReadElement(at_number, type.type())};
   in_.Check(at_number.error_place(), at_number.error());
@@ -215,8 +216,9 @@ const Attribute* ValueReader::ReadAttribute(bool numbers_have_types) {
   } else if (in_.AcceptWord("dense")) {
     in_.Expect('<');
     Scanner at_elements = in_;
-    if (in_.Take(in_.rest().find('>')); !in_.Accept('>'))
+    if (in_.Take(in_.rest().find('>')); !in_.Accept('>')) {
       in_.Fail(start.substr(0, 6), "this '<' is never closed");
+    }
     in_.Expect(':');
     const Shape type = ReadType();
     if (in_.ok()) attribute.value = ReadDenseElements(at_elements, type);
@@ -225,8 +227,9 @@ const Attribute* ValueReader::ReadAttribute(bool numbers_have_types) {
   } else if (in_.AcceptWord("array")) {
     in_.Expect('<');
     const Shape element = ReadType();
-    if (!element.is_scalar() || IsComplex(element.type()))
+    if (!element.is_scalar() || IsComplex(element.type())) {
       in_.Fail(in_.Since(start), "an array holds real numbers");
+    }
     std::vector<uint64_t> bits;
     while (in_.Accept(bits.empty() ? ':' : ',')) bits.push_back(ReadElement(in_, element.type()));
     in_.Expect('>');

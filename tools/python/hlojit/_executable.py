@@ -14,8 +14,8 @@ import numpy as np
 
 from . import _native
 
-# StableHLO (text, bytecode or a jax.export file), HLO text, a serialized HloModuleProto or HloProto,
-# or the path of any of these. An HLO proto's path ends in .pb.
+# StableHLO (text, bytecode or a jax.export file), HLO text, a serialized HloModuleProto or
+# HloProto, or the path of any of these. An HLO proto's path ends in .pb.
 ModuleLike: TypeAlias = str | bytes | bytearray | os.PathLike[str]
 # For a module with `?` in its types: the shape of every argument, with a `?` or without.
 Shapes: TypeAlias = Iterable[Iterable[int]] | None
@@ -69,13 +69,12 @@ class Source:
             path = pathlib.Path(module)
             contents, self._name = path.read_bytes(), name or str(path)
             self._is_proto = path.suffix == ".pb"
-        read = _native.read_stablehlo(contents, self._name)
-        self._module, arguments, results = read or (
-            contents if isinstance(contents, str) else bytes(contents),
-            [],
-            [],
-        )
-        self.arguments, self.results = _specs(arguments), _specs(results)
+        self._module: str | bytes | _native.StableHlo
+        if read := _native.read_stablehlo(contents, self._name):
+            self._module, self.arguments, self.results = read[0], _specs(read[1]), _specs(read[2])
+        else:
+            self._module = contents if isinstance(contents, str) else bytes(contents)
+            self.arguments = self.results = ()
         self.is_polymorphic = any(spec and None in spec.shape for spec in self.arguments)
 
     def native(self, shapes: Shapes = None) -> _native.Source:

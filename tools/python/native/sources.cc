@@ -62,8 +62,9 @@ void Rename(Module& module, PyObject* parameters, PyObject* results) {
     entry.parameter(i)->set_name(name);
     entry.parameter(i)->set_origin(std::make_shared<Origin>(Origin{name, {}, {.op_name = name}}));
   }
-  for (Py_ssize_t i = 0; i < PyList_Size(results); ++i)
+  for (Py_ssize_t i = 0; i < PyList_Size(results); ++i) {
     names[i] = std::string(Contents(PyList_GetItem(results, i)));
+  }
   for (const Alias& alias : config.aliases) {
     names.at(alias.result_path.empty() ? 0 : alias.result_path[0]) =
         entry.parameters().at(alias.operand)->name();
