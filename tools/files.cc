@@ -52,13 +52,6 @@ absl::Status ViewFile(const std::string& path, absl::FunctionRef<void(absl::stri
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> ReadFile(const std::string& path) {
-  std::string contents;
-  HLOJIT_RETURN_IF_ERROR(
-      ViewFile(path, [&](absl::string_view bytes) { contents = std::string(bytes); }));
-  return contents;
-}
-
 absl::Status WriteFiles(absl::Span<const OutputFile> files) {
   std::vector<std::pair<fs::path, fs::path>> renames;
   std::error_code error;

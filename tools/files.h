@@ -13,7 +13,6 @@ namespace hlojit {
 // `error`, as "PLACE: error: ...". One that has a place keeps it.
 absl::Status ErrorIn(absl::string_view place, const absl::Status& error);
 
-absl::StatusOr<std::string> ReadFile(const std::string& path);
 // A large file is mapped, so that only the parts which `use` looks at are read.
 absl::Status ViewFile(const std::string& path, absl::FunctionRef<void(absl::string_view)> use);
 
@@ -23,8 +22,7 @@ struct OutputFile {
 };
 
 // Replaces no file until all are written in full, under temporary names, which a failure or Ctrl-C
-// removes. A pipe or a device is
-// written directly.
+// removes. A pipe or a device is written directly.
 absl::Status WriteFiles(absl::Span<const OutputFile> files);
 absl::Status WriteFile(std::string path, std::string contents);
 

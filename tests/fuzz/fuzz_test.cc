@@ -76,7 +76,9 @@ TEST(FoundModulesTest, StayMended) {
   for (const auto& file :
        std::filesystem::directory_iterator(HLOJIT_SOURCE_DIR "/tests/fuzz/found")) {
     const auto check = [&] {
-      HLOJIT_ASSIGN_OR_RETURN(const std::string text, ReadFile(file.path()));
+      std::string text;
+      HLOJIT_RETURN_IF_ERROR(
+          ViewFile(file.path(), [&](absl::string_view bytes) { text = std::string(bytes); }));
       HLOJIT_ASSIGN_OR_RETURN(const Module module, ParseModule(text, file.path()));
       return CheckJit(module, MakeTrials(module, 0), {.run = {.threads = 3}});
     };
