@@ -23,10 +23,12 @@ bool AppendIntegers(const Attribute& attribute, int depth, int64_t& budget, DimV
     return true;
   }
   const auto* list = As<List>(&attribute);
-  return list != nullptr && depth > 0 && std::ranges::all_of(*list, [&](const Attribute* item) {
-           --budget;
-           return budget >= 0 && AppendIntegers(*item, depth - 1, budget, integers);
-         });
+  if (list == nullptr || depth == 0) return false;
+  for (const Attribute* item : *list) {
+    if (--budget < 0) return false;
+    if (!AppendIntegers(*item, depth - 1, budget, integers)) return false;
+  }
+  return true;
 }
 
 // JAX writes "mul:"("jit(f)/mul"(callsite("f"("f.py":3:8) at ...))), where any part may be missing.
