@@ -60,6 +60,7 @@ TEST(StableHloTest, ReadsBitsPackedOrAsBytes) {
 
 TEST(StableHloTest, RefusesDataThatDoesNotFitItsType) {
   EXPECT_THAT(Constant("dense<256>", "i8"), HasSubstr("2:31: error: '256' is outside the range"));
+  EXPECT_THAT(Constant("dense<-1.0>", "f8E8M0FNU"), HasSubstr("has no negative numbers"));
   EXPECT_THAT(Constant("dense<[1, 2, 3]>", "2xi8"), HasSubstr("this list has more"));
   EXPECT_THAT(Constant("dense<[1]>", "1000000000000xi8"), HasSubstr("too short"));
   EXPECT_THAT(Constant(R"(dense<"0x010203">)", "2xi16"), HasSubstr("3 bytes cannot be the data"));

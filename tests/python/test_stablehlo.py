@@ -50,6 +50,16 @@ def test_bytecode_of_each_version(minor):
     assert_like(hlojit.compile(module)(x), jax.jit(function)(x))
 
 
+@pytest.mark.parametrize("element", ["f64", "f32", "bf16", "f8E5M2FNUZ", "f8E8M0FNU", "f4E2M1FN"])
+def test_decimals_round_as_in_mlir(element):
+    array = f"tensor<8x{element}>"
+    text = f"""func.func @main() -> {array} {{
+      %0 = stablehlo.constant dense<[0.0, 1.0e-400, 1.0e-60, 8.0e-39, 0.1, 1.5, 2.5, 3.0]> : {array}
+      return %0 : {array}
+    }}"""
+    assert hlojit.compile(text)().tobytes() == hlojit.compile(bytecode(text))().tobytes()
+
+
 @pytest.mark.parametrize("name", samples.BY_HAND)
 def test_ops_that_jax_never_writes(name):
     x, text = matrix(2, 3), samples.module_by_hand(name)

@@ -2,9 +2,11 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "hlojit/hlo/float_bits.h"
 #include "hlojit/hlo/stablehlo/types.h"
 #include "hlojit/hlo/text/literal_syntax.h"
 
@@ -44,6 +46,16 @@ uint64_t ReadBits(Scanner& in, ElementType type) {
   return (is_negative ? -magnitude : magnitude) & all_ones;
 }
 
+// f8E8M0FNU has no zero and no sign. HLO takes such numbers as NaN, but MLIR writes a NaN by its
+// bits, and takes zero as the least value.
+uint64_t ReadDecimal(Scanner& in, ElementType type) {
+  const absl::string_view word = in.PeekNumber();
+  const uint64_t bits = text::ReadFloat(in, type);
+  if (type != ElementType::kF8E8M0FNU || word == "nan") return bits;
+  if (absl::StartsWith(word, "-")) in.Fail(word, Name(type), " has no negative numbers");
+  return std::isnan(DecodeFloat(type, bits)) ? 0 : bits;
+}
+
 void ReadInto(Scanner& in, Literal& array, int64_t i) {
   const ElementType type = array.shape().type();
   if (!IsComplex(type)) return array.SetBits(i, ReadElement(in, type));
@@ -71,7 +83,7 @@ void ReadLists(Scanner& in, Literal& array, int64_t d, int64_t& stored) {
 }  // namespace
 
 uint64_t ReadElement(Scanner& in, ElementType type) {
-  if (IsFloat(type) && !absl::StartsWith(in.rest(), "0x")) return text::ReadFloat(in, type);
+  if (IsFloat(type) && !absl::StartsWith(in.rest(), "0x")) return ReadDecimal(in, type);
   if (type == ElementType::kPred && in.AcceptWord("true")) return 1;
   if (type == ElementType::kPred && in.AcceptWord("false")) return 0;
   return ReadBits(in, type);
