@@ -5,15 +5,16 @@
 set(plugin_headers
     hlo/attrs.h hlo/builder.h hlo/computation.h hlo/custom_call_options.h hlo/element_type.h
     hlo/element_types.def hlo/evaluator.h hlo/instruction.h hlo/literal.h hlo/match.h hlo/module.h
-    hlo/opcode.h hlo/opcodes.def hlo/parser.h hlo/printer.h hlo/proto.h hlo/shape.h hlo/source.h
-    hlo/stablehlo.h hlo/status.h hlo/verifier.h
+    hlo/opcode.h hlo/opcodes.def hlo/parser.h hlo/printer.h hlo/proto.h hlo/shape.h hlo/sharding.h
+    hlo/source.h hlo/stablehlo.h hlo/status.h hlo/verifier.h
     passes/check.h passes/check_rewrite.h passes/float_normalization.h passes/pass.h
     passes/pipeline.h passes/plugin.h passes/rewriter.h passes/testing.h)
 # ...and a host has these too. `PATH=SOURCE` is one whose source is elsewhere in the tree.
 set(public_headers ${plugin_headers}
     hlojit.h=hlojit.h aot.h=runtime/routines/aot.h c_api.h=tools/c/c_api.h
     lab/diagnose.h=tools/lab/diagnose.h lab/search.h=tools/lab/search.h
-    lab/simulate.h=tools/lab/simulate.h
+    lab/simulate.h=tools/lab/simulate.h pjrt/abi.h=tools/pjrt/abi.h
+    pjrt/functions.def=tools/pjrt/functions.def
     runtime/array_view.h runtime/communicator.h runtime/executable.h runtime/half_floats.h
     runtime/host_calls.h runtime/pool.h
     codegen/ahead_of_time.h codegen/compile.h codegen/saved.h)

@@ -1,6 +1,6 @@
 include(CMakePackageConfigHelpers)
 
-set(public_targets plugin aot c hlo passes routines runtime codegen lab library)
+set(public_targets plugin aot c pjrt hlo passes routines runtime codegen lab library)
 if(TARGET hlojit_mpi)
   list(APPEND public_targets mpi)
   set_target_properties(hlojit_mpi_rank PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
@@ -23,6 +23,7 @@ foreach(name ${public_targets})
   install(TARGETS hlojit_${name} EXPORT hlojit-targets
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 endforeach()
+install(TARGETS hlojit_engine EXPORT hlojit-targets)
 set_target_properties(hlojit_library PROPERTIES EXPORT_NAME hlojit)
 file(RELATIVE_PATH bindir_to_libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(hlojit PROPERTIES EXPORT_NAME cli INSTALL_RPATH $ORIGIN/${bindir_to_libdir}

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "hlojit/codegen/link/cache.h"
+#include "hlojit/codegen/link/image.h"
 #include "hlojit/codegen/steps.h"
 #include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/status.h"
@@ -23,6 +24,17 @@ absl::StatusOr<Executable> Compile(const Module& module, const CompileOptions& o
   return ExceptionsToStatus([&]() -> absl::StatusOr<Executable> {
     HLOJIT_ASSIGN_OR_RETURN(const CompileJob job, CheckInputs(module, options));
     return Compile(job);
+  });
+}
+
+absl::StatusOr<Module> OptimizedModule(const Executable& executable,
+                                       const CompileOptions& options) {
+  return ExceptionsToStatus([&]() -> absl::StatusOr<Module> {
+    const ProgramImage* image = executable.program().image.get();
+    if (image == nullptr) return InvalidArgument("only what Compile made has a module");
+    HLOJIT_ASSIGN_OR_RETURN(const CompileInputs::Contents inputs,
+                            CompileInputs(image->inputs.Serialize()).Read(options));
+    return RunHloPasses({inputs.module, inputs.options, image->target, executable.donations()});
   });
 }
 

@@ -44,4 +44,9 @@ struct CompileOptions {
 // the module is ill-formed and Unimplemented, naming the instruction, if the back end lacks an op.
 absl::StatusOr<Executable> Compile(const Module& module, const CompileOptions& options = {});
 
+// The module of `executable` as the passes leave it. An executable does not keep that, so they run
+// again. Of `options`, it reads the extra passes that were used.
+absl::StatusOr<Module> OptimizedModule(const Executable& executable,
+                                       const CompileOptions& options = {});
+
 }  // namespace hlojit

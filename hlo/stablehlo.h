@@ -1,6 +1,6 @@
 // StableHLO as MLIR text, as portable bytecode, or in a jax.export file. ParseModule and
-// ParseModuleProto read all three too, so this header is needed only for a module with `?` in its
-// types, which has to be told the shapes of its arguments.
+// ParseModuleProto read all three too, so this header is needed only for a module's shardings, and
+// for one with `?` in its types, which has to be told the shapes of its arguments.
 #pragma once
 
 #include <memory>
@@ -11,6 +11,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "hlojit/hlo/module.h"
+#include "hlojit/hlo/sharding.h"
 
 namespace hlojit {
 
@@ -30,6 +31,16 @@ class StableHlo {
   // The arrays and tokens that the entry takes and gives, with tuples flattened depth first.
   std::vector<Shape> argument_shapes() const;
   std::vector<Shape> result_shapes() const;
+  // How those lie on the module's partitions: as it says, or where it does not, as we choose.
+  //
+  // A module with a manual computation (JAX's shard_map and pmap) becomes one that each partition
+  // runs on its shards, and the shapes above are theirs. Any other with shardings computes on whole
+  // arrays, and becomes a module of one partition.
+  struct Shardings {
+    std::vector<Sharding> arguments;
+    std::vector<Sharding> results;
+  };
+  absl::StatusOr<Shardings> shardings() const;
   // Whether an argument has an unknown size.
   bool is_polymorphic() const;
 

@@ -15,7 +15,7 @@ struct CallState {
   RunOptions options;  // With the defaults filled in.
   HostCallDispatcher host;
   Buffer allocation;
-  void* scratch = nullptr;        // The allocation, unless a test wants its own memory.
+  void* scratch = nullptr;        // The allocation, unless the host lends its own memory.
   KernelTime* profile = nullptr;  // If set, one for each kernel, to add to.
 };
 

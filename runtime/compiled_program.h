@@ -32,6 +32,7 @@ struct CompiledProgram {
   std::function<std::remove_pointer_t<EntryFunction>> entry;
   std::shared_ptr<const void> code;           // Keeps the machine code alive.
   std::shared_ptr<const ProgramImage> image;  // What it was linked from, and its constants.
+  int64_t code_bytes = 0;                     // Of the image's objects.
 
   std::vector<Shape> argument_shapes;
   std::vector<std::string> argument_names;

@@ -140,13 +140,27 @@ int64_t PreparedCall::scratch_bytes() const {
   return state_->program->arena_bytes + WorkspaceBytes(state_->program->workspace, thread_count());
 }
 
+void PreparedCall::set_scratch(void* memory) { state_->scratch = memory; }
+
 const std::vector<Shape>& Executable::argument_shapes() const { return program_->argument_shapes; }
 const std::vector<Shape>& Executable::result_shapes() const { return program_->result_shapes; }
 bool Executable::has_dynamic_results() const { return program_->has_dynamic_results; }
 const std::vector<Donation>& Executable::donations() const { return program_->donations; }
 int Executable::device_count() const { return program_->device_count; }
+bool Executable::has_loops() const { return program_->has_loops; }
 
-absl::StatusOr<PreparedCall> Executable::Prepare(const RunOptions& options) const {
+ExecutableStatistics Executable::statistics() const {
+  ExecutableStatistics totals = {
+      .code_bytes = program_->code_bytes,
+      .scratch_bytes = program_->arena_bytes + WorkspaceBytes(program_->workspace, 1)};
+  for (const KernelDescription& kernel : program_->kernels) {
+    totals.bytes_accessed += kernel.bytes;
+    totals.product_flops += kernel.flops;
+  }
+  return totals;
+}
+
+absl::StatusOr<PreparedCall> Executable::PrepareWithoutScratch(const RunOptions& options) const {
   const int devices = options.communicator == nullptr ? 1 : options.communicator->device_count();
   if (device_count() > 1 && devices != device_count()) {
     return InvalidArgument("the module is for ", device_count(), " devices, not ", devices,
@@ -166,10 +180,14 @@ absl::StatusOr<PreparedCall> Executable::Prepare(const RunOptions& options) cons
     DefaultThreadPool().Reserve(threads);
     filled.pool = &DefaultThreadPool();
   }
-  PreparedCall call(std::make_unique<CallState>(
+  return PreparedCall(std::make_unique<CallState>(
       CallState{program_, filled, {program_->host_call_sites, program_->custom_calls}}));
+}
+
+absl::StatusOr<PreparedCall> Executable::Prepare(const RunOptions& options) const {
+  HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, PrepareWithoutScratch(options));
   HLOJIT_ASSIGN_OR_RETURN(call.state().allocation, AllocateBuffer(call.scratch_bytes()));
-  call.state().scratch = call.state().allocation.get();
+  call.set_scratch(call.state().allocation.get());
   return call;
 }
 

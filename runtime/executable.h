@@ -39,6 +39,14 @@ struct RunOptions {
   bool (*should_stop)() = nullptr;
 };
 
+// Counted when compiling. The body of a loop counts once.
+struct ExecutableStatistics {
+  int64_t code_bytes = 0;
+  int64_t scratch_bytes = 0;   // On one thread.
+  int64_t bytes_accessed = 0;  // Read and written by the kernels.
+  int64_t product_flops = 0;   // Of the dots and convolutions.
+};
+
 // hlojit's own, as is every member that names them.
 struct CompiledProgram;
 struct CallState;
@@ -59,6 +67,8 @@ class PreparedCall {
 
   int thread_count() const;
   int64_t scratch_bytes() const;
+  // After PrepareWithoutScratch: scratch_bytes() bytes, aligned to 64, for the runs that follow.
+  void set_scratch(void* memory);
 
   CallState& state() { return *state_; }
 
@@ -83,6 +93,9 @@ class Executable {
   const std::vector<Donation>& donations() const;
   // How many devices have to run it together.
   int device_count() const;
+  // Without one, RunOptions::cancel has no effect.
+  bool has_loops() const;
+  ExecutableStatistics statistics() const;
 
   // Reads `arguments` and fills `results`; the caller owns both. A result may be the very buffer of
   // the argument that is donated to it, and overlaps nothing else. Returns InvalidArgument, having
@@ -99,6 +112,8 @@ class Executable {
 
   // For repeated calls. Returns ResourceExhausted if the scratch memory cannot be had.
   absl::StatusOr<PreparedCall> Prepare(const RunOptions& options = {}) const;
+  // The same for a host that lends the scratch memory, so that many executables can share it.
+  absl::StatusOr<PreparedCall> PrepareWithoutScratch(const RunOptions& options = {}) const;
 
   const CompiledProgram& program() const { return *program_; }
 

@@ -34,6 +34,9 @@ using CustomCallFunction = std::function<absl::Status(const CustomCall&)>;
 // By `custom_call_target`.
 using CustomCalls = std::map<std::string, CustomCallFunction, std::less<>>;
 
+// Whether it is a custom call whose target is not built in, so that the host has to implement it.
+bool IsHostCall(const Instruction& op);
+
 // For Interpret and Evaluate: runs these calls, the built-in ones and FFT. `seed` is for `rng`.
 ExternalOpHandler InterpreterHandler(CustomCalls calls = {}, uint64_t seed = 0);
 

@@ -31,7 +31,7 @@ hlojit_tests(runtime hlojit_runtime)
 hlojit_tests(codegen hlojit_codegen)
 hlojit_tests(lab hlojit_lab)
 hlojit_tests(c hlojit_c)
-hlojit_tests(tools hlojit_inspect)
+hlojit_tests(tools hlojit_inspect hlojit_tensors)
 # These fork, and so cannot share a program with tests that start threads.
 hlojit_tests(fuzz hlojit_fuzzer hlojit_tensors)
 add_test(NAME quick_fuzz COMMAND hlojit_fuzz --count 300)

@@ -1,15 +1,17 @@
-hlojit_library(hlojit_tensors files.cc tensors/*.cc)
-target_link_libraries(hlojit_tensors PUBLIC hlojit_hlo PRIVATE absl::cleanup PkgConfig::libzip)
-hlojit_link_llvm(hlojit_tensors support)
+hlojit_library(hlojit_files files.cc)
+target_link_libraries(hlojit_files PUBLIC hlojit_hlo PRIVATE absl::cleanup)
+hlojit_link_llvm(hlojit_files support)
 
-hlojit_library(hlojit_inspect inspect/*.cc)
-target_link_libraries(hlojit_inspect PUBLIC hlojit_tensors)
-hlojit_link_llvm(hlojit_inspect support)
-# The page's template is compiled in, as a string literal.
-file(READ inspect/page.html page)
-file(CONFIGURE OUTPUT page.html.inc CONTENT "R\"html(@page@)html\"" @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS inspect/page.html)
-target_include_directories(hlojit_inspect PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+add_subdirectory(inspect)
+add_subdirectory(engine)
+add_subdirectory(pjrt)
+if(NOT HLOJIT_BUILD_TOOLS)
+  return()  # The Python package needs no more.
+endif()
+
+hlojit_library(hlojit_tensors tensors/*.cc)
+target_link_libraries(hlojit_tensors PUBLIC hlojit_files PRIVATE absl::cleanup PkgConfig::libzip)
+hlojit_link_llvm(hlojit_tensors support)
 
 hlojit_library(hlojit_shrink shrink/*.cc)
 target_link_libraries(hlojit_shrink PUBLIC hlojit_codegen)
@@ -33,7 +35,7 @@ hlojit_link_llvm(hlojit support)
 # Optimizing CLI11 takes far longer than it could ever save.
 set_source_files_properties(cli/command_line.cc PROPERTIES COMPILE_OPTIONS -O0
                             SKIP_PRECOMPILE_HEADERS ON)
-foreach(target hlojit hlojit_tensors hlojit_inspect hlojit_shrink hlojit_fuzzer)
+foreach(target hlojit hlojit_tensors hlojit_shrink hlojit_fuzzer)
   hlojit_precompile(${target} filesystem)
 endforeach()
 # Each shared library and each relocation adds to every start.

@@ -96,6 +96,7 @@ absl::StatusOr<Executable> Link(ProgramImage image, CompiledProgram program,
   HLOJIT_RETURN_IF_ERROR(CheckBound(program.host_call_sites, options.custom_calls));
   program.custom_calls = options.custom_calls;
   program.threads = options.threads;
+  for (const std::string& object : image.objects) program.code_bytes += std::ssize(object);
   program.image = std::make_shared<ProgramImage>(std::move(image));
   HLOJIT_RETURN_IF_ERROR(program.image->objects.empty() ? LinkRoutines(program)
                                                         : LinkCode(program));

@@ -16,4 +16,10 @@ inline DimVector Inverse(DimSpan permutation) {
   return inverse;
 }
 
+// The dimensions from the slowest in memory to the fastest, by the shape's declared layout.
+inline DimVector MemoryOrder(const Shape& shape) {
+  if (shape.layout().empty()) return Sequence(shape.rank());
+  return {shape.layout().rbegin(), shape.layout().rend()};
+}
+
 }  // namespace hlojit

@@ -51,10 +51,11 @@ struct Converter::Frame {
   size_t next = 0;
 };
 
-Converter::Converter(const Program& program, Module& module, bool specializes)
+Converter::Converter(const Program& program, Module& module, bool specializes, bool takes_shards)
     : program_(program),
       module_(module),
       specializes_(specializes),
+      is_repeated_by_partitions_(takes_shards),
       values_(program.values.size()) {
   for (const Operation& op : program.module.regions[0].ops) {
     const auto* name = As<absl::string_view>(Find(op.attributes, "sym_name"));
@@ -106,6 +107,14 @@ std::vector<Instruction*> Converter::ConvertRegion(const Operation& owner, const
   return {};
 }
 
+std::vector<Instruction*> Converter::ConvertManualRegion(const Operation& owner, Scope& scope,
+                                                         InstructionSpan arguments) {
+  const bool outside = std::exchange(is_repeated_by_partitions_, false);
+  std::vector<Instruction*> results = ConvertRegion(owner, owner.regions[0], scope, arguments);
+  is_repeated_by_partitions_ = outside;
+  return results;
+}
+
 void Converter::Open(const Operation& owner, Frame frame, InstructionSpan arguments,
                      std::deque<Frame>& stack) {
   const std::vector<Operation>& ops = frame.region->ops;
@@ -135,7 +144,7 @@ void Converter::Call(const Operation& op, InstructionSpan operands, std::deque<F
   Function* function =
       FindFunction(op, Find(op.attributes, Is(op, "call") ? "callee" : "decomposition"));
   if (!ok()) return;
-  std::string key;
+  std::string key = is_repeated_by_partitions_ ? "whole;" : "";
   for (size_t i = 0; i < operands.size() && specializes_; ++i) {
     const Literal* known = KnownInteger(*operands[i]);
     absl::StrAppend(&key, operands[i]->shape().ToString(), known != nullptr ? ToString(*known) : "",
@@ -302,6 +311,8 @@ void Converter::Bind(const Operation& op, absl::Span<const ValueId> ids, Instruc
                               ids.size() == 1 ? " is" : " are", " declared"));
   }
   for (size_t i = 0; i < ids.size() && ok(); ++i) {
+    values_[ids[i]] = values[i];
+    if (!program_.values[ids[i]].has_type) continue;
     const Shape& type = program_.TypeOf(ids[i]);
     if (!Fits(values[i]->shape(), type)) {
       Check(op, InvalidArgument(role, " ", i, " is ", values[i]->shape().ToString(),
@@ -309,7 +320,6 @@ void Converter::Bind(const Operation& op, absl::Span<const ValueId> ids, Instruc
     } else if (type.has_dynamic_dims() && !HasUnknownSize(type) && !values[i]->is(kConstant)) {
       values[i]->set_shape(type);  // Shape rules leave the bounded sizes to the declaration.
     }
-    values_[ids[i]] = values[i];
   }
 }
 

@@ -22,6 +22,7 @@
 #include "hlojit/hlo/builder.h"
 #include "hlojit/hlo/stablehlo/known_values.h"
 #include "hlojit/hlo/stablehlo/program.h"
+#include "hlojit/hlo/stablehlo/shards.h"
 
 namespace hlojit::stablehlo {
 
@@ -46,10 +47,14 @@ struct Scope {
 class Converter {
  public:
   // With `specializes`, known values pass through calls and into regions, and decide branches.
-  Converter(const Program& program, Module& module, bool specializes);
+  // With `takes_shards`, every partition will run the module.
+  Converter(const Program& program, Module& module, bool specializes, bool takes_shards);
 
   const Program& program() const { return program_; }
   bool specializes() const { return specializes_; }
+  Shards& shards() { return shards_; }
+  // Whether all partitions will do what is being converted, each on the same whole arrays.
+  bool is_repeated_by_partitions() const { return is_repeated_by_partitions_; }
   bool ok() const { return error_.ok(); }
   const absl::Status& error() const { return error_; }
   // Records an error at `op`. An OK status changes nothing.
@@ -58,6 +63,9 @@ class Converter {
   // Adds a region of `owner` to the computation of `scope`, and gives the values that it returns.
   std::vector<Instruction*> ConvertRegion(const Operation& owner, const Region& region,
                                           Scope& scope, InstructionSpan arguments);
+  // The same for the body of a manual computation, in which each partition has values of its own.
+  std::vector<Instruction*> ConvertManualRegion(const Operation& owner, Scope& scope,
+                                                InstructionSpan arguments);
   // A region as a computation of its own, whose parameters have the declared types.
   Computation* ConvertClosed(const Operation& owner, const Region& region, Scope* outer,
                              absl::string_view name);
@@ -96,6 +104,8 @@ class Converter {
   const Program& program_;
   Module& module_;
   const bool specializes_;
+  bool is_repeated_by_partitions_;
+  Shards shards_;
   absl::Status error_;
   absl::node_hash_map<absl::string_view, Function> functions_;
   std::vector<Instruction*> values_;  // By ValueId. No function is open twice at once.

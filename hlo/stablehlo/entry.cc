@@ -8,6 +8,7 @@
 #include "hlojit/hlo/builder.h"
 #include "hlojit/hlo/stablehlo.h"
 #include "hlojit/hlo/stablehlo/op_table.h"
+#include "hlojit/hlo/stablehlo/shardy.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit::stablehlo {
@@ -26,17 +27,6 @@ std::optional<DimVector> IntegersUnder(const Dictionary& attributes, absl::strin
 std::optional<int64_t> IntegerUnder(const Dictionary& attributes, absl::string_view key) {
   const std::optional<DimVector> integers = IntegersUnder(attributes, key);
   return integers && integers->size() == 1 ? std::optional((*integers)[0]) : std::nullopt;
-}
-
-const Dictionary& OrEmpty(const Attribute* attribute) {
-  static const auto* const kEmpty = new Dictionary;
-  return As<Dictionary>(attribute) != nullptr ? *As<Dictionary>(attribute) : *kEmpty;
-}
-
-// Of argument or result `i`, as `key` says.
-const Dictionary& AttributesOf(const Operation& function, absl::string_view key, size_t i) {
-  const auto* list = As<List>(Find(function.attributes, key));
-  return OrEmpty(list != nullptr && i < list->size() ? (*list)[i] : nullptr);
 }
 
 bool IsFunction(const Operation& op) { return op.row == FindOp("func") && op.regions.size() == 1; }
@@ -156,6 +146,36 @@ void AddDonations(const Program& program, Entry& entry, size_t result_count) {
   }
 }
 
+bool HasManualComputation(const Operation& op) {
+  const auto has = [](const Region& region) {
+    return std::ranges::any_of(region.ops, HasManualComputation);
+  };
+  return op.name == "sdy.manual_computation" || std::ranges::any_of(op.regions, has);
+}
+
+absl::Status AddShardings(const Program& program, Entry& entry) {
+  const int64_t partitions = entry.signature.config().num_partitions;
+  entry.shardings = ChooseShardings(program, *entry.function, partitions);
+  const auto has_addends = [](const std::vector<Sharding>& shardings) {
+    return std::ranges::count(shardings, 1, &Sharding::addends) < shardings.size();
+  };
+  entry.takes_shards =
+      partitions > 1 && (HasManualComputation(program.module) ||
+                         (entry.shardings.ok() && (has_addends(entry.shardings->arguments) ||
+                                                   has_addends(entry.shardings->results))));
+  if (!entry.takes_shards) return absl::OkStatus();
+  HLOJIT_RETURN_IF_ERROR(entry.shardings.status());
+  if (entry.signature.config().replica_count > 1) {
+    return Unimplemented("a module with a manual computation cannot have several replicas");
+  }
+  for (size_t i = 0; i < entry.parameters.size(); ++i) {
+    if (Instruction* parameter = entry.parameters[i]) {
+      parameter->set_shape(*ShardShape(parameter->shape(), entry.shardings->arguments[i]));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<Entry> FindEntry(const Program& program, const JaxExport* exported) {
@@ -179,12 +199,12 @@ absl::StatusOr<Entry> FindEntry(const Program& program, const JaxExport* exporte
         program.module);
   }
 
-  const std::vector<Operation>& ops = entry.function->regions[0].ops;
-  const absl::Span<const ValueId> results =
-      ops.empty() ? absl::Span<const ValueId>() : ops.back().operands;
+  HLOJIT_RETURN_IF_ERROR(program.Locate(AddShardings(program, entry), *entry.function));
+  const absl::Span<const ValueId> results = ReturnedBy(entry.function->regions[0]);
   AddDonations(program, entry, results.size());
   for (size_t i = 0; i < results.size(); ++i) {
-    const Shape& type = program.TypeOf(results[i]);
+    Shape type = program.TypeOf(results[i]);
+    if (entry.takes_shards) type = *ShardShape(type, entry.shardings->results[i]);
     const absl::string_view name =
         StringIn(AttributesOf(*entry.function, "res_attrs", i), "jax.result_info");
     for (Shape& leaf : type.Leaves()) {

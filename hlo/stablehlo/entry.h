@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "hlojit/hlo/module.h"
 #include "hlojit/hlo/stablehlo/bytecode/jax_export.h"
+#include "hlojit/hlo/stablehlo/entry_shardings.h"
 #include "hlojit/hlo/stablehlo/program.h"
 
 namespace hlojit::stablehlo {
@@ -17,9 +18,13 @@ struct Entry {
   // The module's config, and an entry that has only its parameters.
   Module signature;
   // For each argument of the function, its parameter; or null for the index of the platform.
-  std::vector<const Instruction*> parameters;
+  std::vector<Instruction*> parameters;
   int64_t platform = 0;
   std::vector<Shape> results;  // With tuples flattened.
+  // An error matters only to those who ask for them, unless the module takes shards.
+  absl::StatusOr<EntryShardings> shardings;
+  // Whether each partition runs the module. The shapes above are then those of shards.
+  bool takes_shards = false;
 };
 
 // `exported` is null unless the program has come from a jax.export file.

@@ -145,16 +145,17 @@ constexpr OpRow kRows[] = {
     {"collective_broadcast", 1, CollectiveBroadcast, "channel_id replica_groups"},
     {"collective_permute", 1, CollectivePermute, "channel_id source_target_pairs"},
     {"reduce_scatter", 1, ReduceScatter, "channel_id replica_groups scatter_dimension use_global_device_ids"},
+    {"sdy.manual_computation", kAnyValues, ManualComputation, "in_shardings manual_axes out_shardings"},
     {"partition_id", 0, Plain<kPartitionId>, ""},
     {"replica_id", 0, Plain<kReplicaId>, ""},
 
     // Casts that change no value, and hints for a partitioner.
     {"builtin.unrealized_conversion_cast", kAnyValues, Identity, ""},
     {"tensor.cast", 1, Identity, ""},
-    {"sdy.mesh", 0, Ignored, ""},
+    {"sdy.mesh", 0, Ignored, "mesh sym_name"},
     {"sdy.propagation_barrier", kAnyValues, Identity, "allowed_direction"},
-    {"sdy.reshard", kAnyValues, Identity, ""},
-    {"sdy.sharding_constraint", kAnyValues, Identity, ""},
+    {"sdy.reshard", kAnyValues, Identity, "sharding"},
+    {"sdy.sharding_constraint", kAnyValues, Identity, "sharding"},
     {"sdy.sharding_group", 1, Ignored, "group_id"},
 
     // chlo, which text has where bytecode has composites or expansions.
@@ -231,6 +232,7 @@ SplitName Split(absl::string_view name) {
     // Or "vhlo.chlo.erf_v1" would pass for an op.
     return {has_version && name.find('.') == name.npos ? name.substr(0, suffix) : "", version};
   }
+  if (name == "sdy.return") return {"return"};
   if (!absl::ConsumePrefix(&name, "stablehlo.")) absl::ConsumePrefix(&name, "func.");
   return {name};
 }
@@ -272,10 +274,6 @@ absl::Status UnknownOp(absl::string_view name) {
     if (const OpRow* row = RowNamed(split.row)) {
       absl::StrAppend(&note, ", where ", row->name, " goes up to version ", row->newest_version);
     }
-  } else if (name == "sdy.manual_computation") {
-    note =
-        "\nnote: for shard_map over several devices, export the partitioned module: "
-        "lowered.compile().as_text()";
   } else {
     std::vector<absl::string_view> known;
     for (const OpRow& row : kRows) known.push_back(row.name);

@@ -69,6 +69,20 @@ Metadata MetadataOf(const Location* location) {
   return metadata;
 }
 
+const Dictionary& OrEmpty(const Attribute* attribute) {
+  static const auto* const kEmpty = new Dictionary;
+  return As<Dictionary>(attribute) != nullptr ? *As<Dictionary>(attribute) : *kEmpty;
+}
+
+absl::Span<const ValueId> ReturnedBy(const Region& region) {
+  return region.ops.empty() ? absl::Span<const ValueId>() : region.ops.back().operands;
+}
+
+const Dictionary& AttributesOf(const Operation& function, absl::string_view key, size_t i) {
+  const auto* list = As<List>(Find(function.attributes, key));
+  return OrEmpty(list != nullptr && i < list->size() ? (*list)[i] : nullptr);
+}
+
 ValueId Program::Define(Value value) {
   values.push_back(value);
   return static_cast<ValueId>(values.size() - 1);

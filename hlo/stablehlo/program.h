@@ -57,6 +57,8 @@ const T* As(const Attribute* attribute) {
 }
 // Null if the key is missing.
 const Attribute* Find(const Dictionary& dictionary, absl::string_view key);
+// Empty if `attribute` is null or holds something else.
+const Dictionary& OrEmpty(const Attribute* attribute);
 // The integers of a number, a tensor or nested lists, in order. Nothing if it holds anything else.
 std::optional<DimVector> IntegersIn(const Attribute& attribute);
 
@@ -78,6 +80,9 @@ struct Value {
   absl::string_view name;              // Only in text.
   const Location* location = nullptr;  // Only of an argument, as is the range.
   SourceRange range;
+  // In bytecode, the values of other dialects' ops have MLIR's own types, whose codes change
+  // between its versions. They are not read, and `type` is the empty tuple. A cast to VHLO follows.
+  bool has_type = true;
 };
 
 struct Region {
@@ -96,6 +101,11 @@ struct Operation {
   const Location* location = nullptr;
   SourceRange range;
 };
+
+// The operands of the region's last op.
+absl::Span<const ValueId> ReturnedBy(const Region& region);
+// Of argument or result `i` of a function, as `key` says: "arg_attrs" or "res_attrs".
+const Dictionary& AttributesOf(const Operation& function, absl::string_view key, size_t i);
 
 // Owns all that its ops point to.
 class Program {

@@ -12,6 +12,7 @@
 #include "hlojit/hlo/stablehlo/bytecode/reader.h"
 #include "hlojit/hlo/stablehlo/converter.h"
 #include "hlojit/hlo/stablehlo/entry.h"
+#include "hlojit/hlo/stablehlo/shardy.h"
 #include "hlojit/hlo/stablehlo/text/reader.h"
 #include "hlojit/hlo/stablehlo/types.h"
 #include "hlojit/hlo/status.h"
@@ -25,6 +26,7 @@ namespace {
 using stablehlo::Entry;
 using stablehlo::HasUnknownSize;
 using stablehlo::Program;
+using stablehlo::Shards;
 
 // Errors quote the text, but a constant's line is too long to keep a copy of.
 std::string WithLongLinesCut(absl::string_view text) {
@@ -79,7 +81,7 @@ absl::Status Convert(const Program& program, const Entry& entry, Module& module)
                            std::ranges::any_of(program.values, [](const stablehlo::Value& value) {
                              return HasUnknownSize(*value.type);
                            });
-  stablehlo::Converter converter(program, module, specializes);
+  stablehlo::Converter converter(program, module, specializes, entry.takes_shards);
   stablehlo::Scope scope = {Builder(*module.entry())};
   Builder& b = scope.builder;
   const stablehlo::Region& body = entry.function->regions[0];
@@ -93,18 +95,35 @@ absl::Status Convert(const Program& program, const Entry& entry, Module& module)
           b.Scalar(is_wide ? ElementType::kS64 : ElementType::kS32, entry.platform));
     }
   }
-  const std::vector<Instruction*> results =
+  const auto convert_each = [&](std::vector<Instruction*>& values,
+                                const std::vector<Sharding>& shardings, auto step) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      const absl::StatusOr<Instruction*> converted =
+          (converter.shards().*step)(b, values[i], shardings[i]);
+      HLOJIT_RETURN_IF_ERROR(program.Locate(converted.status(), *entry.function));
+      values[i] = *converted;
+    }
+    return absl::OkStatus();
+  };
+  if (entry.takes_shards) {
+    HLOJIT_RETURN_IF_ERROR(convert_each(arguments, entry.shardings->arguments, &Shards::Join));
+  }
+  std::vector<Instruction*> results =
       converter.ConvertRegion(*entry.function, body, scope, arguments);
   HLOJIT_RETURN_IF_ERROR(converter.error());
+  if (entry.takes_shards) {
+    HLOJIT_RETURN_IF_ERROR(convert_each(results, entry.shardings->results, &Shards::Cut));
+  }
   b.Finish(stablehlo::Packed(b, results));
   HLOJIT_RETURN_IF_ERROR(
       program.Locate(text::CheckLimits(module.entry()->root()->shape()), body.ops.back()));
-  if (specializes) {  // What computed the sizes has done its work.
+  // What computed the sizes has done its work, and many a gathered array is not needed.
+  if (specializes || entry.takes_shards) {
     for (Computation* computation : module.PostOrder()) computation->RemoveDeadInstructions();
     module.RemoveDeadComputations();
   }
   // Until it is partitioned, a module computes on whole arrays, which one device can do.
-  if (module.config().num_partitions > 1 && !HasCollective(module)) {
+  if (module.config().num_partitions > 1 && !entry.takes_shards && !HasCollective(module)) {
     module.config().num_partitions = 1;
   }
   return Verify(module);
@@ -164,6 +183,33 @@ std::vector<Shape> StableHlo::argument_shapes() const {
 }
 
 std::vector<Shape> StableHlo::result_shapes() const { return impl_->entry.results; }
+
+absl::StatusOr<StableHlo::Shardings> StableHlo::shardings() const {
+  const auto& [program, entry] = *impl_;
+  HLOJIT_RETURN_IF_ERROR(program.Locate(entry.shardings.status(), *entry.function));
+  // Only an array has a sharding of its own: not a tuple's member, nor a dropped argument.
+  const auto add = [&, partitions = entry.signature.config().num_partitions](
+                       const Shape& type, const Sharding* own, std::vector<Sharding>& list) {
+    if (own != nullptr && !type.is_tuple()) return list.push_back(*own);
+    for (const Shape& leaf : type.Leaves()) {
+      list.push_back(stablehlo::Replicated(leaf.rank(), partitions));
+    }
+  };
+  std::vector<const Sharding*> by_parameter(signature().parameters().size());
+  for (size_t i = 0; i < entry.parameters.size(); ++i) {
+    if (entry.parameters[i] == nullptr) continue;
+    by_parameter[entry.parameters[i]->attrs<ParameterAttrs>().number] =
+        &entry.shardings->arguments[i];
+  }
+  Shardings flat;
+  for (size_t i = 0; i < by_parameter.size(); ++i) {
+    add(signature().parameter(i)->shape(), by_parameter[i], flat.arguments);
+  }
+  for (size_t i = 0; const stablehlo::ValueId id : ReturnedBy(entry.function->regions[0])) {
+    add(program.TypeOf(id), &entry.shardings->results[i++], flat.results);
+  }
+  return flat;
+}
 
 bool StableHlo::is_polymorphic() const {
   return std::ranges::any_of(signature().parameters(), HasUnknownSize, &Instruction::shape);

@@ -11,12 +11,6 @@
 namespace hlojit::lowering {
 namespace {
 
-// The dimensions from the slowest in memory to the fastest.
-DimVector MemoryOrder(const Shape& shape) {
-  if (shape.layout().empty()) return Sequence(shape.rank());
-  return {shape.layout().rbegin(), shape.layout().rend()};
-}
-
 Instruction* Reinterpret(Builder& b, Instruction* x, ElementType type, DimVector dims) {
   const int parts = StoredBitWidth(type) / StoredBitWidth(x->type());
   if (parts <= 1) return b.Reshape(b.BitcastConvert(x, type), dims);
@@ -84,7 +78,7 @@ absl::StatusOr<bool> hlojit::LowerBitcasts(Module& module) {
     for (int id = 0; id < computation->id_limit(); ++id) {
       const Instruction* op = computation->instruction(id);
       if (op->is(Opcode::kBitcast)) {
-        operand_orders[op] = lowering::MemoryOrder(op->operand(0)->shape());
+        operand_orders[op] = MemoryOrder(op->operand(0)->shape());
       }
     }
   }

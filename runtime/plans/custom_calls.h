@@ -13,8 +13,6 @@ namespace hlojit {
 // the host's. It is for a module as it was read, so that an unused call is reported too.
 absl::Status CheckCustomCallTargets(const Module& module, const CustomCalls& hosts = {});
 
-// Whether it is a custom call whose target is not built in.
-bool IsHostCall(const Instruction& op);
 // Its one call has no params yet: they are the number that the program gives the site.
 absl::StatusOr<RoutinePlan> PlanHostCall(const Instruction& call);
 

@@ -130,7 +130,7 @@ class Reader {
         const absl::string_view name = program_.Keep(
             absl::StrCat(dialects[dialect], ".", tables_.String(in, in.UnsignedWithFlag().value)));
         OpName& op = op_names_.emplace_back(OpName{name, FindOp(name)});
-        if (op.row != nullptr && dialects[dialect] == "vhlo") {
+        if (op.row != nullptr && (dialects[dialect] == "vhlo" || dialects[dialect] == "sdy")) {
           op.properties = PropertyNames(name, *op.row);
         }
       });
@@ -144,12 +144,9 @@ class Reader {
     return numbered_[next++] = program_.Define(value);
   }
 
-  // The ops of other dialects have MLIR's own types, whose codes change between its versions. Those
-  // that we know pass their operand on, so its type will do.
-  const Shape* ValueType(Cursor& in, uint64_t index, absl::Span<const ValueId> operands) {
-    if (tables_.IsVhloType(index)) return tables_.TypeAt(in, index);
-    return in.ok() && !operands.empty() ? program_.values[operands[0]].type
-                                        : program_.Keep(Shape());
+  Value ValueOfType(Cursor& in, uint64_t index) {
+    if (tables_.IsVhloType(index)) return {.type = tables_.TypeAt(in, index)};
+    return {.type = program_.Keep(Shape()), .has_type = false};
   }
 
   void ReadBlock(Cursor& in, Region& region, size_t next) {
@@ -157,8 +154,8 @@ class Reader {
     if (has_arguments) {
       in.List([&] {
         const auto [type, has_location] = in.UnsignedWithFlag();
-        const Value argument = {.type = ValueType(in, type, {}),
-                                .location = has_location ? tables_.ReadLocation(in) : nullptr};
+        Value argument = ValueOfType(in, type);
+        if (has_location) argument.location = tables_.ReadLocation(in);
         region.arguments.push_back(Define(in, argument, next));
       });
       if (in.Byte() != 0) SkipUseOrders(in, region.arguments.size());
@@ -217,7 +214,7 @@ class Reader {
     if ((mask & kHasUseOrders) != 0) SkipUseOrders(in, types.size());
     if ((mask & kHasRegions) != 0) ReadRegions(in, op);
     for (const uint64_t type : types) {
-      op.results.push_back(Define(in, {ValueType(in, type, op.operands)}, next));
+      op.results.push_back(Define(in, ValueOfType(in, type), next));
     }
   }
 

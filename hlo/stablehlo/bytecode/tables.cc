@@ -1,5 +1,5 @@
-// The numbers in the switches below are the codes of MLIR's builtin dialect and of VHLO, which
-// never change.
+// The numbers in the switches below are the codes of MLIR's builtin dialect, of VHLO and of Shardy,
+// which never change.
 #include "hlojit/hlo/stablehlo/bytecode/tables.h"
 
 #include <algorithm>
@@ -46,6 +46,7 @@ void Tables::ReadEntries(Cursor offsets, Cursor entries,
     if (!offsets.InRange(dialect, dialects.size(), "dialect")) return;
     const Encoding own = dialects[dialect] == "vhlo"      ? Encoding::kVhlo
                          : dialects[dialect] == "builtin" ? Encoding::kBuiltin
+                         : dialects[dialect] == "sdy"     ? Encoding::kShardy
                                                           : Encoding::kOther;
     offsets.List([&] {
       const auto [size, has_own_encoding] = offsets.UnsignedWithFlag();
@@ -130,6 +131,7 @@ Attribute Tables::ReadNumber(Cursor& in) {
 
 Attribute Tables::DecodeAttribute(Cursor& in, Encoding encoding) {
   if (encoding == Encoding::kVhlo) return DecodeVhloAttribute(in, in.Unsigned());
+  if (encoding == Encoding::kShardy) return DecodeShardyAttribute(in);
   if (encoding != Encoding::kBuiltin) return {};
   // clang-format off
   switch (in.Unsigned()) {
@@ -183,6 +185,41 @@ Attribute Tables::DecodeVhloAttribute(Cursor& in, uint64_t code) {
     }
     case 18:  // A type's bounds.
       return ReadIntegers(in);
+    default:
+      return {};
+  }
+}
+
+// Into the forms of hlo/stablehlo/shardy.h. What follows the fields that those have is not read.
+Attribute Tables::DecodeShardyAttribute(Cursor& in) {
+  const auto name = [&] { return program_.Keep(Attribute{String(in, in.Unsigned())}); };
+  const auto number = [&] { return program_.Keep(Integer(in.Signed())); };
+  const auto list = [&] { return program_.Keep(ReadList(in)); };
+  switch (const uint64_t code = in.Unsigned()) {
+    case 0:  // Manual axes.
+    case 5:  // The axes of a dimension.
+    case 7:
+    case 16:  // A sharding for each value.
+      return ReadList(in);
+    case 1:
+      return {Dictionary{{"name", name()}, {"size", number()}}};
+    case 2:
+      return {Dictionary{{"axes", list()}, {"device_ids", program_.Keep(ReadIntegers(in))}}};
+    case 3:
+      return {Dictionary{{"pre_size", number()}, {"size", number()}}};
+    case 4: {
+      const Attribute* axis = name();
+      const auto [factor, is_factor] = in.UnsignedWithFlag();
+      Dictionary fields = is_factor ? OrEmpty(AttributeAt(in, factor)) : Dictionary();
+      fields.emplace_back("name", axis);
+      return {std::move(fields)};
+    }
+    case 6:
+    case 15: {
+      Dictionary fields = {{"mesh", ReadAttribute(in)}, {"dims", list()}, {"replicated", list()}};
+      if (code == 15) fields.emplace_back("unreduced", list());
+      return {std::move(fields)};
+    }
     default:
       return {};
   }

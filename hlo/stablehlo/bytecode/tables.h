@@ -33,7 +33,7 @@ class Tables {
   const Shape* ReadType(Cursor& in) { return TypeAt(in, in.Unsigned()); }
 
  private:
-  enum class Encoding : uint8_t { kVhlo, kBuiltin, kOther };
+  enum class Encoding : uint8_t { kVhlo, kBuiltin, kShardy, kOther };
   struct Entry {
     Cursor bytes;
     Encoding encoding;
@@ -47,6 +47,7 @@ class Tables {
                    T (Tables::*decode)(Cursor&, Encoding));
   Attribute DecodeAttribute(Cursor& in, Encoding encoding);
   Attribute DecodeVhloAttribute(Cursor& in, uint64_t code);
+  Attribute DecodeShardyAttribute(Cursor& in);
   Location DecodeLocation(Cursor& in, Encoding encoding);
   Shape DecodeType(Cursor& in, Encoding encoding);
   absl::StatusOr<Shape> DecodeVhloType(Cursor& in);

@@ -4,6 +4,7 @@
 #include "hlojit/hlo/rules/limits.h"
 #include "hlojit/hlo/rules/rules.h"
 #include "hlojit/hlo/stablehlo/ops/ops.h"
+#include "hlojit/hlo/stablehlo/shardy.h"
 
 namespace hlojit::stablehlo {
 namespace {
@@ -140,6 +141,31 @@ Instruction* CollectivePermute(OpContext& c) {
   const CollectiveAttrs attrs = {.source_target_pairs = Rows(c, "source_target_pairs"),
                                  .channel_id = std::max<int64_t>(c.Int("channel_id", 0), 0)};
   return c.b.Op(kCollectivePermute, c.operands(), attrs);
+}
+
+// JAX's shard_map. Every partition has the whole operands: it cuts out its shards, runs the body on
+// them, and gathers the results.
+Instruction* ManualComputation(OpContext& c) {
+  if (c.op.regions.size() != 1) return c.Fail("manual_computation needs one region");
+  const List& axes = c.Get<List>("manual_axes", "a list of names");
+  const auto convert_each = [&](std::vector<Instruction*>& values, absl::string_view key,
+                                auto step) {
+    for (size_t i = 0; i < values.size() && c.ok(); ++i) {
+      const absl::StatusOr<Sharding> sharding = ReadSharding(
+          c.converter.program(), c.Find(key), i, c.b.module().config().num_partitions, &axes);
+      const absl::StatusOr<Instruction*> converted =
+          sharding.ok() ? (c.converter.shards().*step)(c.b, values[i], *sharding)
+                        : sharding.status();
+      c.converter.Check(c.op, converted.status());
+      values[i] = converted.value_or(nullptr);
+    }
+  };
+  std::vector<Instruction*> values(c.operands().begin(), c.operands().end());
+  convert_each(values, "in_shardings", &Shards::Cut);
+  if (!c.ok()) return nullptr;
+  values = c.converter.ConvertManualRegion(c.op, c.scope, values);
+  convert_each(values, "out_shardings", &Shards::Join);
+  return c.ok() ? Packed(c.b, values) : nullptr;
 }
 
 }  // namespace hlojit::stablehlo

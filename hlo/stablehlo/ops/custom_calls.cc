@@ -228,8 +228,15 @@ Instruction* CustomCall(OpContext& c) {
   for (const Attribute* symbol : c.GetIfPresent<List>("called_computations", "a list")) {
     callees.push_back(c.converter.ConvertFunction(c.op, symbol));
   }
-  return c.b.OpWithShape(Opcode::kCustomCall, rules::ArrayOrTuple(results), c.operands(),
-                         std::move(attrs), callees);
+  const auto call = [&](Builder& b, InstructionSpan operands) {
+    return b.OpWithShape(Opcode::kCustomCall, rules::ArrayOrTuple(results), operands, attrs,
+                         callees);
+  };
+  // A callback on whole arrays happens once. JAX gives even a pure one a sharding of one device.
+  const bool happens_once = attrs.has_side_effect || c.Find("sdy.sharding") != nullptr;
+  return happens_once && c.converter.is_repeated_by_partitions() && c.ok()
+             ? OnFirstPartition(c.b, c.operands(), call)
+             : call(c.b, c.operands());
 }
 
 }  // namespace hlojit::stablehlo

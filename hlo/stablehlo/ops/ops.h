@@ -67,7 +67,8 @@ Instruction* BatchNorm(OpContext& c) {
 }
 
 // collectives.cc
-Conversion AllGather, AllReduce, AllToAll, CollectiveBroadcast, CollectivePermute, ReduceScatter;
+Conversion AllGather, AllReduce, AllToAll, CollectiveBroadcast, CollectivePermute, ReduceScatter,
+    ManualComputation;
 
 // custom_calls.cc
 Conversion CustomCall;

@@ -241,6 +241,7 @@ class Reader {
     if (name == "while") return ReadWhile(op);
     if (name == "reduce") return ReadReduce(op);
     if (name == "chlo.scan") return ReadScan(op);
+    if (name == "sdy.manual_computation") return ReadManualComputation(op);
     if (name == "func") {
       ReadFunction(op);
     } else if (name == "builtin.module") {
@@ -248,9 +249,9 @@ class Reader {
       if (in_.AcceptWord("attributes")) ReadAttributes(op);
       op.regions.push_back(ReadRegion());
     } else if (name == "sdy.mesh") {
-      values_.ReadSymbol();
+      op.attributes.emplace_back("sym_name", program_.Keep(Attribute{values_.ReadSymbol()}));
       in_.Expect('=');
-      values_.SkipAngleBrackets();
+      op.attributes.emplace_back("mesh", values_.ReadMesh());
       ReadOptionalDictionary();
     } else {
       return ReadCommonForm(op, result_count);
@@ -303,7 +304,7 @@ class Reader {
     if (in_.Peek() == '%') {
       op.operands.push_back(ReadUse());
       if (in_.Peek() == '[') ReadSubscripts(op);
-      if (in_.Peek() == '<') values_.SkipAngleBrackets();  // A sharding.
+      if (in_.Peek() == '<') op.attributes.emplace_back("sharding", values_.ReadSharding());
     } else if (in_.Peek() == '(') {
       in_.PeekSecond() == '{' ? ReadRegions(op)
                               : in_.List('(', ')', [&] { ReadItem(op, bare_values); });
@@ -475,6 +476,23 @@ class Reader {
     ReadKeyAndValue(op);
     if (in_.AcceptWord("attributes")) ReadAttributes(op);
     op.regions.push_back(ReadRegion());
+    in_.Expect(':');
+    return ReadFunctionType(op);
+  }
+
+  // `(operands) in_shardings=[...] out_shardings=[...] manual_axes={...} (arguments) {...} : type`.
+  std::vector<Shape> ReadManualComputation(Operation& op) {
+    ReadUses(op);
+    for (const char* key : {"in_shardings", "out_shardings", "manual_axes"}) {
+      in_.Expect(key);
+      in_.Expect('=');
+      op.attributes.emplace_back(
+          key, in_.Peek() == '{' ? values_.ReadManualAxes() : values_.ReadShardings());
+    }
+    std::vector<Argument> arguments;
+    in_.List('(', ')', [&] { arguments.push_back(ReadArgument()); });
+    op.regions.push_back(ReadRegion(std::move(arguments)));
+    if (in_.Peek() == '{') ReadAttributes(op);
     in_.Expect(':');
     return ReadFunctionType(op);
   }

@@ -256,6 +256,9 @@ Attribute ValueReader::ReadDialectAttribute() {
   const absl::string_view dialect = name.substr(0, name.find('.'));
   const absl::string_view kind = name.substr(std::min(dialect.size() + 1, name.size()));
   const bool is_ours = dialect == "stablehlo" || dialect == "chlo" || dialect == "mhlo";
+  if (const Attribute* known = dialect == "sdy" ? AcceptShardyAttribute(kind) : nullptr) {
+    return *known;
+  }
   Dictionary fields;
   if (is_ours && kind.empty()) {  // #stablehlo<comparison_direction LT>
     in_.Expect('<');

@@ -32,6 +32,13 @@ class ValueReader {
   absl::string_view ReadSymbol();
   absl::string_view ReadString();
 
+  // Shardy's, in shardy_syntax.cc: `<["x"=2]>`, `<@mesh, [{"x"}, {}]>`, a list of those, and
+  // `{"x"}`.
+  const Attribute* ReadMesh();
+  const Attribute* ReadSharding();
+  const Attribute* ReadShardings();
+  const Attribute* ReadManualAxes();
+
   // `loc(...)` if it is there, and otherwise null.
   const Location* ReadOptionalLocation();
 
@@ -51,6 +58,10 @@ class ValueReader {
   DimVector ReadBounds();
   Attribute ReadNumber(bool has_type);
   Attribute ReadDialectAttribute();
+  // What follows `#sdy.KIND`, or null if it is none of the above.
+  const Attribute* AcceptShardyAttribute(absl::string_view kind);
+  const Attribute* ReadAxis();
+  const Attribute* ReadAxes(char open, char close);
   const Attribute* ReadResource();
   void ReadResources();
   const Location* ReadLocation();

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, ParamSpec, Unpack, overload
 import numpy as np
 
 from . import _native
-from ._executable import Options, compile, native_options
-from ._tracing import Names, Numbers, Traceable, jitted, to_hlo
+from ._executable import Executable, Options, Source, native_options
+from ._jax_hooks import adopt_foreign_functions, callbacks_of
+from ._tracing import Names, Numbers, Traceable, jitted, lower, lowered_to_hlo
 
 if TYPE_CHECKING:
     import jax
@@ -29,12 +30,20 @@ class _Specialization:
     def __init__(self, traced: jax.stages.Traced, leaves: list[Any], options: Options) -> None:
         import jax
 
-        executable = compile(to_hlo(traced, text=False), name=traced.fun_name, **options)
-        self._handle = executable._handle
+        lowered = lower(traced)
+        module = lowered_to_hlo(traced, lowered, text=False, takes_tokens=True)
+        assert isinstance(module, bytes)
+        self._callbacks = callbacks_of(lowered) if b"python_cpu_callback" in module else ()
+        if b"custom-call" in module:
+            adopt_foreign_functions()
+        source = Source(module, traced.fun_name).native()
+        self._handle = _native.compile(source, native_options(options), True)
+        specs = Executable(self._handle).arguments
+        self._tokens = [None] * (len(specs) - len(leaves))
         # Unless x64 is on, JAX takes a 64-bit array as a 32-bit one. A float0 becomes a pred.
         self._casts = [
             (i, spec.dtype)
-            for i, (leaf, spec) in enumerate(zip(leaves, executable.arguments, strict=True))
+            for i, (leaf, spec) in enumerate(zip(leaves, specs[len(self._tokens) :], strict=True))
             if spec is not None and getattr(leaf, "dtype", spec.dtype) != spec.dtype
         ]
         outputs, tree = jax.tree.flatten(traced.out_info)
@@ -58,7 +67,13 @@ class _Specialization:
         for i, dtype in self._casts:
             leaf = leaves[i]
             leaves[i] = leaf.astype(dtype) if leaf.itemsize else np.zeros(leaf.shape, dtype)
-        results = _native.run(self._handle, leaves, next(_seeds))
+        if self._tokens:
+            import jax
+
+            jax.effects_barrier()  # Earlier effects may still be on their way.
+            leaves = self._tokens + leaves
+        results = _native.run(self._handle, leaves, next(_seeds), self._callbacks)
+        del results[: len(self._tokens)]
         for i, wrap in self._wrappers:
             results[i] = wrap(results[i])
         return self._unflatten(results)

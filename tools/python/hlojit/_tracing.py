@@ -118,16 +118,29 @@ def _traceable(f: Callable[..., Any], args: Sequence[Any]) -> Traceable:
     return Traceable(f, donate_argnums=donated)
 
 
+def lower(traced: jax.stages.Traced) -> jax.stages.Lowered:
+    return traced.lower(lowering_platforms=("cpu",))
+
+
 def to_hlo(traced: jax.stages.Traced, *, text: bool) -> str | bytes:
+    return lowered_to_hlo(traced, lower(traced), text=text, takes_tokens=False)
+
+
+def lowered_to_hlo(
+    traced: jax.stages.Traced, lowered: jax.stages.Lowered, *, text: bool, takes_tokens: bool
+) -> str | bytes:
+    """Each ordered effect puts a token before the arguments, and one before the results."""
     import jax
 
-    lowered = traced.lower(lowering_platforms=("cpu",))
     module: Any = lowered.compiler_ir("stablehlo")
     functions = {op.name.value: op for op in module.body if op.operation.name == "func.func"}
-    if len(functions["main"].arguments) != len(jax.tree.leaves(traced.args_info)):
+    types = [str(argument.type) for argument in functions["main"].arguments]
+    tokens = types.count("!stablehlo.token") if takes_tokens else 0
+    if len(types) != tokens + len(jax.tree.leaves(traced.args_info)):
+        effect = "" if takes_tokens else "has an ordered effect, "
         raise Error(
-            f"the module of {traced.fun_name} needs more than its arguments: it has an ordered "
-            "effect, uses a jax.Ref, or jax_use_simplified_jaxpr_constants is on"
+            f"the module of {traced.fun_name} needs more than its arguments: it {effect}"
+            "uses a jax.Ref, or jax_use_simplified_jaxpr_constants is on"
         )
     if any("?" in str(function.type) for function in functions.values()):
         # It calls an exported function, whose unknown sizes JAX would leave in the HLO.

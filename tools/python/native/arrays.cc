@@ -97,11 +97,7 @@ Ref TakeArgument(PyObject* value, const Shape& shape) {
   for (PyObject* kind : {PyExc_TypeError, PyExc_ValueError, PyExc_OverflowError, PyExc_BufferError,
                          PyExc_RuntimeError}) {
     if (PyErr_ExceptionMatches(kind) == 0) continue;
-    PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
-    PyErr_Fetch(&type, &value, &traceback);
-    PyErr_NormalizeException(&type, &value, &traceback);
-    const Ref owned[] = {Ref(type), Ref(value), Ref(traceback)};
-    Raise(kind, absl::StrCat(place, ": ", Text(value)));
+    Raise(kind, absl::StrCat(place, ": ", Text(TakeException().get())));
   }
   throw Raised();
 }

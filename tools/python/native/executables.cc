@@ -4,10 +4,11 @@
 #include <vector>
 
 #include "hlojit/codegen/saved.h"
-#include "hlojit/runtime/call_state.h"
+#include "hlojit/runtime/compiled_program.h"
+#include "hlojit/tools/engine/blocks.h"
+#include "hlojit/tools/engine/interrupts.h"
 #include "hlojit/tools/python/native/arrays.h"
-#include "hlojit/tools/python/native/scratch.h"
-#include "hlojit/tools/python/native/signals.h"
+#include "hlojit/tools/python/native/callbacks.h"
 #include "hlojit/tools/python/native/sources.h"
 
 namespace hlojit::python {
@@ -15,20 +16,7 @@ namespace {
 
 struct Handle {
   static constexpr char kName[] = "hlojit.Executable";
-
-  // It has no scratch memory of its own.
-  PreparedCall TakeCall() {
-    if (idle_calls.empty()) {
-      idle_calls.push_back(Value(executable.Prepare()));
-      idle_calls.back().state().allocation.reset();
-    }
-    PreparedCall call = std::move(idle_calls.back());
-    idle_calls.pop_back();
-    return call;
-  }
-
   Executable executable;
-  std::vector<PreparedCall> idle_calls;  // The GIL guards them.
 };
 
 Ref NewHandle(absl::StatusOr<Executable> executable) {
@@ -66,9 +54,14 @@ CompileOptions TakeOptions(PyObject* options) {
 
 Ref CompileModule(PyObject* arguments) {
   PyObject *source = nullptr, *settings = nullptr;
-  Unpack(arguments, "OO", &source, &settings);
-  const Module module = TakeModule(source);
-  const CompileOptions options = TakeOptions(settings);
+  int makes_foreign_calls = 0;
+  Unpack(arguments, "OO|p", &source, &settings, &makes_foreign_calls);
+  Module module = TakeModule(source);
+  CompileOptions options = TakeOptions(settings);
+  if (makes_foreign_calls != 0) {
+    options.custom_calls =
+        Value(engine::BindForeignCalls(Value(engine::PrepareForeignCalls(module))));
+  }
   return NewHandle(WithoutGil([&] { return Compile(module, options); }));
 }
 
@@ -91,11 +84,11 @@ Ref Signature(PyObject* arguments) {
 }
 
 Ref Run(PyObject* arguments) {
-  PyObject *box = nullptr, *values = nullptr;
+  PyObject *box = nullptr, *values = nullptr, *functions = nullptr;
   unsigned long long seed = 0;
-  Unpack(arguments, "OOK", &box, &values, &seed);
-  auto& handle = Unbox<Handle>(box);
-  const CompiledProgram& program = handle.executable.program();
+  Unpack(arguments, "OOK|O!", &box, &values, &seed, &PyTuple_Type, &functions);
+  const Executable& executable = Unbox<Handle>(box).executable;
+  const CompiledProgram& program = executable.program();
   const std::vector<Ref> inputs =
       TakeArguments(values, program.argument_shapes, program.argument_names);
   std::vector<Ref> outputs;
@@ -104,15 +97,20 @@ Ref Run(PyObject* arguments) {
   const auto input_data = Pointers<const void*>(inputs);
   const auto output_data = Pointers<void*>(outputs);
 
-  PreparedCall call = handle.TakeCall();
-  const Scratch scratch(call.scratch_bytes());
-  call.state().scratch = scratch.data();
-  call.state().options.seed = seed;
-  std::optional<SignalPolling> polling;
-  if (program.has_loops) polling.emplace(call.state().options);
+  RunOptions options = {.seed = seed};
+  std::optional<engine::InterruptPolling> polling;
+  if (program.has_loops) polling.emplace(options);
+  PreparedCall call = Value(executable.PrepareWithoutScratch(options));
+  const engine::Block scratch = Value(engine::Block::Allocate(call.scratch_bytes()));
+  call.set_scratch(scratch.data());
+  CallbackList callbacks = {};
+  if (functions != nullptr) {
+    callbacks = {PySequence_Fast_ITEMS(functions), static_cast<uint32_t>(PyTuple_Size(functions))};
+  }
+  const engine::Caller::UserData user_data[] = {{CallbackList::kTypeId, &callbacks}};
+  const engine::CallerScope caller({.user_data = user_data});
   const absl::Status status = WithoutGil([&] { return call.Run(input_data, output_data); });
-  handle.idle_calls.push_back(std::move(call));
-  if (absl::IsCancelled(status)) throw Raised();
+  if (absl::IsCancelled(status) && HasRaised()) throw Raised();
   Check(status);
   return List(outputs, [](const Ref& output) { return Share(output.get()); });
 }

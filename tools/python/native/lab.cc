@@ -8,9 +8,10 @@
 #include "hlojit/lab/diagnose.h"
 #include "hlojit/lab/search.h"
 #include "hlojit/lab/simulate.h"
+#include "hlojit/tools/engine/interrupts.h"
 #include "hlojit/tools/python/native/arrays.h"
+#include "hlojit/tools/python/native/callbacks.h"
 #include "hlojit/tools/python/native/executables.h"
-#include "hlojit/tools/python/native/signals.h"
 #include "hlojit/tools/python/native/sources.h"
 
 namespace hlojit::python {
@@ -61,9 +62,9 @@ Ref DiagnoseModule(PyObject* arguments) {
   const Module module = TakeModule(source);
   const std::vector<Literal> literals = TakeLiterals(module, values);
   DiagnoseOptions options = {TakeSimulation(simulation), TakeOptions(compile), {.seed = seed}};
-  const SignalPolling polling(options.run);
+  const engine::InterruptPolling polling(options.run);
   absl::StatusOr<Diagnosis> found = WithoutGil([&] { return Diagnose(module, literals, options); });
-  if (PyErr_Occurred() != nullptr) throw Raised();
+  if (HasRaised()) throw Raised();
   Check(found.status());
   return Strings({ToString(*found), ToJson(*found), ToHtml(*found, module.source().name)});
 }
@@ -79,15 +80,15 @@ Ref SearchModule(PyObject* arguments) {
   // An exception, from here or from a signal's handler, stays pending until the search is out.
   const auto report = [progress](const std::string& line) {
     const PyGILState_STATE gil = PyGILState_Ensure();
-    const bool goes_on = PyErr_Occurred() == nullptr &&
-                         Ref(PyObject_CallFunction(progress, "s", line.c_str())) != nullptr;
+    const bool goes_on =
+        !HasRaised() && Ref(PyObject_CallFunction(progress, "s", line.c_str())) != nullptr;
     PyGILState_Release(gil);
     return goes_on ? absl::OkStatus() : absl::CancelledError();
   };
   SearchOptions options = {type, tolerance, TakeOptions(compile), {.seed = seed}, report};
-  const SignalPolling polling(options.run);
+  const engine::InterruptPolling polling(options.run);
   absl::StatusOr<MixedModule> found = WithoutGil([&] { return Search(module, literals, options); });
-  if (PyErr_Occurred() != nullptr) throw Raised();
+  if (HasRaised()) throw Raised();
   Check(found.status());
   return Strings({ToString(*found), ToJson(*found), ToString(found->module)});
 }

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "hlojit/tools/python/native/arrays.h"
+#include "hlojit/tools/python/native/callbacks.h"
 #include "hlojit/tools/python/native/executables.h"
 #include "hlojit/tools/python/native/lab.h"
 #include "hlojit/tools/python/native/sources.h"
@@ -36,6 +37,8 @@ PyMethodDef functions[] = {{"read_stablehlo", Guarded<ReadStableHlo>, METH_VARAR
                            {"signature", Guarded<Signature>, METH_VARARGS},
                            {"run", Guarded<Run>, METH_VARARGS},
                            {"signature_key", Guarded<SignatureKey>, METH_O},
+                           {"register_function", Guarded<RegisterFunction>, METH_VARARGS},
+                           {"register_type", Guarded<RegisterType>, METH_VARARGS},
                            {"simulate", Guarded<SimulateModule>, METH_VARARGS},
                            {"diagnose", Guarded<DiagnoseModule>, METH_VARARGS},
                            {"search", Guarded<SearchModule>, METH_VARARGS},
@@ -52,5 +55,6 @@ PyMODINIT_FUNC PyInit__native() {  // NOLINT(bugprone-reserved-identifier): Pyth
   if (!module || PyModule_AddStringConstant(module.get(), "version", HLOJIT_VERSION) < 0) {
     return nullptr;
   }
+  hlojit::python::ConnectEngine();
   return module.release();
 }

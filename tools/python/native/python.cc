@@ -15,6 +15,15 @@ void Check(const absl::Status& status) {
 }
 
 // A message may quote a file that is not UTF-8.
+Ref TakeException() {
+  PyObject *type = nullptr, *value = nullptr, *traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  PyErr_NormalizeException(&type, &value, &traceback);
+  const Ref owned[] = {Ref(type), Ref(traceback)};
+  if (traceback != nullptr) PyException_SetTraceback(value, traceback);
+  return Ref(value);
+}
+
 Ref Str(absl::string_view text) {
   return Own(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }

@@ -46,6 +46,9 @@ inline Ref Own(PyObject* object) {
 }
 inline Ref Share(PyObject* object) { return Ref(Py_NewRef(object)); }
 
+// Clears the error indicator, which has to be set, and gives its exception.
+Ref TakeException();
+
 Ref Str(absl::string_view text);
 Ref Bytes(absl::string_view bytes);
 // The contents of a str, in UTF-8, or of a bytes. They last as long as `object`.
