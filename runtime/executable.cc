@@ -148,16 +148,10 @@ bool Executable::has_dynamic_results() const { return program_->has_dynamic_resu
 const std::vector<Donation>& Executable::donations() const { return program_->donations; }
 int Executable::device_count() const { return program_->device_count; }
 bool Executable::has_loops() const { return program_->has_loops; }
+int64_t Executable::code_bytes() const { return program_->code_bytes; }
 
-ExecutableStatistics Executable::statistics() const {
-  ExecutableStatistics totals = {
-      .code_bytes = program_->code_bytes,
-      .scratch_bytes = program_->arena_bytes + WorkspaceBytes(program_->workspace, 1)};
-  for (const KernelDescription& kernel : program_->kernels) {
-    totals.bytes_accessed += kernel.bytes;
-    totals.product_flops += kernel.flops;
-  }
-  return totals;
+int64_t Executable::scratch_bytes() const {
+  return program_->arena_bytes + WorkspaceBytes(program_->workspace, 1);
 }
 
 absl::StatusOr<PreparedCall> Executable::PrepareWithoutScratch(const RunOptions& options) const {

@@ -39,14 +39,6 @@ struct RunOptions {
   bool (*should_stop)() = nullptr;
 };
 
-// Counted when compiling. The body of a loop counts once.
-struct ExecutableStatistics {
-  int64_t code_bytes = 0;
-  int64_t scratch_bytes = 0;   // On one thread.
-  int64_t bytes_accessed = 0;  // Read and written by the kernels.
-  int64_t product_flops = 0;   // Of the dots and convolutions.
-};
-
 // hlojit's own, as is every member that names them.
 struct CompiledProgram;
 struct CallState;
@@ -95,7 +87,8 @@ class Executable {
   int device_count() const;
   // Without one, RunOptions::cancel has no effect.
   bool has_loops() const;
-  ExecutableStatistics statistics() const;
+  int64_t code_bytes() const;
+  int64_t scratch_bytes() const;  // Of a call on one thread.
 
   // Reads `arguments` and fills `results`; the caller owns both. A result may be the very buffer of
   // the argument that is donated to it, and overlaps nothing else. Returns InvalidArgument, having

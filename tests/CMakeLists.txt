@@ -31,6 +31,7 @@ hlojit_tests(runtime hlojit_runtime)
 hlojit_tests(codegen hlojit_codegen)
 hlojit_tests(lab hlojit_lab)
 hlojit_tests(c hlojit_c)
+hlojit_tests(pjrt hlojit_pjrt ${HLOJIT_ABSEIL})
 hlojit_tests(tools hlojit_inspect hlojit_tensors)
 # These fork, and so cannot share a program with tests that start threads.
 hlojit_tests(fuzz hlojit_fuzzer hlojit_tensors)
@@ -67,6 +68,16 @@ endforeach()
 add_subdirectory(installed)
 if(HLOJIT_BUILD_PYTHON)
   hlojit_python_test(python python)
+
+  # JAX on the PJRT plugin, with foreign functions that are built on jaxlib's headers.
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import jaxlib; print(*jaxlib.__path__, end='')"
+                  OUTPUT_VARIABLE jaxlib COMMAND_ERROR_IS_FATAL ANY)
+  add_library(ffi_handlers MODULE jax/handlers.cc)
+  target_include_directories(ffi_handlers SYSTEM PRIVATE ${jaxlib}/include)
+  target_compile_options(ffi_handlers PRIVATE -O0)
+  hlojit_python_test(jax jax)
+  set_property(TEST jax APPEND PROPERTY ENVIRONMENT FFI_HANDLERS=$<TARGET_FILE:ffi_handlers>
+               PLANTED_PLUGIN=$<TARGET_FILE:planted_plugin>)
 endif()
 
 # Benchmarks are built with the tests, but ctest does not run them.

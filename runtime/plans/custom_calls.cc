@@ -47,8 +47,12 @@ bool IsBuiltIn(absl::string_view target) { return IsLoweredTarget(target) || Fin
 
 absl::string_view Advice(absl::string_view target) {
   if (absl::StrContains(target, "python") && absl::StrContains(target, "callback")) {
-    return "this calls back into Python; export the function without jax.debug.print, "
-           "pure_callback and io_callback";
+    return "this calls back into Python, so it runs only under JAX_PLATFORMS=hlojit or hlojit.jit; "
+           "export the function without jax.debug.print, pure_callback and io_callback";
+  }
+  if (target == "InspectSharding" || target == "CustomSPMDPartitioning") {
+    return "on several devices, jax.debug.inspect_array_sharding and custom_partitioning need "
+           "XLA's partitioner";
   }
   if (!absl::StartsWith(target, "lapack_")) {
     return "docs/ops.md lists the targets; a module exported for another platform than the CPU "

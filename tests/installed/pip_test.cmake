@@ -24,6 +24,10 @@ expect(0 "angle = -0.0100\n" ${PYTHON} pendulum.py)
 expect(0 "f32.. -0.0(099|100)" ${hlojit} run pendulum.hlo --input angle=0.01 --input speed=0
        --input dt=0.001)
 
+expect(0 "hlojit [0-9.]+ .2. 5..\n" ${CMAKE_COMMAND} -E env JAX_PLATFORMS=hlojit ${PYTHON} -c "import jax
+print(jax.devices()[0].client.platform_version, jax.numpy.linalg.eigvalsh(jax.numpy.diag(
+    jax.numpy.array([5., 2]))))")
+
 file(WRITE ${work}/without_jax.py "import sys
 sys.modules['jax'] = None
 import hlojit

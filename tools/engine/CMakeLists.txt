@@ -14,5 +14,5 @@ hlojit_isolate(hlojit_engine "{ global: _ZN6hlojit*; _ZNK6hlojit*; local: *; };"
 # it sets up for the life of the process, so each load anew would leak that.
 target_link_options(hlojit_engine PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete)
 target_include_directories(hlojit_engine INTERFACE ${HLOJIT_INCLUDE_DIRS})
-target_link_libraries(hlojit_engine INTERFACE ${HLOJIT_ABSEIL})
+target_link_libraries(hlojit_engine INTERFACE "$<BUILD_INTERFACE:${HLOJIT_ABSEIL}>")
 hlojit_precompile(hlojit_engine)

@@ -21,6 +21,18 @@ bool MayOverwrite(const SharedStorage& storage) {
   return !storage->is_borrowed() && SharedStorage(storage).use_count() == 2;
 }
 
+// Has another thread make a run on several devices, for two reasons. A device may wait long for the
+// others, so the thread that hears of Ctrl-C must be none of them. And a callback works on one
+// device, so it must not see the mesh that JAX has set for the calling thread.
+absl::Status RunAside(absl::FunctionRef<absl::Status(const std::atomic<int32_t>& cancel)> run) {
+  std::atomic<int32_t> cancel = 0;
+  std::future<absl::Status> outcome = std::async(std::launch::async, [&] { return run(cancel); });
+  while (outcome.wait_for(engine::kInterruptInterval) != std::future_status::ready) {
+    if (cancel == 0 && engine::CanBeInterrupted() && engine::IsInterrupted()) cancel = 1;
+  }
+  return cancel != 0 ? absl::CancelledError("the run was cancelled") : outcome.get();
+}
+
 class Execution {
  public:
   explicit Execution(const ExecuteArgs& a) : a_(a), program_(*a.object->program) {
@@ -150,7 +162,10 @@ class Execution {
       HLOJIT_ASSIGN_OR_RETURN(whole.emplace_back(), JoinTiles(shards, program_.arguments[i],
                                                               program_.code.argument_shapes()[i]));
     }
-    HLOJIT_RETURN_IF_ERROR(RunHere(whole));
+    const auto run = [&](const std::atomic<int32_t>& cancel) {
+      return RunCode(whole, {.cancel = &cancel}, 0, a_.device_count);
+    };
+    HLOJIT_RETURN_IF_ERROR(program_.foreign_calls.empty() ? RunHere(whole) : RunAside(run));
     for (Storages& of_device : arrays) of_device.clear();
     for (size_t r = 0; r < whole.size(); ++r) {
       HLOJIT_ASSIGN_OR_RETURN(const Storages shards,
@@ -164,22 +179,15 @@ class Execution {
   }
 
   absl::Status RunOnEachDevice(ByDevice& arrays) const {
-    std::atomic<int32_t> cancel = 0;
-    const auto run = [&] {
+    const auto run = [&](const std::atomic<int32_t>& cancel) {
       return RunOnThreads(static_cast<int>(a_.device_count), [&](Communicator& communicator) {
         const int device = communicator.device();
         return RunCode(arrays[device], {.cancel = &cancel, .communicator = &communicator}, device,
                        1);
       });
     };
-    if (!program_.code.has_loops() || !engine::CanBeInterrupted()) return run();
-    // A device may wait for the others for long, so the thread that hears of Ctrl-C is none of
-    // them.
-    std::future<absl::Status> outcome = std::async(std::launch::async, run);
-    while (outcome.wait_for(engine::kInterruptInterval) != std::future_status::ready) {
-      if (cancel == 0 && engine::IsInterrupted()) cancel = 1;
-    }
-    return cancel != 0 ? absl::CancelledError("the run was cancelled") : outcome.get();
+    const bool may_last = program_.code.has_loops() && engine::CanBeInterrupted();
+    return may_last || !program_.foreign_calls.empty() ? RunAside(run) : run(0);
   }
 
   const ExecuteArgs& a_;

@@ -83,6 +83,8 @@ absl::Status GetShardings(ShardingsArgs& a) {
   if (program.request.partitions == 1) return Answer(a, Texts());
   std::vector<std::string> shardings;
   for (const Port& port : program.*ports) shardings.push_back(ToOpSharding(port.sharding));
+  // XLA gives even an empty tuple of results a sharding, and jaxlib insists on that.
+  if (shardings.empty() && ports == &Program::results) shardings.emplace_back();
   return Answer(a, a.object->KeepTexts(std::move(shardings)));
 }
 

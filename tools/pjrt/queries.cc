@@ -4,6 +4,7 @@
 #include "hlojit/codegen/compile.h"
 #include "hlojit/hlo/proto.h"
 #include "hlojit/tools/pjrt/buffer.h"
+#include "hlojit/tools/pjrt/cost.h"
 #include "hlojit/tools/pjrt/functions.h"
 #include "hlojit/tools/pjrt/messages.h"
 #include "hlojit/tools/pjrt/program.h"
@@ -31,19 +32,7 @@ absl::StatusOr<std::string> OptimizedProto(const Program& program) {
   });
 }
 
-// One for each element that an elementwise op makes or a reduction takes in.
-int64_t OtherFlops(const Module& module) {
-  int64_t flops = 0;
-  for (const Computation* computation : module.PostOrder()) {
-    for (const Instruction* op : computation->PostOrder()) {
-      if (op->has(kElementwise)) flops += op->shape().element_count();
-      if (op->is(Opcode::kReduce)) flops += op->operand(0)->shape().element_count();
-    }
-  }
-  return flops;
-}
-
-NamedValue Figure(absl::string_view name, int64_t value) {
+NamedValue Figure(absl::string_view name, double value) {
   return {{sizeof(NamedValue)},
           ListOf(name),
           NamedValue::kFloat,
@@ -106,12 +95,12 @@ absl::Status ExecutableOptimizedProgram(call::ExecutableOptimizedProgram& a) {
 absl::Status ExecutableGetCostAnalysis(call::ExecutableGetCostAnalysis& a) {
   const Program& program = *a.object->program;
   HLOJIT_ASSIGN_OR_RETURN(const Module module, Optimized(program));
-  const ExecutableStatistics counted = program.code.statistics();
+  const Cost cost = CostOf(module);
   // As in XLA, the figures are one device's.
-  const int64_t sharers = program.takes_whole_arrays ? program.request.partitions : 1;
-  const auto& figures = a.object->Keep(
-      std::vector{Figure("flops", (counted.product_flops + OtherFlops(module)) / sharers),
-                  Figure("bytes accessed", counted.bytes_accessed / sharers)});
+  const double sharers = program.takes_whole_arrays ? program.request.partitions : 1;
+  const auto& figures =
+      a.object->Keep(std::vector{Figure("flops", cost.flops / sharers),
+                                 Figure("bytes accessed", cost.bytes_accessed / sharers)});
   return Answer(a, NamedValues{figures.size(), figures.data()});
 }
 
@@ -119,13 +108,13 @@ absl::Status ExecutableGetCompiledMemoryStats(call::ExecutableGetCompiledMemoryS
   const Program& program = *a.object->program;
   std::fill(reinterpret_cast<char*>(&a.result), reinterpret_cast<char*>(&a) + a.struct_size, 0);
   MemoryUse& use = a.result;
-  use.code_bytes = program.code.statistics().code_bytes;
+  use.code_bytes = program.code.code_bytes();
   use.argument_bytes = BytesOf(program.arguments);
   use.result_bytes = BytesOf(program.results);
   for (const Donation& donation : program.code.donations()) {
     use.aliased_bytes += program.results[donation.result].shard.byte_size();
   }
-  use.temporary_bytes = program.code.statistics().scratch_bytes;
+  use.temporary_bytes = program.code.scratch_bytes();
   if (Has<MemoryUseWithPeak>(a)) {
     static_cast<MemoryUseWithPeak&>(a).peak_bytes =
         use.argument_bytes + use.result_bytes - use.aliased_bytes + use.temporary_bytes;
@@ -156,7 +145,7 @@ absl::Status ExecutableName(call::ExecutableName& a) { return Answer(a, ListOf(a
 absl::Status ExecutableNumReplicas(call::ExecutableNumReplicas& a) { return Answer(a, a.object->program->request.replicas); }
 absl::Status ExecutableNumPartitions(call::ExecutableNumPartitions& a) { return Answer(a, a.object->program->request.partitions); }
 absl::Status ExecutableNumOutputs(call::ExecutableNumOutputs& a) { return Answer(a, a.object->program->results.size()); }
-absl::Status ExecutableSizeOfGeneratedCodeInBytes(call::ExecutableSizeOfGeneratedCodeInBytes& a) { return Answer(a, a.object->program->code.statistics().code_bytes); }
+absl::Status ExecutableSizeOfGeneratedCodeInBytes(call::ExecutableSizeOfGeneratedCodeInBytes& a) { return Answer(a, a.object->program->code.code_bytes()); }
 absl::Status ExecutableParameterMemoryKinds(call::ExecutableParameterMemoryKinds& a) { return Answer(a, MemoryKindsOf(*a.object, a.object->program->arguments)); }
 absl::Status ExecutableOutputMemoryKinds(call::ExecutableOutputMemoryKinds& a) { return Answer(a, MemoryKindsOf(*a.object, a.object->program->results)); }
 // clang-format on

@@ -1,6 +1,6 @@
 // Arrays on their way in, out, and between devices.
 #include <algorithm>
-#include <cstring>
+#include <functional>
 
 #include "hlojit/hlo/text/parsed_instruction.h"
 #include "hlojit/tools/pjrt/buffer.h"
@@ -46,11 +46,22 @@ bool IsRowMajor(const Shape& shape, DimSpan strides) {
          });
 }
 
+absl::StatusOr<Buffer*> CopyIn(const Shape& shape, const void* data, DimSpan strides,
+                               Memory* memory) {
+  HLOJIT_ASSIGN_OR_RETURN(const SharedStorage storage, Storage::Allocate(shape));
+  StridedCopy(shape, static_cast<const std::byte*>(data), strides, storage->data(),
+              DenseStrides(shape));
+  if (const int bits = StoredBitWidth(shape.type()); bits < 8) {  // The host may extend the sign.
+    for (std::byte& element : absl::MakeSpan(storage->data(), shape.byte_size())) {
+      element &= static_cast<std::byte>((1 << bits) - 1);
+    }
+  }
+  return new Buffer(shape, memory, storage);
+}
+
 absl::StatusOr<Buffer*> CopyTo(Buffer& buffer, Memory* memory) {
   HLOJIT_ASSIGN_OR_RETURN(const SharedStorage from, buffer.Contents());
-  HLOJIT_ASSIGN_OR_RETURN(const SharedStorage to, Storage::Allocate(buffer.shape));
-  std::copy_n(from->data(), buffer.shape.byte_size(), to->data());
-  return new Buffer(buffer.shape, memory, to);
+  return CopyIn(buffer.shape, from->data(), DenseStrides(buffer.shape), memory);
 }
 
 }  // namespace
@@ -65,19 +76,13 @@ absl::Status ClientBufferFromHostBuffer(call::ClientBufferFromHostBuffer& a) {
   if (!given.empty() && given.size() != dense.size()) {
     return InvalidArgument(shape.ToString(), " cannot have ", given.size(), " strides");
   }
-  HLOJIT_ASSIGN_OR_RETURN(const SharedStorage storage, Storage::Allocate(shape));
-  StridedCopy(shape, static_cast<const std::byte*>(a.data), given.empty() ? dense : given,
-              storage->data(), dense);
-  if (const int bits = StoredBitWidth(shape.type()); bits < 8) {  // The host may extend the sign.
-    for (std::byte& element : absl::MakeSpan(storage->data(), shape.byte_size())) {
-      element &= static_cast<std::byte>((1 << bits) - 1);
-    }
-  }
+  HLOJIT_ASSIGN_OR_RETURN(a.result, CopyIn(shape, a.data, given.empty() ? dense : given, memory));
   a.done_with_data = FinishedEvent();
-  return Answer(a, new Buffer(shape, memory, storage));
+  return absl::OkStatus();
 }
 
-// On InvalidArgument, JAX copies the array instead.
+// What compiled code cannot read where it lies is copied. JAX's own fallback asks for a kind of
+// copy that jaxlib does not pass on to a plugin.
 absl::Status ClientCreateViewOfDeviceBuffer(call::ClientCreateViewOfDeviceBuffer& a) {
   HLOJIT_ASSIGN_OR_RETURN(const Shape shape, ShapeOf(a.type, a.dims));
   const auto* longer = IfPresent<ViewArgs::WithMemory, ViewArgs>(a);
@@ -85,10 +90,14 @@ absl::Status ClientCreateViewOfDeviceBuffer(call::ClientCreateViewOfDeviceBuffer
                           PlaceOf(longer != nullptr ? longer->memory : nullptr, a.device));
   HLOJIT_ASSIGN_OR_RETURN(const DimVector strides, StridesOf(shape, a.layout));
   const int alignment = std::max(ByteWidth(ComponentType(shape.type())), 1);
-  if (!IsRowMajor(shape, strides) || reinterpret_cast<uintptr_t>(a.data) % alignment != 0 ||
-      StoredBitWidth(shape.type()) < 8) {
-    return InvalidArgument(
-        "only row-major data of whole, aligned bytes can be used without a copy");
+  if (StoredBitWidth(shape.type()) < 8) {
+    return Unimplemented("there is no view of ", shape.ToString(),
+                         ": its elements would be packed");
+  }
+  if (!IsRowMajor(shape, strides) || reinterpret_cast<uintptr_t>(a.data) % alignment != 0) {
+    HLOJIT_ASSIGN_OR_RETURN(a.result, CopyIn(shape, a.data, strides, memory));
+    if (a.on_delete != nullptr) a.on_delete(a.data, a.argument);
+    return absl::OkStatus();
   }
   std::function<void()> give_back;
   if (a.on_delete != nullptr) give_back = std::bind_front(a.on_delete, a.data, a.argument);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "hlojit/hlo/stablehlo/bytecode/tables.h"
 #include "hlojit/hlo/stablehlo/op_table.h"
 #include "hlojit/hlo/text/scanner.h"
@@ -90,7 +91,11 @@ class Reader {
     if (!in.ok()) return error_;
     tables_.ReadStrings(*sections[kStrings]);
     const std::vector<absl::string_view> dialects = ReadDialects(*sections[kDialects]);
-    if (std::ranges::count(dialects, "func") + std::ranges::count(dialects, "stablehlo") > 0) {
+    // A portable file may name these dialects too, for the token that goes into a shard_map.
+    const auto is_unversioned = [](const OpName& op) {
+      return absl::StartsWith(op.name, "func.") || absl::StartsWith(op.name, "stablehlo.");
+    };
+    if (std::ranges::any_of(op_names_, is_unversioned)) {
       return Unimplemented(
           "this bytecode is not portable, so only the build of MLIR that wrote it can read it\n",
           "note: write the module as text, or with jax.export or serialize_portable_artifact");

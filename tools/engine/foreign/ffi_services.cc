@@ -174,6 +174,7 @@ absl::Status Invoke(Handler handler, CallFrame frame) {
                  GetState, Allocate, Free, Schedule, CountThreads, NewFuture, Complete<false>,
                  Complete<true>, GetRunId, GetDevice>();
   frame.services = &kServices;
+  frame.struct_size -= sizeof(Future*);  // Handlers insist on the size without the last member.
   std::unique_ptr<Error> error(handler(&frame));
   if (error == nullptr && frame.future != nullptr) {
     error.reset(frame.future->awaited.get());

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import pathlib
 import re
@@ -36,6 +37,22 @@ def _device_count(configured: int) -> str:
     return str(configured if configured >= 0 else counts[-1] if counts else 1)
 
 
+@functools.cache
+def _mend_dlpack_copies() -> None:
+    """For from_dlpack(x, copy=True), jaxlib asks for a kind of copy that it denies any plugin."""
+    import jax
+    from jaxlib import _jax
+
+    convert = _jax.dlpack_managed_tensor_to_buffer
+
+    def convert_or_copy(tensor: Any, device: Any, stream: Any, copy: Any = None, *more: Any) -> Any:
+        if not copy or _NAME not in device.client.platform_version:
+            return convert(tensor, device, stream, copy, *more)
+        return jax.device_put(convert(tensor, device, stream, None, *more), may_alias=False)
+
+    setattr(_jax, "dlpack_managed_tensor_to_buffer", convert_or_copy)  # noqa: B010
+
+
 def make_client() -> Any:
     import jax
 
@@ -49,6 +66,7 @@ def make_client() -> Any:
         if not xla_client.pjrt_plugin_loaded(_NAME):
             xla_client.load_pjrt_plugin_dynamically(_NAME, str(_LIBRARY))
         client = xla_bridge.make_pjrt_c_api_client(_NAME, options)
+        _mend_dlpack_copies()
         # Callbacks, DLPack and many a script ask for the backend by this name.
         if "cpu" not in jax.config.jax_platforms.split(","):
             xla_bridge._backends["cpu"] = client
