@@ -120,16 +120,6 @@ std::vector<std::unique_ptr<Part>> Partition(const Target& target, const Program
   return parts;
 }
 
-// Such a program is only a list of kernels from the library, and needs no code of its own.
-bool CallsOnlyRoutines(const Program& program) {
-  return std::ranges::all_of(program.main.steps, [](const Step& step) {
-    const auto* kernel = std::get_if<Kernel>(&step.action);
-    return kernel != nullptr && std::ranges::all_of(kernel->stages, [](const Stage& stage) {
-             return std::holds_alternative<RoutineCall>(stage.code);
-           });
-  });
-}
-
 }  // namespace
 
 // A thread that sets LLVM up, and then compiles the one part that it is given.

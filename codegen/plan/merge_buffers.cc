@@ -47,7 +47,7 @@ int AllowReadsInPlace(Step& step, BufferId target) {
 class BufferMerger {
  public:
   BufferMerger(Program& program, const MachineModel& machine)
-      : program_(program), machine_(machine) {}
+      : program_(program), machine_(machine), needs_no_code_(CallsOnlyRoutines(program)) {}
 
   // Updates in place whatever the block may overwrite and reads no more. It may overwrite its own
   // values and those in `given`.
@@ -157,10 +157,13 @@ class BufferMerger {
   BufferId Find(BufferId id) const { return program_.Find(id); }
   void Merge(BufferId id, BufferId into) { program_.buffers[Find(id)].merged_into = Find(into); }
 
+  // A large copy is a kernel, so that threads can share it. So is one that would otherwise be the
+  // program's only generated code, and the only reason to run LLVM.
   Step CopyStep(Copy copy) const {
     Step step{.action = copy, .reads = {copy.from}, .writes = {copy.to}};
     const PlannedBuffer& to = program_.buffers[copy.to];
-    if (to.bytes < machine_.min_parallel_copy_bytes || to.source == nullptr) return step;
+    const int64_t min_kernel_bytes = needs_no_code_ ? 1 : machine_.min_parallel_copy_bytes;
+    if (to.bytes < min_kernel_bytes || to.source == nullptr) return step;
     constexpr int64_t kCacheLineBytes = 64;
     const RowSplit split{
         .rows = to.bytes,
@@ -248,6 +251,7 @@ class BufferMerger {
 
   Program& program_;
   const MachineModel& machine_;
+  const bool needs_no_code_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "hlojit/codegen/plan/program.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "hlojit/hlo/integers.h"
 #include "hlojit/runtime/routines/copy.h"
@@ -32,6 +34,15 @@ std::string Program::NameOf(BufferId id) const {
   return results != nullptr && results->is(Opcode::kTuple)
              ? DisplayName(*results->operand(leaf))
              : absl::StrCat(DisplayName(*source), "[", leaf, "]");
+}
+
+bool CallsOnlyRoutines(const Program& program) {
+  return std::ranges::all_of(program.main.steps, [](const Step& step) {
+    const auto* kernel = std::get_if<Kernel>(&step.action);
+    return kernel != nullptr && std::ranges::all_of(kernel->stages, [](const Stage& stage) {
+             return std::holds_alternative<RoutineCall>(stage.code);
+           });
+  });
 }
 
 std::optional<Copy> AsCopy(const Stage& stage) {

@@ -166,7 +166,10 @@ struct Program {
   std::string NameOf(BufferId id) const;
 };
 
-// A large copy is a kernel, so that threads can share it. Nothing for any other stage.
+// Such a program is only a list of kernels from the library, and needs no code of its own.
+bool CallsOnlyRoutines(const Program& program);
+
+// Some copies are kernels. Nothing for any other stage.
 std::optional<Copy> AsCopy(const Stage& stage);
 
 // The name that the user gave the instruction or the one that it was made from, or else its op's.
