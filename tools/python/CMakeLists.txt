@@ -8,6 +8,9 @@ set(packages ${PROJECT_BINARY_DIR}/python)
 set_target_properties(hlojit_python PROPERTIES OUTPUT_NAME _native
                       LIBRARY_OUTPUT_DIRECTORY ${packages}/hlojit)
 hlojit_isolate(hlojit_python "{ global: PyInit__native; local: *; };")
+# It finds the engine by an RPATH. A RUNPATH would turn off the interpreter's own RPATH, so under conda
+# the system's libstdc++ would be loaded, and a later `import jax` would find that too old.
+target_link_options(hlojit_python PRIVATE LINKER:--disable-new-dtags)
 file(MAKE_DIRECTORY ${packages}/hlojit ${packages}/jax_plugins)
 file(GLOB files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS hlojit/*.py jax_plugins/*.py)
 foreach(file ${files})
