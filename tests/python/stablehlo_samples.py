@@ -12,6 +12,7 @@ from jax import export, lax
 from jax.extend.mlir import ir
 from jax.extend.mlir.dialects import stablehlo
 from jax.interpreters.mlir import make_ir_context
+from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec
 
 
 def generic(text):
@@ -115,6 +116,17 @@ FUNCTIONS = [control_flow, indexing, windows, orders, algebra, random_numbers, t
 
 def any_rows():
     return jax.ShapeDtypeStruct(export.symbolic_shape("n, 5", constraints=["n >= 3"]), np.float32)
+
+
+def sharded():
+    """For four devices, which get two rows each: twice the sum of all their parts, plus 1."""
+    mesh = AbstractMesh((2, 2), ("a", "b"))
+    rows = PartitionSpec(("a", "b"))
+    total = jax.shard_map(
+        lambda x: lax.psum(x, ("a", "b")), mesh=mesh, in_specs=rows, out_specs=PartitionSpec()
+    )
+    x = jax.ShapeDtypeStruct((8, 5), np.float32, sharding=NamedSharding(mesh, rows))
+    return export.export(jax.jit(lambda x: total(x * 2) + 1), platforms=["cpu"])(x)
 
 
 X = "tensor<2x3xf32>"
@@ -249,7 +261,8 @@ def write_seeds():
                 file = export.export(part, platforms=("cpu", "tpu") if i == 0 else None)(x)
                 texts += [file.mlir_module(), part.lower(matrix(3, 5)).as_text()]
                 binaries += [file.serialize(), file.mlir_module_serialized]
-    texts += [generic(text) for text in texts[::3]]
+    texts += [generic(text) for text in texts[::3]] + [sharded().mlir_module()]
+    binaries.append(sharded().mlir_module_serialized)
     for folder, seeds in (("mlir", [text.encode() for text in texts]), ("bytecode", binaries)):
         pathlib.Path(folder).mkdir(exist_ok=True)
         for i, seed in enumerate(seeds):

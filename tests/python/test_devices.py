@@ -11,6 +11,7 @@ import time
 import ml_dtypes
 import numpy as np
 import pytest
+import stablehlo_samples as samples
 
 HLOJIT = os.environ["HLOJIT"]
 MPIRUN = shlex.split(os.environ.get("MPIRUN", ""))
@@ -227,3 +228,14 @@ def test_the_example_reaches_one_loss_on_any_number_of_devices(mpi):
         assert (last < first / 3).all()
         losses.extend(last)
     np.testing.assert_allclose(losses, losses[0], rtol=1e-4)
+
+
+@pytest.mark.parametrize("form", ["text", "generic", "export"])
+def test_a_shard_map_needs_no_partitioner(form):
+    exported = samples.sharded()
+    text = exported.mlir_module()
+    forms = {"text": text.encode(), "generic": samples.generic(text).encode()}
+    pathlib.Path("m").write_bytes(forms.get(form, exported.serialize()))
+    x = normal(4, 2, 5)
+    (y,) = run(False, 4, "--input", "x.npy", module="m")
+    np.testing.assert_allclose(y, everywhere(2 * x.sum(0) + 1), atol=1e-5)
