@@ -22,7 +22,7 @@ struct CompileOptions {
   PipelineOptions pipeline;
 
   // If not set, those that the module declares: each `input_output_alias`, and for each
-  // `buffer_donor` the first free result of its shape.
+  // `buffer_donor` the first free result of its shape, or failing that of its size.
   std::optional<std::vector<Donation>> donations;
   // The executable keeps a copy. A built-in target cannot be replaced.
   CustomCalls custom_calls;

@@ -54,8 +54,11 @@ inline constexpr absl::string_view kReflectorProductTarget =
     "ProductOfElementaryHouseholderReflectors";
 inline constexpr absl::string_view kEighTarget = "Eigh";
 
-// (array) -> (): JAX's way to keep a value from being removed before it reaches the compiler.
-inline constexpr absl::string_view kSinkTarget = "dce_sink";
+// (arrays) -> (): JAX's ways to keep a value from being removed before it reaches the compiler, and
+// to suggest a schedule. Neither changes a value.
+inline bool IsHintTarget(absl::string_view target) {
+  return target == "dce_sink" || target == "control_dep";
+}
 
 // (array, a size for each dimension) -> the array at those sizes; and the reverse.
 inline constexpr absl::string_view kSliceToDynamicTarget = "SliceToDynamic";
@@ -87,7 +90,7 @@ inline constexpr absl::string_view kIdentityTargets[] = {
 inline bool IsLoweredTarget(absl::string_view target) {
   return target == kTopKTarget || target == kXlaSeedTarget || IsSizeTarget(target) ||
          target == kQrTarget || target == kReflectorProductTarget || target == kEighTarget ||
-         target == kSinkTarget || absl::c_linear_search(kIdentityTargets, target);
+         IsHintTarget(target) || absl::c_linear_search(kIdentityTargets, target);
 }
 
 }  // namespace hlojit

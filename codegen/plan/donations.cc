@@ -1,12 +1,15 @@
 #include "hlojit/codegen/plan/donations.h"
 
+#include <functional>
+
 #include "hlojit/hlo/analysis/aliases.h"
 #include "hlojit/hlo/status.h"
 
 namespace hlojit {
 namespace {
 
-// Each alias, and then each donor with the first free result of its shape.
+// Each alias, then each donor with the first free result of its shape, and then those that are left
+// with one of their size.
 absl::StatusOr<std::vector<Donation>> Declared(const Module::Config& config,
                                                const Shape& parameters, const Shape& result) {
   const std::vector<Shape> arguments = parameters.Leaves();
@@ -20,16 +23,26 @@ absl::StatusOr<std::vector<Donation>> Declared(const Module::Config& config,
     HLOJIT_ASSIGN_OR_RETURN(donation.result, LeafNumber(result, alias.result_path));
     is_taken[donation.result] = true;
   }
+  std::vector<int> donors;
   for (const Donor& donor : config.donors) {
-    HLOJIT_ASSIGN_OR_RETURN(const int argument,
+    HLOJIT_ASSIGN_OR_RETURN(donors.emplace_back(),
                             LeafNumber(parameters, donor.parameter, donor.path));
-    for (int r = 0; r < std::ssize(results); ++r) {
-      if (is_taken[r] || results[r] != arguments[argument]) continue;
-      is_taken[r] = true;
-      donations.push_back({argument, r});
-      break;
-    }
   }
+  const auto pair_up = [&](auto fits) {
+    std::erase_if(donors, [&](int argument) {
+      for (int r = 0; r < std::ssize(results); ++r) {
+        if (is_taken[r] || !fits(arguments[argument], results[r])) continue;
+        is_taken[r] = true;
+        donations.push_back({argument, r});
+        return true;
+      }
+      return false;
+    });
+  };
+  pair_up(std::equal_to<Shape>());
+  pair_up([](const Shape& argument, const Shape& result) {
+    return argument.byte_size() > 0 && argument.byte_size() == result.byte_size();
+  });
   return donations;
 }
 

@@ -99,7 +99,7 @@ absl::StatusOr<Instruction*> LowerCustomCall(Instruction& op, Builder& b) {
   if (!op.is(kCustomCall)) return nullptr;
   const absl::string_view target = op.attrs<CustomCallAttrs>().target;
   if (target == kTopKTarget) return TopKFromCall(op, b);
-  if (target == kSinkTarget) {
+  if (IsHintTarget(target)) {
     if (op.shape() == Shape::Tuple({})) return b.Tuple({});
     return InvalidArgument(target, " gives (), and no value");
   }

@@ -81,6 +81,16 @@ def test_donation_is_in_place_and_happens_once():
         step(x, y)
 
 
+@pytest.mark.parametrize("f", [lambda x: x.T.ravel(), lambda x: (x + 1).astype("i4")])
+def test_a_result_of_another_shape_or_type_takes_a_donation(f):
+    host = np.arange(6000, dtype="f4").reshape(60, 100)
+    x = jnp.asarray(host) * 2
+    before = x.unsafe_buffer_pointer()
+    y = jax.jit(f, donate_argnums=0)(x)
+    assert (y.unsafe_buffer_pointer(), x.is_deleted()) == (before, True)
+    np.testing.assert_array_equal(y, f(host * 2))
+
+
 def test_memory_is_given_back():
     f = jax.jit(lambda x: jnp.sort(x * jnp.arange(40_000_000, dtype="u4")[::-1].reshape(-1, 4)))
     before = resident_bytes()

@@ -89,6 +89,7 @@ def test_an_executable_with_a_handler_can_be_stored():
 
 def test_jaxlibs_own_handlers_run():
     def triple(context, result, x):
+        assert context.stream == 0
         np.asarray(result)[...] = 3 * np.asarray(x)
 
     x = jnp.arange(3)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from jax.experimental import sparse
+from jax.experimental.control_deps import control_dep
 from jax.lax import linalg
 
 import hlojit
@@ -310,9 +311,10 @@ def test_sparse_indices_may_be_anything():
     np.testing.assert_array_equal(y, [2, 0, 0])
 
 
-def test_a_sink_takes_its_value_and_does_nothing():
+def test_a_hint_takes_its_values_and_does_nothing():
     def function(x):
         jax.lax.dce_sink(x * 2, prevent_mlir_dce=True)
+        control_dep(x * 3, x + 1)
         return x + 1
 
     assert run(function, np.float32(1)) == [2]

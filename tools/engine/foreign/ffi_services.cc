@@ -64,8 +64,7 @@ void GetMessage(ErrorArgs* args) { args->message = args->error->message.c_str();
 void DestroyError(ErrorArgs* args) { delete args->error; }
 
 Error* Refuse(void*) {
-  return new Error{absl::StatusCode::kUnimplemented,
-                   "hlojit gives a handler no stream, and lets it register nothing"};
+  return new Error{absl::StatusCode::kUnimplemented, "hlojit lets a handler register nothing"};
 }
 
 struct UserDataArgs : InContext {
@@ -137,6 +136,11 @@ Error* CountThreads(Query<int64_t*>* args) {
   *args->answer = 1;
   return nullptr;
 }
+// The CPU has none, but that cannot be an error: jaxlib's buffer_callback would read ours as XLA's.
+Error* GetStream(Query<void*>* args) {
+  args->answer = nullptr;
+  return nullptr;
+}
 Error* GetRunId(Query<int64_t>* args) {
   args->answer = CallerScope::Current().run_id;
   return nullptr;
@@ -170,7 +174,7 @@ Services ServicesOf() {
 
 absl::Status Invoke(Handler handler, CallFrame frame) {
   static const Services kServices =
-      ServicesOf<NewError, GetMessage, DestroyError, Refuse, Refuse, Refuse, GetUserData, SetState,
+      ServicesOf<NewError, GetMessage, DestroyError, Refuse, GetStream, Refuse, GetUserData, SetState,
                  GetState, Allocate, Free, Schedule, CountThreads, NewFuture, Complete<false>,
                  Complete<true>, GetRunId, GetDevice>();
   frame.services = &kServices;
