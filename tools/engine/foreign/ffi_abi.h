@@ -13,7 +13,7 @@ struct Context;
 
 // Most structs begin with their own size, so that they can grow at the end.
 template <typename Struct>
-struct Sized {
+struct Sized {  // NOLINT(bugprone-crtp-constructor-accessibility): it has to be an aggregate.
   size_t struct_size = sizeof(Struct);
   void* extensions = nullptr;
 };

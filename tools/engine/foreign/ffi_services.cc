@@ -174,9 +174,9 @@ Services ServicesOf() {
 
 absl::Status Invoke(Handler handler, CallFrame frame) {
   static const Services kServices =
-      ServicesOf<NewError, GetMessage, DestroyError, Refuse, GetStream, Refuse, GetUserData, SetState,
-                 GetState, Allocate, Free, Schedule, CountThreads, NewFuture, Complete<false>,
-                 Complete<true>, GetRunId, GetDevice>();
+      ServicesOf<NewError, GetMessage, DestroyError, Refuse, GetStream, Refuse, GetUserData,
+                 SetState, GetState, Allocate, Free, Schedule, CountThreads, NewFuture,
+                 Complete<false>, Complete<true>, GetRunId, GetDevice>();
   frame.services = &kServices;
   frame.struct_size -= sizeof(Future*);  // Handlers insist on the size without the last member.
   std::unique_ptr<Error> error(handler(&frame));

@@ -53,7 +53,9 @@ def watch_foreign_functions() -> None:
     with private_hooks():
         from jaxlib import _jax, xla_client
 
-        def add_function(name: str, fn: Any, platform: str, api_version: int, traits: Any) -> None:
+        def add_function(
+            name: str, fn: Any, platform: str, /, api_version: int = 0, traits: Any = 0
+        ) -> None:
             _jax.register_custom_call_target(name, fn, platform, api_version, traits)
             name = name.decode() if isinstance(name, bytes) else name
             _register(name, fn, is_typed=api_version == 1, replaces=True)

@@ -70,7 +70,8 @@ class _Specialization:
         if self._tokens:
             import jax
 
-            jax.effects_barrier()  # Earlier effects may still be on their way.
+            # Earlier effects may still be on their way.
+            jax.effects_barrier()  # type: ignore[no-untyped-call]
             leaves = self._tokens + leaves
         results = _native.run(self._handle, leaves, next(_seeds), self._callbacks)
         del results[: len(self._tokens)]

@@ -68,6 +68,6 @@ def make_client() -> Any:
         client = xla_bridge.make_pjrt_c_api_client(_NAME, options)
         _mend_dlpack_copies()
         # Callbacks, DLPack and many a script ask for the backend by this name.
-        if "cpu" not in jax.config.jax_platforms.split(","):
+        if "cpu" not in jax.config.values["jax_platforms"].split(","):
             xla_bridge._backends["cpu"] = client
     return client

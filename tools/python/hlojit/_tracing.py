@@ -119,7 +119,8 @@ def _traceable(f: Callable[..., Any], args: Sequence[Any]) -> Traceable:
 
 
 def lower(traced: jax.stages.Traced) -> jax.stages.Lowered:
-    return traced.lower(lowering_platforms=("cpu",))
+    lowered: jax.stages.Lowered = traced.lower(lowering_platforms=("cpu",))
+    return lowered
 
 
 def to_hlo(traced: jax.stages.Traced, *, text: bool) -> str | bytes:

@@ -16,7 +16,7 @@ def initialize() -> None:
     """
     import jax
 
-    if "hlojit" in (jax.config.jax_platforms or "").split(","):
+    if "hlojit" in (jax.config.values["jax_platforms"] or "").split(","):
         import jax.extend.backend
 
         jax.extend.backend.register_backend_factory("hlojit", _make_client, fail_quietly=False)
