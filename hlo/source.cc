@@ -37,6 +37,23 @@ std::string Excerpt(absl::string_view line, SourceRange range) {
 
 }  // namespace
 
+CallStack Push(StackFrame frame) {
+  // A chain is destroyed by recursion.
+  constexpr int kMaxDepth = 256;
+  int depth = 0;
+  for (const StackFrame* f = frame.caller.get(); f != nullptr; f = f->caller.get()) ++depth;
+  if (depth == kMaxDepth) frame.caller = nullptr;
+  return std::make_shared<const StackFrame>(std::move(frame));
+}
+
+void SetStack(Origin& origin, CallStack stack) {
+  if (stack != nullptr && origin.metadata.source_file.empty()) {
+    origin.metadata.source_file = stack->file;
+    origin.metadata.source_line = stack->line;
+  }
+  origin.stack = std::move(stack);
+}
+
 absl::Status Locate(const absl::Status& error, const SourceFile& file, SourceRange range) {
   if (error.ok() || IsLocated(error)) return error;
   const absl::string_view message = error.message();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -32,6 +33,17 @@ struct Metadata {
   bool operator==(const Metadata&) const = default;
 };
 
+// A line of the user's program, and the chain of calls that led to it.
+struct StackFrame {
+  std::string file;
+  std::string function;
+  int32_t line = 0;
+  std::shared_ptr<const StackFrame> caller;
+};
+using CallStack = std::shared_ptr<const StackFrame>;
+// `frame` on top of its callers. If those are far more than JAX ever records, they are left out.
+CallStack Push(StackFrame frame);
+
 // Hints that the IR gives no type and only hands on, as pairs of a key and the value's text.
 using OpaqueAttrs = std::vector<std::pair<std::string, std::string>>;
 // The value's text, or null.
@@ -42,7 +54,10 @@ struct Origin {
   std::string name;  // The instruction's name as it was read.
   SourceRange range;
   Metadata metadata;
+  CallStack stack;  // As far as the module says. Writers keep only the line that `metadata` has.
 };
+// Sets `stack`, and the metadata's line too if it has none.
+void SetStack(Origin& origin, CallStack stack);
 
 // Gives `error` its place: "FILE:LINE:COLUMN: error: ", the message's first line, the source line
 // with a caret, and then the message's other lines. An error that has a place keeps it.

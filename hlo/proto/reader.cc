@@ -46,6 +46,7 @@ class Reader {
       return Unimplemented("parameters that hold the dynamic sizes of others are not supported\n",
                            "note: a current XLA writes set-dimension-size instead");
     }
+    ReadStacks(OrEmpty(message_.stack_frames));
     for (const proto::Computation* computation : HLOJIT_REPEATED(message_, computations)) {
       HLOJIT_RETURN_IF_ERROR(ReadComputation(*computation));
     }
@@ -89,8 +90,7 @@ class Reader {
                               proto::ReadLiteral(*message.literal));
     }
     const std::string name = text::CleanName(View(message.name));
-    parsed.origin =
-        std::make_shared<Origin>(Origin{name, {}, ReadMetadata(OrEmpty(message.metadata))});
+    parsed.origin = std::make_shared<Origin>(ReadOrigin(name, OrEmpty(message.metadata)));
     HLOJIT_ASSIGN_OR_RETURN(Instruction * added,
                             text::AddParsedInstruction(std::move(parsed), computation));
     added->set_name(name);
@@ -134,22 +134,33 @@ class Reader {
     return absl::OkStatus();
   }
 
-  Metadata ReadMetadata(const proto::Metadata& m) const {
-    Metadata metadata = {std::string(View(m.op_type)), std::string(View(m.op_name)),
-                         std::string(View(m.source_file)), std::max(m.source_line, 0)};
-    if (m.stack_frame_id != 0 && m.source_file.len == 0) {
-      const auto& tables = OrEmpty(message_.stack_frames);
-      const auto& frame = OrEmpty(Row(HLOJIT_REPEATED(tables, frames), m.stack_frame_id));
-      const auto& location = OrEmpty(Row(HLOJIT_REPEATED(tables, locations), frame.location_id));
-      metadata.source_file =
-          std::string(View(Row(HLOJIT_REPEATED(tables, file_names), location.file_name_id)));
-      metadata.source_line = std::max(location.line, 0);
+  // A frame's caller comes before it.
+  void ReadStacks(const proto::StackFrames& tables) {
+    for (const auto* frame : HLOJIT_REPEATED(tables, frames)) {
+      const auto& location = OrEmpty(Row(HLOJIT_REPEATED(tables, locations), frame->location_id));
+      stacks_.push_back(Push(
+          {std::string(View(Row(HLOJIT_REPEATED(tables, file_names), location.file_name_id))),
+           std::string(
+               View(Row(HLOJIT_REPEATED(tables, function_names), location.function_name_id))),
+           std::max(location.line, 0), Stack(frame->parent_id)}));
     }
-    return metadata;
+  }
+
+  CallStack Stack(int id) const {
+    return id >= 1 && id <= std::ssize(stacks_) ? stacks_[id - 1] : nullptr;
+  }
+
+  Origin ReadOrigin(const std::string& name, const proto::Metadata& m) const {
+    Origin origin = {.name = name,
+                     .metadata = {std::string(View(m.op_type)), std::string(View(m.op_name)),
+                                  std::string(View(m.source_file)), std::max(m.source_line, 0)}};
+    SetStack(origin, Stack(m.stack_frame_id));
+    return origin;
   }
 
   const proto::Module& message_;
   Module& module_;
+  std::vector<CallStack> stacks_;
   absl::flat_hash_map<int64_t, Computation*> computations_;
   absl::flat_hash_map<uint32_t, Instruction*> instructions_;  // By the low bits of the id.
 };

@@ -110,6 +110,7 @@ class Converter {
   absl::node_hash_map<absl::string_view, Function> functions_;
   std::vector<Instruction*> values_;  // By ValueId. No function is open twice at once.
   KnownValues known_;
+  CallStacks stacks_;
   int nesting_ = 0;
   int64_t copied_ = 0;  // The work on ops that have been converted before, for other arguments.
   absl::flat_hash_set<const Operation*> converted_;  // Only if `specializes_`.

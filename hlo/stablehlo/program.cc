@@ -69,6 +69,33 @@ Metadata MetadataOf(const Location* location) {
   return metadata;
 }
 
+CallStack CallStacks::Of(const Location* location) {
+  int budget = 512;
+  return location != nullptr ? OnTop(*location, "", nullptr, budget) : nullptr;
+}
+
+// A frame is a function's name around a line.
+CallStack CallStacks::OnTop(const Location& location, absl::string_view function, CallStack caller,
+                            int& budget) {
+  if (--budget < 0) return caller;
+  if (!location.file.empty()) {
+    return Push({std::string(location.file), std::string(function), location.line, caller});
+  }
+  if (location.caller != nullptr && caller != nullptr) {
+    caller = OnTop(*location.caller, "", caller, budget);
+  } else if (location.caller != nullptr) {
+    const auto known = callers_.find(location.caller);
+    caller = known != callers_.end() ? known->second : OnTop(*location.caller, "", {}, budget);
+    callers_[location.caller] = caller;
+  }
+  for (const Location* part : location.parts) {
+    if (part == nullptr) continue;
+    CallStack stack = OnTop(*part, location.name, caller, budget);
+    if (stack != caller || budget < 0) return stack;
+  }
+  return caller;
+}
+
 const Dictionary& OrEmpty(const Attribute* attribute) {
   static const auto* const kEmpty = new Dictionary;
   return As<Dictionary>(attribute) != nullptr ? *As<Dictionary>(attribute) : *kEmpty;

@@ -17,6 +17,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/container/node_hash_set.h"
 #include "absl/strings/string_view.h"
@@ -62,16 +63,28 @@ const Dictionary& OrEmpty(const Attribute* attribute);
 // The integers of a number, a tensor or nested lists, in order. Nothing if it holds anything else.
 std::optional<DimVector> IntegersIn(const Attribute& attribute);
 
-// A name, a line of the user's program, or only other locations. Of a call site, the caller is left
-// out.
+// A name, a line of the user's program, or only other locations.
 struct Location {
   absl::string_view name;
   absl::string_view file;
   int32_t line = 0;
   absl::InlinedVector<const Location*, 1> parts;
+  const Location* caller = nullptr;  // Of a call site, whose one part is the callee.
 };
 // The first name and the first line, depth first.
 Metadata MetadataOf(const Location* location);
+
+// The call stacks of locations. Most share their callers, which are made once.
+class CallStacks {
+ public:
+  CallStack Of(const Location* location);
+
+ private:
+  CallStack OnTop(const Location& location, absl::string_view function, CallStack caller,
+                  int& budget);
+
+  absl::flat_hash_map<const Location*, CallStack> callers_;
+};
 
 // An op's result or a region's argument, by its position in Program::values.
 using ValueId = int32_t;

@@ -1,6 +1,7 @@
 #include "hlojit/hlo/text/annotations.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -67,44 +68,51 @@ void ReadTable(Scanner& in, absl::string_view title, const F& read_row) {
   while (absl::ascii_isdigit(in.Peek())) read_row(in.Integer());
 }
 
-int32_t ReadLineNumber(Scanner& in) { return std::clamp<int64_t>(in.Integer(), 0, INT32_MAX); }
+int32_t ReadSmallNumber(Scanner& in) { return std::clamp<int64_t>(in.Integer(), 0, INT32_MAX); }
 
 }  // namespace
 
 StackFrames ReadFrameTables(Scanner& in) {
-  absl::flat_hash_map<int64_t, std::string> files;
-  StackFrames locations, frames;
+  absl::flat_hash_map<int64_t, std::string> files, functions;
+  absl::flat_hash_map<int64_t, StackFrame> locations;
   ReadTable(in, "FileNames", [&](int64_t id) { files[id] = in.String(); });
-  ReadTable(in, "FunctionNames", [&](int64_t) { in.String(); });
+  ReadTable(in, "FunctionNames", [&](int64_t id) { functions[id] = in.String(); });
   ReadTable(in, "FileLocations", [&](int64_t id) {
     ReadRecord(in, [&](absl::string_view key) {
-      if (key == "file_name_id") locations[id].source_file = files[in.Integer()];
-      if (key == "line") locations[id].source_line = ReadLineNumber(in);
+      if (key == "file_name_id") locations[id].file = files[in.Integer()];
+      if (key == "function_name_id") locations[id].function = functions[in.Integer()];
+      if (key == "line") locations[id].line = ReadSmallNumber(in);
     });
   });
+  StackFrames frames;
+  // XLA prints each parent's id one too high. The first frame, which has no parent, shows whether
+  // this producer does.
+  std::optional<int32_t> no_parent;
   ReadTable(in, "StackFrames", [&](int64_t id) {
+    StackFrame frame;
+    int32_t parent = 0;
     ReadRecord(in, [&](absl::string_view key) {
-      if (key == "file_location_id") frames[id] = locations[in.Integer()];
+      if (key == "file_location_id") frame = locations[in.Integer()];
+      if (key == "parent_frame_id") parent = ReadSmallNumber(in);
     });
+    if (!no_parent) no_parent = parent;
+    frame.caller = frames[parent - *no_parent];
+    frames[id] = Push(std::move(frame));
   });
   return frames;
 }
 
-Metadata ReadMetadata(Scanner& in, const StackFrames& frames) {
-  Metadata metadata;
+void ReadMetadata(Scanner& in, const StackFrames& frames, Origin& origin) {
+  Metadata& metadata = origin.metadata;
   auto frame = frames.end();
   ReadRecord(in, [&](absl::string_view key) {
     if (key == "op_type") metadata.op_type = in.String();
     if (key == "op_name") metadata.op_name = in.String();
     if (key == "source_file") metadata.source_file = in.String();
-    if (key == "source_line") metadata.source_line = ReadLineNumber(in);
+    if (key == "source_line") metadata.source_line = ReadSmallNumber(in);
     if (key == "stack_frame_id") frame = frames.find(in.Integer());
   });
-  if (frame != frames.end() && metadata.source_file.empty()) {
-    metadata.source_file = frame->second.source_file;
-    metadata.source_line = frame->second.source_line;
-  }
-  return metadata;
+  if (frame != frames.end()) SetStack(origin, frame->second);
 }
 
 void AppendMetadata(const Metadata& metadata, std::string& out) {

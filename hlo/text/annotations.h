@@ -13,13 +13,13 @@
 
 namespace hlojit::text {
 
-// The file and line of each `stack_frame_id`.
-using StackFrames = absl::flat_hash_map<int64_t, Metadata>;
+// By `stack_frame_id`.
+using StackFrames = absl::flat_hash_map<int64_t, CallStack>;
 
 // Reads the tables that may follow the module's first line.
 StackFrames ReadFrameTables(Scanner& in);
 
-Metadata ReadMetadata(Scanner& in, const StackFrames& frames);
+void ReadMetadata(Scanner& in, const StackFrames& frames, Origin& origin);
 // Appends ", metadata={...}", unless it would be empty.
 void AppendMetadata(const Metadata& metadata, std::string& out);
 

@@ -246,7 +246,7 @@ class Parser {
     const absl::string_view key = CurrentKey(parsed.opcode, written);
     if (key != written && !seen.insert(key).second) in_.Fail(written, key, " is given twice");
     if (key == "metadata") {
-      parsed.origin->metadata = ReadMetadata(in_, frames_);
+      ReadMetadata(in_, frames_, *parsed.origin);
     } else if (key == "control-predecessors") {
       in_.List('{', '}', [&] { body.instructions.Read(in_); });
     } else if (!ReadField(in_, key, parsed.attrs) && !ReadCallees(key, seen, parsed) &&

@@ -244,24 +244,28 @@ absl::StatusOr<Instruction*> RemoveBranches(Instruction& op, Builder&) {
 }
 
 Instruction* ExpandElementFunction(Instruction& op, Builder& b) {
-  switch (op.opcode()) {
-    case kMap:
-      return b.Convert(Map(b, *op.callee(), op.operands()), op.type());
-    case kReduce:
-      return IsScalarCode(*op.callee()) ? nullptr : ReduceInLoop(op, b);
-    case kReduceWindow:
-      return IsScalarCode(*op.callee()) ? nullptr : ReduceWindowInLoop(op, b);
-    case kScatter:
-      return IsScalarCode(*op.callee()) ? nullptr : ScatterInLoop(op, b);
-    case kSort:
-      return IsScalarCode(*op.callee()) ? nullptr : SortInLoop(op, b);
-    default:
-      return nullptr;
-  }
+  if (op.is(kMap)) return b.Convert(Map(b, *op.callee(), op.operands()), op.type());
+  return op.callees().size() != 1 || IsScalarCode(*op.callee()) ? nullptr
+                                                                : ElementFunctionInLoop(op, b);
 }
 
 }  // namespace
 }  // namespace hlojit::lowering
+
+hlojit::Instruction* hlojit::ElementFunctionInLoop(const Instruction& op, Builder& b) {
+  switch (op.opcode()) {
+    case Opcode::kReduce:
+      return lowering::ReduceInLoop(op, b);
+    case Opcode::kReduceWindow:
+      return lowering::ReduceWindowInLoop(op, b);
+    case Opcode::kScatter:
+      return lowering::ScatterInLoop(op, b);
+    case Opcode::kSort:
+      return lowering::SortInLoop(op, b);
+    default:
+      return nullptr;
+  }
+}
 
 absl::StatusOr<bool> hlojit::ExpandElementFunctions(Module& module) {
   HLOJIT_ASSIGN_OR_RETURN(const bool converted, RewriteOnce(module, {lowering::RemoveBranches}));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "hlojit/hlo/builder.h"
 #include "hlojit/hlo/module.h"
 
 namespace hlojit {
@@ -34,6 +35,8 @@ absl::StatusOr<bool> ExpandComposites(Module& module);
 // Expands `map`. A reduce, reduce-window, scatter or sort becomes a loop unless its computation is
 // scalar elementwise code.
 absl::StatusOr<bool> ExpandElementFunctions(Module& module);
+// That loop, whatever the computation. Null for any other op.
+Instruction* ElementFunctionInLoop(const Instruction& op, Builder& b);
 
 // Turns `rng` and rng-get-and-update-state into pure ops on one Philox state, which starts from the
 // run's seed and passes through loops and branches.

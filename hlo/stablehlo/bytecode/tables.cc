@@ -231,8 +231,9 @@ Location Tables::DecodeLocation(Cursor& in, Encoding encoding) {
   };
   Location location;
   switch (encoding == Encoding::kBuiltin ? in.Unsigned() : 0) {
-    case 10:  // A call site: the callee, and then the caller.
-      return {.parts = {ReadLocation(in)}};
+    case 10:  // A call site: the callee, and then the caller. A deep stack is cut, not refused.
+      return {.parts = {ReadLocation(in)},
+              .caller = depth_ < kMaxSyntaxDepth / 2 ? ReadLocation(in) : nullptr};
     case 11:
       return {.file = ReadStringAttribute(in), .line = line()};
     case 12:

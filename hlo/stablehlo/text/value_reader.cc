@@ -393,7 +393,7 @@ const Location* ValueReader::ReadLocation() {
     in_.Expect('(');
     location.parts = {ReadLocation()};
     in_.Expect("at");
-    ReadLocation();
+    location.caller = ReadLocation();
     in_.Expect(')');
   } else if (in_.AcceptWord("fused")) {
     if (in_.Peek() == '<') SkipAngleBrackets();
