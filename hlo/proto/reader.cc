@@ -46,7 +46,7 @@ class Reader {
       return Unimplemented("parameters that hold the dynamic sizes of others are not supported\n",
                            "note: a current XLA writes set-dimension-size instead");
     }
-    ReadStacks(OrEmpty(message_.stack_frames));
+    ReadStacks();
     for (const proto::Computation* computation : HLOJIT_REPEATED(message_, computations)) {
       HLOJIT_RETURN_IF_ERROR(ReadComputation(*computation));
     }
@@ -135,14 +135,15 @@ class Reader {
   }
 
   // A frame's caller comes before it.
-  void ReadStacks(const proto::StackFrames& tables) {
+  void ReadStacks() {
+    const auto& tables = OrEmpty(message_.stack_frames);
     for (const auto* frame : HLOJIT_REPEATED(tables, frames)) {
       const auto& location = OrEmpty(Row(HLOJIT_REPEATED(tables, locations), frame->location_id));
-      stacks_.push_back(Push(
-          {std::string(View(Row(HLOJIT_REPEATED(tables, file_names), location.file_name_id))),
-           std::string(
-               View(Row(HLOJIT_REPEATED(tables, function_names), location.function_name_id))),
-           std::max(location.line, 0), Stack(frame->parent_id)}));
+      stacks_.push_back(
+          Push({std::string(View(Row(HLOJIT_REPEATED(tables, file_names), location.file_name_id))),
+                std::string(
+                    View(Row(HLOJIT_REPEATED(tables, function_names), location.function_name_id))),
+                std::max(location.line, 0), Stack(frame->parent_id)}));
     }
   }
 

@@ -46,19 +46,9 @@ Instruction* ExpandCholesky(Instruction& op, Builder& b) {
 }
 
 Instruction* ExpandTriangularSolve(Instruction& op, Builder& b) {
-  const auto& [left_side, lower, unit_diagonal, transpose] = op.attrs<TriangularSolveAttrs>();
   const ElementType type = WorkingType(op);
-  const char transposition = transpose == TransposeA::kNo          ? 'N'
-                             : transpose == TransposeA::kTranspose ? 'T'
-                                                                   : 'C';
-  Instruction* solution =
-      b.OpWithShape(kCustomCall, op.shape().WithType(type),
-                    {b.Convert(op.operand(0), type), b.Convert(op.operand(1), type)},
-                    LapackCall(type, "trsm",
-                               {{"diag", unit_diagonal ? 'U' : 'N'},
-                                {"side", left_side ? 'L' : 'R'},
-                                {"trans_x", transposition},
-                                {"uplo", lower ? 'L' : 'U'}}));
+  Instruction* solution = Trsm(b, b.Convert(op.operand(0), type), b.Convert(op.operand(1), type),
+                               op.attrs<TriangularSolveAttrs>());
   return b.Convert(solution, op.type());
 }
 
@@ -131,6 +121,18 @@ absl::StatusOr<Instruction*> ExpandEigh(Instruction& call, Builder& b) {
 }
 
 }  // namespace
+
+Instruction* Trsm(Builder& b, Instruction* a, Instruction* rhs, const TriangularSolveAttrs& attrs) {
+  const char transposition = attrs.transpose_a == TransposeA::kNo          ? 'N'
+                             : attrs.transpose_a == TransposeA::kTranspose ? 'T'
+                                                                           : 'C';
+  return b.OpWithShape(kCustomCall, rhs->shape(), {a, rhs},
+                       LapackCall(a->type(), "trsm",
+                                  {{"diag", attrs.unit_diagonal ? 'U' : 'N'},
+                                   {"side", attrs.left_side ? 'L' : 'R'},
+                                   {"trans_x", transposition},
+                                   {"uplo", attrs.lower ? 'L' : 'U'}}));
+}
 
 bool CallsLapack(const Instruction& op, absl::string_view routine) {
   if (!op.is(kCustomCall)) return false;

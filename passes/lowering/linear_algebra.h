@@ -9,6 +9,9 @@ namespace hlojit::lowering {
 // Whether it is JAX's call to this routine of LAPACK's, such as "getrf", for any element type.
 bool CallsLapack(const Instruction& op, absl::string_view routine);
 
+// Such a call, for a triangular solve.
+Instruction* Trsm(Builder& b, Instruction* a, Instruction* rhs, const TriangularSolveAttrs& attrs);
+
 // A result of such a call, with NaN for each matrix whose `info` is not zero.
 Instruction* NanOnFailure(Builder& b, Instruction* result, Instruction* info);
 

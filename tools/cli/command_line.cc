@@ -278,20 +278,27 @@ void DefinePrecision(CLI::App& app, Options& options) {
   AddModule(app, options);
   AddInputFlags(app, options);
   app.add_flag("--json", options.json, "Print one JSON object, with every instruction");
-  app.add_option("--html", options.html, "Also write a page that plots errors and ranges")
+  app.add_option("--html", options.html, "Also write a page with each source line's share")
       ->option_text("FILE");
+  app.add_flag("--exhaustive", options.exhaustive, "Measure every element, and take no samples");
   CLI::Option* search =
       app.add_option("--search", options.search, "Instead, find what can run in a narrow type")
           ->option_text("TYPE");
-  app.add_option("--tolerance", options.tolerance, "The search's relative error. Default: 0.01")
+  app.add_option("--tolerance", options.tolerance,
+                 "The relative error that results may have. Default: half of\n"
+                 "their bits, or 0.01 for --search")
       ->check(Requires(IsNonNegative, "a number of at least 0"))
-      ->needs(search)
       ->option_text("X");
+  AddList(app, "--validate", options.validation_inputs,
+          "As --input, for a second set that is not searched on")
+      ->needs(search)
+      ->option_text("INPUT");
   app.add_option("-o,--output", options.output, "Write the mixed module, or else the report")
       ->option_text("FILE");
   AddCompileFlags(app, options);
   AddSimulateFlags(app, options);
-  search->excludes("--html", "--simulate", "--accumulate", "--rounding", "--saturate", "--only");
+  search->excludes("--html", "--exhaustive", "--simulate", "--accumulate", "--rounding",
+                   "--saturate", "--only");
   app.footer(R"(Examples:
   hlojit precision model.hlo --input args.npz --html model.html
   hlojit precision model.hlo --input args.npz --simulate f16

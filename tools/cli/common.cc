@@ -82,8 +82,10 @@ absl::StatusOr<Module> ReadModule(const Options& options) {
 absl::Status CheckIsNoInput(const Options& options, const std::string& path) {
   std::vector<std::string> inputs = options.plugins;
   inputs.push_back(options.module == "-" ? "/dev/stdin" : options.module);
-  for (const std::string& input : options.inputs) {
-    inputs.insert(inputs.end(), {input, input.substr(input.find('=') + 1)});
+  for (const auto* list : {&options.inputs, &options.validation_inputs}) {
+    for (const std::string& input : *list) {
+      inputs.insert(inputs.end(), {input, input.substr(input.find('=') + 1)});
+    }
   }
   for (const std::string& input : inputs) {
     if (std::error_code ignored; std::filesystem::is_regular_file(path, ignored) &&

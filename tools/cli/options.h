@@ -59,7 +59,9 @@ struct Options {
   // precision.
   std::string html;
   std::string search;
-  double tolerance = 1e-2;
+  std::optional<double> tolerance;
+  bool exhaustive = false;
+  std::vector<std::string> validation_inputs;
 
   std::string script;  // shrink.
 };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <map>
 
 #include "absl/algorithm/container.h"
 #include "hlojit/hlo/analysis/exactness.h"
@@ -10,7 +10,7 @@
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/lowering/values.h"
 #include "hlojit/tools/lab/number_format.h"
-#include "hlojit/tools/lab/reports/wording.h"
+#include "hlojit/tools/lab/places.h"
 #include "hlojit/tools/lab/retype.h"
 #include "hlojit/tools/lab/search/trials.h"
 
@@ -57,107 +57,164 @@ double WorkOf(const Instruction& op) {
   return 1 + (IsProduct(op) ? std::sqrt(elements) : elements);
 }
 
-// First finds the error that each candidate causes by itself. Then narrows them in the order of
-// error for work, as long as the tolerance holds. Both steps try many at once, and halve on
-// failure.
+// Narrows whole lines first, since those are what the user can change, and then what it can of the
+// lines that remain. Each round finds the error that each unit causes by itself, and then narrows
+// them in the order of error for work, as long as the tolerance holds. Both steps try many units at
+// once, and halve on failure.
 class Searcher {
  public:
-  Searcher(const Module& module, ElementType narrow, const Trials& trials,
-           const SearchOptions& options)
+  Searcher(const Module& module, ElementType narrow, Trials& trials, const SearchOptions& options)
       : module_(module), narrow_(narrow), trials_(trials), options_(options) {}
 
   absl::StatusOr<MixedModule> Run() {
-    HLOJIT_RETURN_IF_ERROR(Narrowed(module_, narrow_, [&](const Instruction& op) {
-                             candidates_.push_back({PlaceOf(op), WorkOf(op)});
-                             return false;
-                           }).status());
-    std::vector<int> order(candidates_.size());
-    std::iota(order.begin(), order.end(), 0);
-    HLOJIT_RETURN_IF_ERROR(Weigh(order));
-    std::ranges::sort(order, {}, [&](int i) {
-      return std::pair(candidates_[i].error / std::sqrt(candidates_[i].work), i);
-    });
-    step_ = "narrowing";
-    done_ = 0;
-    HLOJIT_RETURN_IF_ERROR(Adopt(order));
-
-    MixedModule found{.error = error_};
-    HLOJIT_ASSIGN_OR_RETURN(found.module, With({}));
-    for (const Candidate& candidate : candidates_) {
-      candidate.is_narrow ? void(++found.narrowed) : found.wide.push_back(candidate.place);
+    std::vector<Unit> lines;
+    HLOJIT_RETURN_IF_ERROR(ListCandidates());
+    for (const auto& [key, line] : lines_) lines.push_back({line.candidates});
+    HLOJIT_RETURN_IF_ERROR(Round(lines, "lines"));
+    std::vector<Unit> instructions;
+    for (const Unit& line : lines) {
+      if (line.candidates.size() == 1 || adopted_.is_narrow[line.candidates[0]]) continue;
+      for (const int i : line.candidates) instructions.push_back({{i}});
     }
-    return found;
+    HLOJIT_RETURN_IF_ERROR(Round(instructions, "instructions"));
+    return Describe(is_interrupted_ ? best_ : adopted_);
   }
 
  private:
   struct Candidate {
     InstructionPlace place;
     double work;
-    double error = 0;
-    bool is_narrow = false;
   };
-  using Group = absl::Span<const int>;
+  struct Line {
+    SourceLine source;
+    std::vector<int> candidates;
+  };
+  struct Unit {
+    std::vector<int> candidates;
+    double error = 0;
+  };
+  struct Mix {
+    std::vector<bool> is_narrow;  // By candidate.
+    double work = 0;              // Of those.
+    double error = 0;
+  };
+  using Units = absl::Span<Unit>;
 
-  // What has been adopted, and `group`.
-  absl::StatusOr<Module> With(Group group) const {
-    std::vector<bool> is_tried(candidates_.size());
-    for (const int i : group) is_tried[i] = true;
-    size_t next = 0;
-    return Narrowed(module_, narrow_, [&](const Instruction&) {
-      const size_t i = next++;
-      return is_tried[i] || candidates_[i].is_narrow;
-    });
-  }
-
-  absl::StatusOr<double> Try(Group group) const {
-    if (options_.progress) {
-      HLOJIT_RETURN_IF_ERROR(options_.progress(
-          absl::StrCat(step_, ": ", done_, " of ", candidates_.size(), " instructions")));
-    }
-    HLOJIT_ASSIGN_OR_RETURN(const Module variant, With(group));
-    return trials_.ErrorOf(variant);
-  }
-
-  absl::Status Weigh(Group group) {
-    if (group.empty()) return absl::OkStatus();
-    HLOJIT_ASSIGN_OR_RETURN(const double error, Try(group));
-    const bool is_all = group.size() == candidates_.size();
-    if (group.size() > 1 && error > options_.tolerance / (is_all ? 1 : 8)) {
-      HLOJIT_RETURN_IF_ERROR(Weigh(group.first(group.size() / 2)));
-      return Weigh(group.subspan(group.size() / 2));
-    }
-    // Independent errors add in squares.
-    for (const int i : group) candidates_[i].error = error / std::sqrt(group.size());
-    done_ += group.size();
+  absl::Status ListCandidates() {
+    SourceLines sources(module_, options_.read_source);
+    const auto add = [&](const Instruction& op) {
+      const SourceLine source = sources.Of(op);
+      lines_.try_emplace(KeyOf(source), Line{source})
+          .first->second.candidates.push_back(static_cast<int>(candidates_.size()));
+      candidates_.push_back({PlaceOf(op), WorkOf(op)});
+      return false;
+    };
+    HLOJIT_RETURN_IF_ERROR(Narrowed(module_, narrow_, add).status());
+    best_ = adopted_ = {std::vector<bool>(candidates_.size())};
     return absl::OkStatus();
   }
 
-  absl::Status Adopt(Group group) {
-    if (group.empty()) return absl::OkStatus();
-    const bool is_hopeless =
-        absl::c_all_of(group, [&](int i) { return candidates_[i].error > options_.tolerance; });
-    if (!is_hopeless) {
-      HLOJIT_ASSIGN_OR_RETURN(const double error, Try(group));
-      if (error <= options_.tolerance) {
-        error_ = error;
-        for (const int i : group) candidates_[i].is_narrow = true;
-      } else if (group.size() > 1) {
-        HLOJIT_RETURN_IF_ERROR(Adopt(group.first(group.size() / 2)));
-        return Adopt(group.subspan(group.size() / 2));
+  absl::Status Round(std::vector<Unit>& units, absl::string_view kind) {
+    const auto begin = [&](absl::string_view step) {
+      step_ = absl::StrCat(step, " ", kind);
+      done_ = 0;
+      total_ = units.size();
+    };
+    begin("weighing");
+    HLOJIT_RETURN_IF_ERROR(Weigh(absl::MakeSpan(units)));
+    std::ranges::sort(units, {}, [&](const Unit& unit) {
+      double work = 0;
+      for (const int i : unit.candidates) work += candidates_[i].work;
+      return std::pair(unit.error / std::sqrt(work), unit.candidates[0]);
+    });
+    begin("narrowing");
+    return Adopt(absl::MakeSpan(units));
+  }
+
+  absl::StatusOr<Module> Build(const Mix& mix) const {
+    size_t next = 0;
+    return Narrowed(module_, narrow_, [&](const Instruction&) { return mix.is_narrow[next++]; });
+  }
+
+  bool Stops() {
+    is_interrupted_ = is_interrupted_ || (options_.should_stop && options_.should_stop());
+    return is_interrupted_;
+  }
+
+  // `mix`, with `units` narrow too.
+  absl::StatusOr<Mix> Try(Mix mix, Units units) {
+    if (options_.progress) {
+      HLOJIT_RETURN_IF_ERROR(options_.progress(absl::StrCat(step_, ": ", done_, " of ", total_)));
+    }
+    for (const Unit& unit : units) {
+      for (const int i : unit.candidates) {
+        mix.is_narrow[i] = true;
+        mix.work += candidates_[i].work;
       }
     }
-    done_ += group.size();
+    HLOJIT_ASSIGN_OR_RETURN(const Module variant, Build(mix));
+    HLOJIT_ASSIGN_OR_RETURN(mix.error, trials_.ErrorOf(variant));
+    if (mix.error <= options_.tolerance && mix.work > best_.work) best_ = mix;
+    return mix;
+  }
+
+  absl::Status Weigh(Units units) {
+    if (units.empty() || Stops()) return absl::OkStatus();
+    HLOJIT_ASSIGN_OR_RETURN(const Mix alone, Try({std::vector<bool>(candidates_.size())}, units));
+    if (units.size() > 1 && alone.error > options_.tolerance / (units.size() == total_ ? 1 : 8)) {
+      HLOJIT_RETURN_IF_ERROR(Weigh(units.first(units.size() / 2)));
+      return Weigh(units.subspan(units.size() / 2));
+    }
+    // Independent errors add in squares.
+    for (Unit& unit : units) unit.error = alone.error / std::sqrt(units.size());
+    done_ += units.size();
     return absl::OkStatus();
+  }
+
+  absl::Status Adopt(Units units) {
+    const auto is_hopeless = [&](const Unit& unit) { return unit.error > options_.tolerance; };
+    if (!absl::c_all_of(units, is_hopeless) && !Stops()) {
+      HLOJIT_ASSIGN_OR_RETURN(Mix mix, Try(adopted_, units));
+      if (mix.error <= options_.tolerance) {
+        adopted_ = std::move(mix);
+      } else if (units.size() > 1) {
+        HLOJIT_RETURN_IF_ERROR(Adopt(units.first(units.size() / 2)));
+        return Adopt(units.subspan(units.size() / 2));
+      }
+    }
+    done_ += units.size();
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<MixedModule> Describe(const Mix& mix) const {
+    MixedModule found = {.error = mix.error,
+                         .type = std::string(Name(narrow_)),
+                         .tolerance = options_.tolerance,
+                         .is_interrupted = is_interrupted_};
+    HLOJIT_ASSIGN_OR_RETURN(found.module, Build(mix));
+    const auto count = [&](int i, auto& into) {
+      mix.is_narrow[i] ? void(++into.narrowed) : into.wide.push_back(candidates_[i].place);
+    };
+    for (int i = 0; i < std::ssize(candidates_); ++i) count(i, found);
+    for (const auto& [key, line] : lines_) {
+      found.lines.push_back({line.source});
+      for (const int i : line.candidates) count(i, found.lines.back());
+    }
+    return found;
   }
 
   const Module& module_;
   ElementType narrow_;
-  const Trials& trials_;
+  Trials& trials_;
   const SearchOptions& options_;
   std::vector<Candidate> candidates_;
-  const char* step_ = "weighing";
+  std::map<LineKey, Line> lines_;
+  Mix adopted_;
+  Mix best_;  // Of all the trials within the tolerance, in case the search is stopped.
+  bool is_interrupted_ = false;
+  std::string step_;
   size_t done_ = 0;
-  double error_ = 0;
+  size_t total_ = 0;
 };
 
 }  // namespace
@@ -169,11 +226,13 @@ absl::StatusOr<MixedModule> Search(const Module& module, absl::Span<const Litera
     if (!format.type)
       return InvalidArgument("cannot compute in ", format.name, ": it is no HLO type");
     if (!(options.tolerance >= 0)) return InvalidArgument("the tolerance has to be at least 0");
-    HLOJIT_ASSIGN_OR_RETURN(const Module inlined, Inlined(module));
-    HLOJIT_ASSIGN_OR_RETURN(const Trials trials, Trials::Create(module, arguments, options));
+    HLOJIT_ASSIGN_OR_RETURN(const Module traced, WithWholeStacks(module));
+    HLOJIT_ASSIGN_OR_RETURN(const Module inlined, Inlined(traced));
+    Trials trials(module, arguments, options);
+    HLOJIT_RETURN_IF_ERROR(trials.Start());
     HLOJIT_ASSIGN_OR_RETURN(MixedModule found,
                             Searcher(inlined, *format.type, trials, options).Run());
-    HLOJIT_RETURN_IF_ERROR(trials.Time(module, found));
+    HLOJIT_RETURN_IF_ERROR(trials.Finish(found));
     return found;
   });
 }

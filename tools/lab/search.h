@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,18 @@ struct SearchOptions {
   RunOptions run;  // Trials have a time limit of their own, in place of its `cancel`.
   // If set, called before each trial with a line on how far the search is. An error stops it.
   std::function<absl::Status(const std::string&)> progress;
+  // If set, asked before each trial. Once it says so, the search gives its best so far.
+  std::function<bool()> should_stop;
+  // A second set of arguments, on which only the final module is tried. If there is none, it is the
+  // first with each float moved a little.
+  absl::Span<const Literal> validation_arguments;
+  SourceReader read_source;
+};
+
+struct MixedLine {
+  SourceLine source;
+  int narrowed = 0;
+  std::vector<InstructionPlace> wide;  // None if the whole line may be narrow.
 };
 
 struct MixedModule {
@@ -30,13 +43,21 @@ struct MixedModule {
   double error = 0;
   double original_seconds = 0;
   double mixed_seconds = 0;
+
+  std::string type;  // These two are the options'.
+  double tolerance = 0;
+  std::vector<MixedLine> lines;  // By file, and in order.
+  // Not set if no second set was given, and the arguments hold no floats to move.
+  std::optional<double> validation_error;
+  bool has_own_validation = false;  // The second set was made from the first.
+  bool is_interrupted = false;
 };
 
 // The tolerance holds for these arguments only. Keeps no reference to them.
 absl::StatusOr<MixedModule> Search(const Module& module, absl::Span<const Literal> arguments,
                                    const SearchOptions& options = {});
 
-// What had to stay wide, the error and the speed-up: for a reader, and as one JSON object.
+// Which lines may be narrow, the errors and the speed-up: for a reader, and as one JSON object.
 std::string ToString(const MixedModule& found);
 std::string ToJson(const MixedModule& found);
 

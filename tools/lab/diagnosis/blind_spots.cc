@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "hlojit/tools/lab/diagnosis/wide_routines.h"
+#include "hlojit/hlo/analysis/aliases.h"
 #include "hlojit/tools/lab/retype.h"
+#include "hlojit/tools/lab/wide/ops.h"
 
 namespace hlojit {
 namespace {
@@ -11,10 +12,9 @@ namespace {
 using enum Opcode;
 
 bool Hides(const Instruction& op) {
-  if (op.is(kCustomCall)) {
-    return HasInexact(op.shape()) && !IsRoutine(op);
-  }
-  if (!op.is(kBitcastConvert) || PairsComplexParts(op)) return false;
+  if (wide::CanFollow(op)) return false;
+  // What the host gives for no floats, such as the next batch, is as good as an argument.
+  if (op.is(kCustomCall)) return HasInexact(op.shape()) && HasInexact(TupleOfShapes(op.operands()));
   const Instruction& x = *op.operand(0);
   const bool is_given = x.is(kParameter) && &x.parent() == x.parent().parent().entry();
   return HasInexact(x.shape()) && !is_given && !x.is(kConstant);
@@ -32,10 +32,6 @@ bool Merge(Causes& into, const Causes& from) {
 }
 
 }  // namespace
-
-bool PairsComplexParts(const Instruction& op) {
-  return op.is(kBitcastConvert) && ComponentType(op.type()) == ComponentType(op.operand(0)->type());
-}
 
 BlindSpots::BlindSpots(const Module& module) { Trace(*module.entry(), {}); }
 

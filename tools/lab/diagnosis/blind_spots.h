@@ -7,12 +7,9 @@
 
 namespace hlojit {
 
-// Whether it only bitcasts between complex numbers and pairs of their parts.
-bool PairsComplexParts(const Instruction& op);
-
-// The shadow cannot follow a call to the host, nor a float's bits through integers. It then starts
-// again from the module's value, and so misses whatever error that value has. This finds all the
-// values that depend on such an op.
+// The shadow cannot follow a side effect, nor a float's bits through integers. It then starts again
+// from the module's value, and so misses whatever error that value has. This finds all the values
+// that depend on such an op.
 class BlindSpots {
  public:
   // `module` has only core ops.

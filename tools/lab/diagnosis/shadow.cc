@@ -1,172 +1,170 @@
 #include "hlojit/tools/lab/diagnosis/shadow.h"
 
-#include <bitset>
-#include <cmath>
+#include <algorithm>
 #include <functional>
+#include <numbers>
 
-#include "hlojit/hlo/analysis/exactness.h"
-#include "hlojit/hlo/analysis/reducers.h"
-#include "hlojit/tools/lab/diagnosis/wide_routines.h"
-#include "hlojit/tools/lab/reports/wording.h"
 #include "hlojit/tools/lab/retype.h"
+#include "hlojit/tools/lab/wide/ops.h"
 
 namespace hlojit {
 namespace {
 
 using enum Opcode;
-using lowering::Leaves;
 using lowering::Values;
 
-constexpr ElementType kWide = ElementType::kF64;
+// A budget is shared among all the ops, and each gets at least its least. So a small module is
+// seen whole, and a large one costs about a millisecond and then what its size warrants.
+struct Budget {
+  int64_t total;
+  int64_t least;
+  int64_t ForEachOf(int64_t ops) const { return std::max(total / ops, least); }
+};
+constexpr Budget kEntryElements = {1 << 17, 128};
+constexpr Budget kLoopElements = {1 << 13, 32};
+// So many of a body's first runs are all seen, and later ones ever more rarely.
+constexpr Budget kFirstRuns = {1 << 10, 2};
 
-// Adds the ops that lie on a path of floats from a slot of the loop's state to the same slot. Slots
-// that are far apart share a bit, which can only add to the set.
-void FindCarried(const Computation& body, absl::flat_hash_set<const Instruction*>& carried) {
-  using Slots = std::bitset<1024>;
-  if (!body.root()->is(kTuple)) return;
-  const std::vector<Instruction*> order = body.PostOrder();
-  std::vector<Slots> reads(body.id_limit()), writes(body.id_limit());
-  for (const Instruction* op : order) {
-    if (!HasFloats(op->shape())) continue;
-    if (op->is(kGetTupleElement) && op->operand(0)->is(kParameter)) {
-      reads[op->id()].set(op->attrs<TupleIndexAttrs>().index % Slots().size());
-    }
-    for (const Instruction* operand : op->operands()) reads[op->id()] |= reads[operand->id()];
-  }
-  for (int i = 0; i < body.root()->operand_count(); ++i) {
-    writes[body.root()->operand(i)->id()].set(i % Slots().size());
-  }
-  for (auto op = order.rbegin(); op != order.rend(); ++op) {
-    const Slots& slots = writes[(*op)->id()];
-    for (const Instruction* operand : (*op)->operands()) writes[operand->id()] |= slots;
-    if ((reads[(*op)->id()] & slots).none()) continue;
-    carried.insert(*op);
-    if (!(*op)->is(kConditional)) continue;
-    for (const Computation* branch : CalleesFirst((*op)->callees())) {
-      for (const Instruction* inner : branch->PostOrder()) carried.insert(inner);
-    }
-  }
+// A part of an array may have another error than the whole. Other data movement keeps it.
+bool IsMeasured(const Instruction& op) {
+  if (op.is(kSlice) || op.is(kDynamicSlice) || op.is(kGather)) return true;
+  return !op.has(kMovesData) && !op.is(kConstant) && !wide::PairsComplexParts(op);
 }
 
-// Its results are among its operands' values, but for the sign.
-bool IsExact(const Instruction& op) {
-  const auto picks = [](Opcode opcode) { return opcode == kMaximum || opcode == kMinimum; };
-  if (op.is(kReduce) || op.is(kReduceWindow)) {
-    return op.shape().is_tuple() || picks(PlainBinaryOp(*op.callee()).value_or(kAdd));
-  }
-  if (op.is(kConvert)) return HoldsExactly(op.operand(0)->type(), op.type());
-  return picks(op.opcode()) || op.is(kSelect) || op.is(kClamp) || op.is(kAbs) || op.is(kNegate) ||
-         op.is(kSort) || op.is(kTopK);
-}
-
-Instruction* Sum(Expr x, DimSpan dims) {
-  Builder& b = x.builder();
-  return b.Reduce(x.get(), b.Scalar(kWide, 0), dims, b.Reducer(kAdd, kWide));
-}
-
-// The sum of the magnitudes of all that `op` adds up, or null.
-Instruction* TermsOf(Builder& b, const Instruction& op, InstructionSpan operands) {
-  const auto magnitude = [&](int i) { return Op(kAbs, Expr(b, operands[i])); };
-  const auto total = [](Expr x) { return Sum(x, Sequence(x->shape().rank())); };
-  if (op.is(kAdd) || op.is(kSubtract)) return total(magnitude(0) + magnitude(1));
-  if (!IsFloatSum(op)) return nullptr;
-  if (op.is(kReduce)) return total(magnitude(0));
-  if (!op.is(kDot)) return nullptr;
-  const auto columns = [&](int side) {
-    return Expr(b, Sum({b, AsMatrices(b, op, side, magnitude(side).get())}, {1}));
-  };
-  return total(columns(0) * columns(1));
-}
-
-Instruction* Widen(Builder& b, Instruction* value) {
-  Values leaves = Leaves(b, ConvertFloats(b, value, kWide));
-  for (Instruction*& leaf : leaves) leaf = b.Convert(leaf, Widened(leaf->shape()).type());
-  return lowering::FromLeaves(b, Widened(value->shape()), leaves);
+Instruction* AtLeastF32(Builder& b, Instruction* x) {
+  return IsNarrowFloat(x->type()) ? b.Convert(x, ElementType::kF32) : x;
 }
 
 }  // namespace
 
-void Shadow::Watch(Builder& b, Tally& tally, Values arrays, Instruction* terms) {
-  for (Instruction*& x : arrays) x = b.BitcastConvert(x, ComponentType(x->type()));
-  if (terms != nullptr) arrays.push_back(terms);
-  CallHost(b, arrays, Shape(), [this, &tally](const CustomCall& call) {
-    ++tally.runs;
-    tally.seen +=
-        Measure(call.operands[0], call.operands[1], call.operands[2], tally.format, options_);
-    if (call.operands.size() == 3) return;
-    const double terms = call.operands[3].As<double>()->front();
-    if (std::isfinite(terms)) tally.terms += terms;
+void Shadow::AddShadows(Builder& b, ShadowStep& step) {
+  wide::Follow(b, step, std::bind_front(&Shadow::CallHost, this, std::ref(b)));
+  if (!exact_.contains(&step.op)) return;
+  for (Shadowed& x : step.results) {
+    if (x.shadow == nullptr) continue;
+    x.real = b.Convert(x.shadow, x.real->type());
+    if (IsFloat(x.real->type())) x.real = simulator().RoundFinite(b, step.op, x.real);
+  }
+}
+
+void Shadow::AddMissingParts(Builder& b, Shadowed& x) {
+  if (x.low == nullptr && NeedsPair(x.real->type())) x.low = b.SplatLike(x.shadow, 0);
+}
+
+void Shadow::Observe(Builder& b, Shadowed x, Instruction* choice, Tally& tally,
+                     std::function<double()> weight) {
+  Values operands = {AtLeastF32(b, x.real), x.shadow};
+  if (x.low != nullptr) operands.push_back(x.low);
+  if (choice != nullptr) operands.push_back(choice);
+  Notify(b, operands,
+         [this, &tally, weight = std::move(weight), has_low = x.low != nullptr,
+          has_choice = choice != nullptr](const CustomCall& call) {
+           const Observation observation = {
+               call.operands[0], static_cast<const double*>(call.operands[1].data),
+               has_low ? static_cast<const double*>(call.operands[2].data) : nullptr,
+               has_choice ? static_cast<const bool*>(call.operands.back().data) : nullptr};
+           tally.seen.Add(Measure(observation, tally.format, options_), weight());
+         });
+}
+
+void Shadow::OnResult(Builder& b, int index, const Shadowed& result) {
+  Tally& tally = results_[index] = {NumberFormat::Of(ComponentType(result.real->type()))};
+  Observe(b, result, nullptr, tally, [] { return 1.0; });
+}
+
+WatchedShadow::WatchedShadow(const Subject& subject, bool is_exhaustive)
+    : Shadow(subject.options().run),
+      entry_(subject.module().entry()),
+      is_exhaustive_(is_exhaustive) {
+  for (const Computation* computation : subject.module().PostOrder()) {
+    for (const Instruction* op : computation->PostOrder()) {
+      watched_ops_ += IsFloat(op->type()) && IsMeasured(*op) && !op->is(kGetTupleElement) ? 1 : 0;
+    }
+  }
+}
+
+const Tally* WatchedShadow::Find(const Instruction& op, int array) const {
+  const auto found = tallies_.find(std::pair(&op, array));
+  return found != tallies_.end() ? &found->second : nullptr;
+}
+
+double WatchedShadow::RunsOf(const Computation& computation) const {
+  const auto found = visits_.find(&computation);
+  return found != visits_.end() ? found->second.runs : 0;
+}
+
+void WatchedShadow::Watch(Builder& b, Sampler& sampler, const Watched& watched,
+                          const Visits& visits) {
+  const auto sample = [&](Instruction* x) { return x != nullptr ? sampler.Sample(x) : nullptr; };
+  const Shadowed& whole = watched.array;
+  const Shadowed part = {sample(whole.real), sample(whole.shadow), sample(whole.low)};
+  const double scale = static_cast<double>(whole.real->shape().element_count()) /
+                       static_cast<double>(part.real->shape().element_count());
+  watched.tally->is_sampled = scale > 1;
+  Observe(b, part, sample(watched.choice), *watched.tally,
+          [scale, &visits] { return scale * visits.weight; });
+}
+
+void WatchedShadow::AddShadows(Builder& b, ShadowStep& step) {
+  Shadow::AddShadows(b, step);
+  const Instruction& op = step.op;
+  const bool is_rounded = simulator().Changes(op);
+  if (!IsMeasured(op) && !is_rounded) return;
+  Visits& visits = visits_[&op.parent()];
+  for (int i = 0; i < std::ssize(step.results); ++i) {
+    Shadowed x = step.results[i];
+    if (x.shadow == nullptr || x.real->shape().element_count() == 0) continue;
+    const ElementType type = ComponentType(x.real->type());
+    for (Instruction** part : {&x.real, &x.shadow, &x.low}) {
+      if (*part != nullptr) *part = b.BitcastConvert(*part, ComponentType((*part)->type()));
+    }
+    Tally& tally = tallies_[{&op, i}] = {
+        simulator().FormatOfResult(op).value_or(NumberFormat::Of(type)), is_rounded};
+    visits.tallies.push_back(&tally);
+    Instruction* choice = op.is(kSelect) ? step.operands[0].real : nullptr;
+    if (is_exhaustive_) {
+      Observe(b, x, choice, tally, [] { return 1.0; });
+    } else if (&op.parent() == entry_) {
+      if (!entry_sampler_) {
+        entry_sampler_.emplace(b, kEntryElements.ForEachOf(watched_ops_), /*is_called=*/false);
+      }
+      Watch(b, *entry_sampler_, {x, choice, &tally}, visits);
+    } else {
+      visits.watched.push_back({x, choice, &tally});
+    }
+  }
+}
+
+// Run number n is seen with a chance of first_runs / n, and then stands for n / first_runs. All its
+// measuring is in one branch, so that the other runs pay only for a test.
+void WatchedShadow::WatchSomeRuns(Builder& b, const Computation& computation) {
+  Visits& visits = visits_[&computation];
+  const auto first_runs = static_cast<double>(kFirstRuns.ForEachOf(watched_ops_));
+  const Expr n = Expr(b, progress().runs.at(&computation)).Convert(ElementType::kF64) + 1;
+  Builder probe = b.NewComputation("probe");
+  Sampler sampler(probe, kLoopElements.ForEachOf(watched_ops_), /*is_called=*/true);
+  Notify(probe, {sampler.Import(n.get())}, [&visits, first_runs](const CustomCall& call) {
+    visits.weight = std::max(1.0, call.operands[0].As<double>()->front() / first_runs);
   });
-}
-
-// This sees only the error that the op is to blame for: its own rounding, and how much it magnifies
-// the least that its operands could carry.
-Instruction* Shadow::OnRoundedOperands(Builder& b, const Step& step) {
-  Values operands = step.operands;
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (IsComplex(operands[i]->type()))
-      operands[i] = b.Convert(step.shadows[i], operands[i]->type());
-    if (!IsFloat(operands[i]->type())) continue;
-    const Instruction& producer = *BeforeWidening(step.op.operand(i));
-    Instruction* stored = b.Convert(step.shadows[i], producer.type());
-    operands[i] = b.Convert(simulator().RoundFinite(b, producer, stored), operands[i]->type());
+  for (const Watched& watched : std::exchange(visits.watched, {})) {
+    Watch(probe, sampler, watched, visits);
   }
-  return simulator().Apply(b, step.op, operands);
+  const Expr spread = n * std::numbers::phi;
+  If((spread - Op(kFloor, spread)) * n < first_runs, sampler.FinishCalled(), sampler.captures());
 }
 
-Instruction* Shadow::Follow(Builder& b, const Step& step) {
-  const Instruction& op = step.op;
-  if (op.is(kParameter) || op.is(kReducePrecision)) return Widen(b, step.shadows[0]);
-  if (op.is(kConstant)) return Widen(b, b.computation().AddClone(op, {}));
-  if (PairsComplexParts(op)) return b.BitcastConvert(step.shadows[0], Widened(op.shape()).type());
-  if (IsRoutine(op)) {
-    return WideRoutine(b, op, step.shadows, step.result,
-                       std::bind_front(&Shadow::CallHost, this, std::ref(b)));
+void WatchedShadow::AfterComputation(Builder& b, const Computation& computation) {
+  if (!visits_[&computation].watched.empty()) WatchSomeRuns(b, computation);
+  if (&computation != entry_) return;
+  const auto first_runs = static_cast<double>(kFirstRuns.ForEachOf(watched_ops_));
+  for (const auto& [inner, runs] : progress().runs) {
+    Notify(b, {runs}, [this, first_runs, &visits = visits_[inner]](const CustomCall& call) {
+      visits.runs = static_cast<double>(call.operands[0].As<int64_t>()->front());
+      for (Tally* tally : visits.tallies) {
+        tally->is_sampled |= !is_exhaustive_ && visits.runs > first_runs;
+      }
+    });
   }
-  return CanRetype(op) ? Retyped(b, op, step.shadows, kWide) : nullptr;
-}
-
-std::optional<InstructionPlace> Shadow::BlindSpotOf(const Instruction& op, size_t leaf) const {
-  const Instruction* cause = blind_spots_->Behind(op, leaf);
-  return cause != nullptr ? std::optional(PlaceOf(*cause)) : std::nullopt;
-}
-
-Instruction* Shadow::BuildShadow(Builder& b, const Step& step) {
-  const Instruction& op = step.op;
-  Instruction* followed = Follow(b, step);
-  Instruction* shadow = followed != nullptr ? followed : Widen(b, step.result);
-  if (op.has(kMovesData) || op.is(kConstant) || PairsComplexParts(op)) return shadow;
-
-  const bool is_exact = IsExact(op) && !simulator().Changes(op);
-  const bool computes = (CanRetype(op) || IsRoutine(op)) && !is_exact;
-  const Values values = Leaves(b, step.result), shadows = Leaves(b, shadow);
-  const Values locals = computes ? Leaves(b, OnRoundedOperands(b, step)) : values;
-  for (size_t i = 0; i < values.size(); ++i) {
-    const ElementType type = ComponentType(values[i]->type());
-    if (!IsFloat(type)) continue;
-    Tally& tally = instructions_.emplace_back(Tally{
-        .place = PlaceOf(op),
-        .identity = op.origin() != nullptr ? static_cast<const void*>(op.origin().get()) : &op,
-        .format = simulator().FormatOfResult(op).value_or(NumberFormat::Of(type)),
-        .is_exact = is_exact,
-        .is_carried = carried_.contains(&op),
-        .is_followed = followed != nullptr,
-        .makes_choices = MakesChoices(op),
-        .blind_spot = BlindSpotOf(op, i)});
-    Watch(b, tally, {values[i], shadows[i], locals[i]}, TermsOf(b, op, step.shadows));
-  }
-  return shadow;
-}
-
-void Shadow::OnResult(Builder& b, int index, const Instruction& op, Instruction* result,
-                      Instruction* shadow) {
-  Tally& tally = results_[index] = {.format = NumberFormat::Of(result->type()),
-                                    .blind_spot = BlindSpotOf(op, 0)};
-  Watch(b, tally, {result, shadow, result}, nullptr);
-}
-
-void Shadow::BeforeLoop(Builder&, const Instruction& loop) {
-  FindCarried(*loop.callee(0), carried_);
 }
 
 }  // namespace hlojit

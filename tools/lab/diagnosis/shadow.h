@@ -1,61 +1,90 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "hlojit/tools/lab/diagnosis/blind_spots.h"
+#include "absl/container/node_hash_map.h"
+#include "hlojit/tools/lab/diagnosis/sampler.h"
 #include "hlojit/tools/lab/diagnosis/shadow_builder.h"
 #include "hlojit/tools/lab/diagnosis/statistics.h"
 #include "hlojit/tools/lab/number_format.h"
 
 namespace hlojit {
 
-// What one array of one instruction has held, over all its runs.
+// What one array has held, over all its runs.
 struct Tally {
-  InstructionPlace place;
-  const void* identity = nullptr;  // The same for all that came of one instruction.
   NumberFormat format;
-  bool is_exact = false;       // It only picks among its operands, so `local` means nothing.
-  bool is_carried = false;     // It feeds itself on a loop's next trip.
-  bool is_followed = true;     // Otherwise its shadow is only its own value.
-  bool makes_choices = false;  // Its local value may then be another right answer than the shadow.
-  std::optional<InstructionPlace> blind_spot;  // The op that hides some of its total error.
-
+  bool is_rounded = false;  // By a simulation, even if the op itself is exact.
+  bool is_sampled = false;  // Only some of its elements, or some of its runs, were seen.
   Statistics seen;
-  int64_t runs = 0;
-  double terms = 0;  // For a sum, what `magnitude` would be if nothing cancelled.
 };
 
-// The shadows are the module's values, computed in f64 throughout.
-class Shadow final : public ShadowBuilder {
- public:
-  explicit Shadow(const RunOptions& options) : options_(options) {}
+using ResultTallies = std::map<int, Tally>;
+using OpSet = absl::flat_hash_set<const Instruction*>;
 
-  const std::deque<Tally>& instructions() const { return instructions_; }
-  const std::map<int, Tally>& results() const { return results_; }
+// The shadows are the module's values, computed in a wider precision throughout. This measures all
+// elements of the results against them.
+class Shadow : public ShadowBuilder {
+ public:
+  // The ops in `exact` give their shadow's value, rounded once.
+  explicit Shadow(const RunOptions& options, OpSet exact = {})
+      : options_(options), exact_(std::move(exact)) {}
+
+  const ResultTallies& results() const { return results_; }
+
+ protected:
+  void AddShadows(Builder& b, ShadowStep& step) override;
+  void OnResult(Builder& b, int index, const Shadowed& result) override;
+  void AddMissingParts(Builder& b, Shadowed& x) override;
+
+  // Adds `x` to `tally`, times what `weight` gives then. `choice` is null, or a select's predicate.
+  void Observe(Builder& b, Shadowed x, Instruction* choice, Tally& tally,
+               std::function<double()> weight);
 
  private:
-  Instruction* BuildShadow(Builder& b, const Step& step) override;
-  void OnResult(Builder& b, int index, const Instruction& op, Instruction* result,
-                Instruction* shadow) override;
-  void BeforeEntry(const Module& module) override { blind_spots_.emplace(module); }
-  void BeforeLoop(Builder&, const Instruction& loop) override;
-
-  // Null if the shadow cannot follow the op.
-  Instruction* Follow(Builder& b, const Step& step);
-  std::optional<InstructionPlace> BlindSpotOf(const Instruction& op, size_t leaf) const;
-  Instruction* OnRoundedOperands(Builder& b, const Step& step);
-  // `arrays` are the value, the shadow and the local value. `terms` may be null.
-  void Watch(Builder& b, Tally& tally, lowering::Values arrays, Instruction* terms);
-
   RunOptions options_;
-  std::optional<BlindSpots> blind_spots_;
-  std::deque<Tally> instructions_;
-  std::map<int, Tally> results_;
-  absl::flat_hash_set<const Instruction*> carried_;
+  OpSet exact_;
+  ResultTallies results_;
+};
+
+// This also measures what each instruction computes. A large module's large arrays and long loops
+// are sampled, unless `is_exhaustive`.
+class WatchedShadow final : public Shadow {
+ public:
+  WatchedShadow(const Subject& subject, bool is_exhaustive);
+
+  // Null if the array is not measured, since it only holds the elements of others.
+  const Tally* Find(const Instruction& op, int array) const;
+  double RunsOf(const Computation& computation) const;
+
+ private:
+  struct Watched {
+    Shadowed array;
+    Instruction* choice;
+    Tally* tally;
+  };
+  struct Visits {
+    std::vector<Watched> watched;  // Until the end of the computation is built.
+    std::vector<Tally*> tallies;
+    double weight = 1;  // The runs that the present one stands for.
+    double runs = 1;
+  };
+
+  void AddShadows(Builder& b, ShadowStep& step) override;
+  void AfterComputation(Builder& b, const Computation& computation) override;
+  void Watch(Builder& b, Sampler& sampler, const Watched& watched, const Visits& visits);
+  void WatchSomeRuns(Builder& b, const Computation& computation);
+
+  const Computation* entry_;
+  bool is_exhaustive_;
+  int64_t watched_ops_ = 1;
+  std::optional<Sampler> entry_sampler_;
+  absl::node_hash_map<std::pair<const Instruction*, int>, Tally> tallies_;
+  absl::node_hash_map<const Computation*, Visits> visits_;
 };
 
 }  // namespace hlojit

@@ -1,9 +1,12 @@
 // Copies a module, and builds a shadow beside each float value. For `y = multiply(a, b)` the copy
 // has y as it was, and next to it whatever the subclass builds from the shadows of a and b, such as
-// their product in f64. Loops and branches carry pairs of a value and its shadow. Their conditions
-// read only the real values, so both take the same path.
+// their product in f64. Loops and branches pass values and shadows on in one flat tuple. Their
+// conditions read only the real values, so both take the same path.
 #include "hlojit/tools/lab/diagnosis/shadow_builder.h"
 
+#include <utility>
+
+#include "hlojit/hlo/analysis/aliases.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/tools/lab/retype.h"
 
@@ -14,139 +17,222 @@ using enum Opcode;
 using lowering::Leaves;
 using lowering::Values;
 
-constexpr ElementType kWide = ElementType::kF64;
+constexpr ElementType kCount = ElementType::kS64;
+constexpr Instruction* Shadowed::* kParts[] = {&Shadowed::real, &Shadowed::shadow, &Shadowed::low};
 
-// The floats and complex numbers of `shadow`, and all else of `real`.
-Instruction* Merge(Builder& b, Instruction* real, Instruction* shadow) {
-  if (!real->shape().is_tuple()) return HasInexact(real->shape()) ? shadow : real;
-  Values elements = lowering::Elements(b, real);
-  for (size_t i = 0; i < elements.size(); ++i) {
-    elements[i] = Merge(b, elements[i], b.GetTupleElement(shadow, i));
+// Appends the bodies and branches that `op` runs, at any depth.
+void ListInside(const Instruction& op, std::vector<const Computation*>& inside) {
+  if (!op.is(kWhile) && !op.is(kConditional)) return;
+  for (const Computation* callee : op.is(kWhile) ? op.callees().first(1) : op.callees()) {
+    inside.push_back(callee);
+    for (const Instruction* inner : callee->PostOrder()) ListInside(*inner, inside);
   }
-  return b.Tuple(elements);
+}
+
+ShadowedArrays WithoutShadows(InstructionSpan arrays) {
+  ShadowedArrays bare;
+  for (Instruction* array : arrays) bare.push_back({array});
+  return bare;
+}
+
+Values Reals(const ShadowedArrays& arrays) {
+  Values reals;
+  for (const Shadowed& x : arrays) reals.push_back(x.real);
+  return reals;
 }
 
 }  // namespace
 
+bool IsInvariant(const Instruction& loop, int64_t slot) {
+  const Instruction& root = *loop.callee(0)->root();
+  if (!root.is(kTuple)) return false;
+  const Instruction& next = *root.operand(slot);
+  return next.is(kGetTupleElement) && next.operand(0)->is(kParameter) &&
+         next.attrs<TupleIndexAttrs>().index == slot;
+}
+
 Instruction* ShadowBuilder::CallHost(Builder& b, InstructionSpan operands, const Shape& result,
                                      std::function<void(const CustomCall&)> function) {
-  Values wide;
-  for (Instruction* x : operands) {
-    wide.push_back(IsNarrowFloat(x->type()) ? b.Convert(x, ElementType::kF32) : x);
-  }
-  const std::string target = absl::StrCat("hlojit.probe.", calls_.size());
-  calls_[target] = [function = std::move(function)](const CustomCall& call) {
+  const std::string target = absl::StrCat("hlojit.probe.", calls_->size());
+  (*calls_)[target] = [function = std::move(function)](const CustomCall& call) {
     function(call);
     return absl::OkStatus();
   };
-  return b.OpWithShape(kCustomCall, result, wide, CustomCallAttrs{target, "", true});
+  return b.OpWithShape(kCustomCall, result, operands,
+                       CustomCallAttrs{.target = target, .has_side_effect = result == Shape()});
 }
 
-ShadowBuilder::Pair ShadowBuilder::Unpack(Builder& b, Instruction* packed) {
-  Instruction* real = b.GetTupleElement(packed, 0);
-  return {real, Merge(b, real, b.GetTupleElement(packed, 1))};
+void ShadowBuilder::Notify(Builder& b, InstructionSpan operands,
+                           std::function<void(const CustomCall&)> function) {
+  CallHost(b, operands, Shape(), std::move(function));
 }
 
-Computation* ShadowBuilder::CopyCallee(const Builder& outer, const Computation& callee,
-                                       bool is_condition) {
-  Builder b = outer.NewComputation(callee.name());
-  const Shape& shape = callee.parameter(0)->shape();
-  const Pair parameter = Unpack(b, b.Parameter(Shape::Tuple({shape, WithFloats(shape, kWide)})));
-  if (is_condition) BeforeTest(b);
-  const Pair root = Copy(b, callee, {parameter});
-  return b.Finish(is_condition ? root.real : b.Tuple({root.real, root.shadow}));
+void ShadowBuilder::If(Expr condition, Computation* then, InstructionSpan operands) {
+  Builder& b = condition.builder();
+  Builder otherwise = b.NewComputation("nothing");
+  b.Conditional(condition.get(), then, b.Tuple(operands),
+                otherwise.Finish(otherwise.Parameter(Shape())), b.Tuple({}));
 }
 
-ShadowBuilder::Pair ShadowBuilder::Copy(Builder& b, Step step) {
-  const Instruction& op = step.op;
-  const auto packed = [&](int i) { return b.Tuple({step.operands[i], step.shadows[i]}); };
-  switch (op.opcode()) {
-    case kOptBarrier:
-      return {step.operands[0], step.shadows[0]};
-    case kTuple:
-      return {b.Tuple(step.operands), b.Tuple(step.shadows)};
-    case kGetTupleElement: {
-      const int64_t index = op.attrs<TupleIndexAttrs>().index;
-      return {b.GetTupleElement(step.operands[0], index),
-              b.GetTupleElement(step.shadows[0], index)};
+Expr ShadowBuilder::Tick(Builder& b, int64_t ticks) {
+  return Expr(b, progress_.clock) + std::exchange(progress_.ticks, progress_.ticks + ticks);
+}
+
+Values ShadowBuilder::Pack(Builder& b, const ShadowedArrays& arrays, const Inside& inside) {
+  Values packed;
+  for (const Shadowed& x : arrays) {
+    for (const auto part : kParts) {
+      if (x.*part != nullptr) packed.push_back(x.*part);
     }
-    case kWhile: {
-      BeforeLoop(b, op);
-      Computation* condition = CopyCallee(b, *op.callee(1), /*is_condition=*/true);
-      Instruction* loop = b.While(condition, CopyCallee(b, *op.callee(0), false), packed(0));
-      AfterLoop(b);
-      return Unpack(b, loop);
-    }
-    case kConditional: {
-      Values operands = {step.operands[0]};
-      std::vector<Computation*> branches;
-      for (int i = 1; i < op.operand_count(); ++i) {
-        operands.push_back(packed(i));
-        branches.push_back(CopyCallee(b, *op.callee(i - 1), false));
-      }
-      return Unpack(b, b.Op(kConditional, operands, {}, branches));
-    }
-    default:
-      if (step.result == nullptr) step.result = simulator_->Apply(b, op, step.operands);
-      if (!HasInexact(op.shape())) return {step.result, step.result};
-      return {step.result, Merge(b, step.result, BuildShadow(b, step))};
   }
+  packed.push_back(Tick(b, 0).get());
+  packed.insert(packed.end(), progress_.trips.begin(), progress_.trips.end());
+  for (const Computation* computation : inside) {
+    Instruction* runs = progress_.runs[computation];
+    packed.push_back(runs != nullptr ? runs : b.Scalar(kCount, 0));
+  }
+  return packed;
 }
 
-ShadowBuilder::Pair ShadowBuilder::Copy(Builder& b, const Computation& computation,
-                                        std::vector<Pair> parameters) {
-  std::vector<Pair> copies(computation.id_limit());
+// Reads what Pack has made of arrays that have the same parts as `like`.
+ShadowedArrays ShadowBuilder::Unpack(Builder& b, Instruction* tuple, ShadowedArrays like,
+                                     const Inside& inside) {
+  int64_t next = 0;
+  for (Shadowed& x : like) {
+    for (const auto part : kParts) {
+      if (x.*part != nullptr) x.*part = b.GetTupleElement(tuple, next++);
+    }
+  }
+  progress_.clock = b.GetTupleElement(tuple, next++);
+  progress_.ticks = 0;
+  for (Instruction*& trip : progress_.trips) trip = b.GetTupleElement(tuple, next++);
+  for (const Computation* computation : inside) {
+    progress_.runs[computation] = b.GetTupleElement(tuple, next++);
+  }
+  return like;
+}
+
+ShadowedArrays ShadowBuilder::CopyLoop(Builder& b, const Instruction& loop, ShadowedArrays state) {
+  Inside inside;
+  ListInside(loop, inside);
+  const auto add_missing_parts = [&](Builder& builder, ShadowedArrays& arrays) {
+    for (int i = 0; i < std::ssize(arrays); ++i) {
+      if (arrays[i].shadow != nullptr && !IsInvariant(loop, i)) AddMissingParts(builder, arrays[i]);
+    }
+  };
+  add_missing_parts(b, state);
+  progress_.trips.push_back(b.Scalar(kCount, 0));
+  Instruction* initial = b.Tuple(Pack(b, state, inside));
+  Progress outer = std::exchange(progress_, {progress_.trips});
+
+  Builder test = b.NewComputation(loop.callee(1)->name());
+  const Values tested = Reals(Unpack(test, test.Parameter(initial->shape()), state, inside));
+  const bool had_shadows = std::exchange(has_shadows_, false);
+  test.Finish(Copy(test, *loop.callee(1), {WithoutShadows(tested)})[0].real);
+  has_shadows_ = had_shadows;
+
+  Builder body = b.NewComputation(loop.callee(0)->name());
+  ShadowedArrays next =
+      Copy(body, *loop.callee(0), {Unpack(body, body.Parameter(initial->shape()), state, inside)});
+  add_missing_parts(body, next);
+  progress_.trips.back() = body.Add(progress_.trips.back(), 1);
+  body.Finish(body.Tuple(Pack(body, next, inside)));
+
+  progress_ = std::move(outer);
+  state = Unpack(b, b.While(&test.computation(), &body.computation(), initial), state, inside);
+  progress_.trips.pop_back();
+  return state;
+}
+
+ShadowedArrays ShadowBuilder::CopyBranches(Builder& b, const Instruction& conditional,
+                                           absl::Span<const ShadowedArrays> operands) {
+  Inside inside;
+  ListInside(conditional, inside);
+  Values arguments = {operands[0][0].real};
+  std::vector<Computation*> branches;
+  ShadowedArrays results;
+  for (const Computation* original : conditional.callees()) {
+    const ShadowedArrays& argument = operands[arguments.size()];
+    arguments.push_back(b.Tuple(Pack(b, argument, inside)));
+    Progress outer = std::exchange(progress_, {progress_.trips});
+    Builder branch = b.NewComputation(original->name());
+    Instruction* parameter = branch.Parameter(arguments.back()->shape());
+    results = Copy(branch, *original, {Unpack(branch, parameter, argument, inside)});
+    for (Shadowed& x : results) {
+      if (x.shadow != nullptr) AddMissingParts(branch, x);
+    }
+    branches.push_back(branch.Finish(branch.Tuple(Pack(branch, results, inside))));
+    progress_ = std::move(outer);
+  }
+  return Unpack(b, b.Op(kConditional, arguments, {}, branches), results, inside);
+}
+
+ShadowedArrays ShadowBuilder::CopyOp(Builder& b, const Instruction& op, ShadowedArrays operands) {
+  const Values leaves = Reals(operands);
+  Instruction* real = nullptr;
+  if (op.is(kParameter)) {
+    real = simulator_->RoundResult(b, op, lowering::FromLeaves(b, op.shape(), leaves));
+  } else {
+    const Instruction* tuple = lowering::FromLeaves(b, TupleOfShapes(op.operands()), leaves);
+    real = simulator_->Apply(b, op, tuple->operands());
+  }
+  ShadowStep step = {op, std::move(operands), WithoutShadows(Leaves(b, real))};
+  if (has_shadows_ && HasInexact(op.shape())) AddShadows(b, step);
+  return std::move(step.results);
+}
+
+ShadowedArrays ShadowBuilder::Copy(Builder& b, const Computation& computation,
+                                   std::vector<ShadowedArrays> parameters) {
+  std::vector<ShadowedArrays> copies(computation.id_limit());
   for (const Instruction* op : computation.PostOrder()) {
+    ShadowedArrays& copy = copies[op->id()];
     if (op->is(kParameter)) {
-      copies[op->id()] = parameters[op->attrs<ParameterAttrs>().number];
-      continue;
+      copy = std::move(parameters[op->attrs<ParameterAttrs>().number]);
+    } else if (op->is(kGetTupleElement)) {
+      const int skipped = op->operand(0)->shape().LeavesBefore(op->attrs<TupleIndexAttrs>().index);
+      const auto first = copies[op->operand(0)->id()].begin() + skipped;
+      copy.assign(first, first + std::ssize(op->shape().Leaves()));
+    } else if (op->is(kConditional)) {
+      std::vector<ShadowedArrays> operands;
+      for (const Instruction* operand : op->operands()) operands.push_back(copies[operand->id()]);
+      copy = CopyBranches(b, *op, operands);
+    } else {
+      for (const Instruction* operand : op->operands()) {
+        copy.insert(copy.end(), copies[operand->id()].begin(), copies[operand->id()].end());
+      }
+      if (op->is(kTuple) || op->is(kOptBarrier)) continue;
+      copy = op->is(kWhile) ? CopyLoop(b, *op, std::move(copy)) : CopyOp(b, *op, std::move(copy));
     }
-    Step step{*op};
-    for (const Instruction* operand : op->operands()) {
-      step.operands.push_back(copies[operand->id()].real);
-      step.shadows.push_back(copies[operand->id()].shadow);
-    }
-    copies[op->id()] = Copy(b, std::move(step));
   }
-  return copies[computation.root()->id()];
+  if (has_shadows_) AfterComputation(b, computation);
+  if (const auto runs = progress_.runs.find(&computation); runs != progress_.runs.end()) {
+    runs->second = b.Add(runs->second, 1);
+  }
+  return std::move(copies[computation.root()->id()]);
 }
 
-void ShadowBuilder::CopyEntry(Module& module) {
-  Computation& entry = *module.entry();
-  // Only floats can be watched.
-  Builder original(entry);
-  Values results = Leaves(original, entry.root());
-  for (Instruction*& x : results) x = original.BitcastConvert(x, ComponentType(x->type()));
-  original.Finish(original.Tuple(results));
-
-  BeforeEntry(module);
+Computation* ShadowBuilder::CopyEntry(Module& module) {
+  const Computation& entry = *module.entry();
   Builder b(*module.AddComputation(entry.name()));
-  std::vector<Pair> parameters;
+  progress_.clock = b.Scalar(kCount, 0);
+  std::vector<ShadowedArrays> parameters;
   for (const Instruction* op : entry.parameters()) {
-    Instruction* given = b.computation().AddClone(*op, {});
-    Instruction* real = simulator_->RoundResult(b, *op, given);
-    parameters.push_back(Copy(b, {*op, {given}, {given}, real}));
+    parameters.push_back(
+        CopyOp(b, *op, WithoutShadows(Leaves(b, b.computation().AddClone(*op, {})))));
   }
-  const Pair root = Copy(b, entry, parameters);
+  const ShadowedArrays results = Copy(b, entry, std::move(parameters));
   for (int i = 0; i < std::ssize(results); ++i) {
-    if (!IsFloat(results[i]->type())) continue;
-    OnResult(b, i, *results[i], b.GetTupleElement(root.real, i), b.GetTupleElement(root.shadow, i));
+    if (results[i].shadow != nullptr) OnResult(b, i, results[i]);
   }
-  module.set_entry(b.Finish(b.Tuple({})));
-  module.RemoveDeadComputations();
+  return b.Finish(b.Tuple({}));
 }
 
-absl::Status ShadowBuilder::Run(const Module& module, absl::Span<const Literal> arguments,
-                                const DiagnoseOptions& options) {
-  HLOJIT_ASSIGN_OR_RETURN(simulator_, Simulator::Create(options.simulate));
-  calls_ = options.compile.custom_calls;
-  Module copy = module.Clone();
-  CopyEntry(copy);
-  CompileOptions compile = options.compile;
-  compile.custom_calls = std::move(calls_);
-  compile.donations.emplace();
-  HLOJIT_ASSIGN_OR_RETURN(const Executable executable, Compile(copy, compile));
-  return executable.Run(arguments, options.run).status();
+absl::Status ShadowBuilder::Run(Subject& subject, const std::string& purpose) {
+  HLOJIT_ASSIGN_OR_RETURN(simulator_, Simulator::Create(subject.options().simulate));
+  return subject.Run(purpose, [&](Module& module, CustomCalls& calls) {
+    calls_ = &calls;
+    return CopyEntry(module);
+  });
 }
 
 }  // namespace hlojit

@@ -1,66 +1,86 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "hlojit/hlo/builder.h"
-#include "hlojit/lab/diagnose.h"
 #include "hlojit/passes/lowering/values.h"
+#include "hlojit/tools/lab/diagnosis/subject.h"
 #include "hlojit/tools/lab/simulation/simulator.h"
+#include "hlojit/tools/lab/wide/shadowed.h"
 
 namespace hlojit {
 
-// Runs a module in which each float array has an f64 shadow. A subclass says what shadows
-// hold, and watches them through calls to the host. Only floats have them, so they follow the real
-// values' branches, indices and selections.
+// Whether the loop passes this element of its state on as it is.
+bool IsInvariant(const Instruction& loop, int64_t slot);
+
+// Runs a module in which arrays of floats have shadows. A subclass says what shadows hold, and
+// watches them through calls to the host. Only floats have them, so they follow the real values'
+// branches, indices and selections.
 class ShadowBuilder {
  public:
   virtual ~ShadowBuilder() = default;
 
-  // `module` has only core ops. Call it once.
-  absl::Status Run(const Module& module, absl::Span<const Literal> arguments,
-                   const DiagnoseOptions& options);
+  // Call it once.
+  absl::Status Run(Subject& subject, const std::string& purpose);
 
  protected:
-  // An instruction of the module, and what stands for it and its operands.
-  struct Step {
-    const Instruction& op;
-    lowering::Values operands;
-    lowering::Values shadows;  // For an operand without floats, the operand.
-    Instruction* result;
+  // What the computation that is being copied knows of how far the run has come, as s64 scalars.
+  // The compiler removes those that a subclass does not read.
+  struct Progress {
+    lowering::Values trips;  // Of the loops around it, the outermost first.
+    // How often it has run before, and how often those within it have.
+    absl::flat_hash_map<const Computation*, Instruction*> runs;
+    Instruction* clock = nullptr;  // With `ticks`, the sum of all calls of Tick so far.
+    int64_t ticks = 0;
   };
 
   // For each op that gives floats or complex numbers, but for tuples, loops and branches. Lowering
-  // has left complex numbers only around routines, host calls and the entry.
-  virtual Instruction* BuildShadow(Builder& b, const Step& step) = 0;
-  // For each float array of the module's result, which is the `index`-th of all.
-  virtual void OnResult(Builder& b, int index, const Instruction& op, Instruction* result,
-                        Instruction* shadow) = 0;
-  virtual void BeforeEntry(const Module&) {}
-  virtual void BeforeLoop(Builder&, const Instruction& /*loop*/) {}
-  virtual void BeforeTest(Builder&) {}
-  virtual void AfterLoop(Builder&) {}
+  // has left complex numbers only around routines, host calls and the entry. An argument's
+  // operands are its own arrays. It may replace the real results.
+  virtual void AddShadows(Builder& b, ShadowStep& step) = 0;
+  // For each such array of the module's result, which is the `index`-th of all.
+  virtual void OnResult(Builder& b, int index, const Shadowed& result) = 0;
+  // For the entry, each loop's body and each branch.
+  virtual void AfterComputation(Builder&, const Computation&) {}
+  // Where paths meet, all have to bring the same parts.
+  virtual void AddMissingParts(Builder&, Shadowed&) {}
 
-  // An instruction that calls `function` whenever the program passes. Narrow floats come as f32.
+  // An instruction that calls `function` whenever the program passes.
+  void Notify(Builder& b, InstructionSpan operands,
+              std::function<void(const CustomCall&)> function);
+  // The same for a pure function.
   Instruction* CallHost(Builder& b, InstructionSpan operands, const Shape& result,
                         std::function<void(const CustomCall&)> function);
+  // Runs `then`, whose parameter is a tuple of `operands`, if `condition` holds.
+  static void If(Expr condition, Computation* then, InstructionSpan operands);
 
+  // Reads the clock, and advances it.
+  Expr Tick(Builder& b, int64_t ticks);
+  const Progress& progress() const { return progress_; }
   Simulator& simulator() { return *simulator_; }
 
  private:
-  struct Pair {
-    Instruction* real;
-    Instruction* shadow;
-  };
+  using Inside = std::vector<const Computation*>;
 
-  static Pair Unpack(Builder& b, Instruction* packed);
-  Pair Copy(Builder& b, const Computation& computation, std::vector<Pair> parameters);
-  Pair Copy(Builder& b, Step step);
-  Computation* CopyCallee(const Builder& outer, const Computation& callee, bool is_condition);
-  void CopyEntry(Module& module);
+  lowering::Values Pack(Builder& b, const ShadowedArrays& arrays, const Inside& inside);
+  ShadowedArrays Unpack(Builder& b, Instruction* tuple, ShadowedArrays like, const Inside& inside);
+  ShadowedArrays Copy(Builder& b, const Computation& computation,
+                      std::vector<ShadowedArrays> parameters);
+  ShadowedArrays CopyLoop(Builder& b, const Instruction& loop, ShadowedArrays state);
+  ShadowedArrays CopyBranches(Builder& b, const Instruction& conditional,
+                              absl::Span<const ShadowedArrays> operands);
+  ShadowedArrays CopyOp(Builder& b, const Instruction& op, ShadowedArrays operands);
+  Computation* CopyEntry(Module& module);
 
   std::optional<Simulator> simulator_;
-  CustomCalls calls_;
+  CustomCalls* calls_ = nullptr;
+  Progress progress_;
+  bool has_shadows_ = true;  // A loop's condition needs none.
 };
 
 }  // namespace hlojit

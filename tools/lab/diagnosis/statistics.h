@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <limits>
 
 #include "hlojit/runtime/executable.h"
@@ -8,38 +7,44 @@
 
 namespace hlojit {
 
-// How far some values are from the shadow's, where that is finite.
-struct Deviation {
-  double distance = 0;  // Summed over the finite values.
-  bool has_non_finite = false;
-};
-
+// Values against their shadows. Where a sample stands for more, counts and sums are scaled up.
 struct Statistics {
-  Statistics& operator+=(const Statistics& other);
+  void Add(const Statistics& part, double weight);
 
-  int64_t elements = 0;
-  Deviation total;
-  Deviation local;
-  // Of the shadow's finite magnitudes: the sum, the least other than zero, and the greatest.
+  // The sum of |value - shadow| over the sum of |shadow|, of the values that are finite.
+  double Error() const;
+  // A mean of each element's own relative error, in which small elements count as much as large.
+  double TypicalError() const;
+
+  double elements = 0;
+  // Sums over the elements whose shadow is finite.
   double magnitude = 0;
-  double smallest = std::numeric_limits<double>::infinity();
+  double distance = 0;
+  double chosen_distance = 0;  // Of a select: where it takes its first choice.
+  double out_of_range = 0;     // How far even the best values of the format would be.
+  double spoiled = 0;          // The magnitudes of those whose value is NaN or +infinity.
+  double root_errors = 0;      // Square roots, which keep a few elements near zero from dominating.
+  double smallest = std::numeric_limits<double>::infinity();  // Other than zero.
   double largest = 0;
-  int64_t overflows = 0;
-  int64_t underflows = 0;
-  int64_t nans = 0;
-  int64_t non_finite = 0;
-  int64_t unmeasured = 0;  // Where the shadow is NaN, or an infinity that the value is not.
+  // Counts.
+  double overflows = 0;
+  double underflows = 0;
+  double nans = 0;
+  double non_finite = 0;
+  double needlessly_non_finite = 0;  // Where the shadow is finite.
+  double unmeasured = 0;  // Where the shadow is NaN, or an infinity that the value is not.
 };
 
-// `values` and `locals` are both f32 or both f64. The thread count changes no bit.
-Statistics Measure(const ArrayView& values, const ArrayView& shadows, const ArrayView& locals,
-                   const NumberFormat& format, const RunOptions& options);
+// Arrays of equally many numbers. A complex number counts as two.
+struct Observation {
+  ArrayView values;  // Of f32 or f64.
+  const double* shadows = nullptr;
+  const double* lows = nullptr;     // Null unless the shadows are pairs.
+  const bool* is_chosen = nullptr;  // Null unless it is a select's.
+};
 
-// Calls `function` with the elements of an f32 or f64 array.
-template <typename Function>
-void WithFloatElements(const ArrayView& array, Function function) {
-  if (array.shape.type() == ElementType::kF32) return function(*array.As<float>());
-  function(*array.As<double>());
-}
+// The thread count changes no bit.
+Statistics Measure(const Observation& observation, const NumberFormat& format,
+                   const RunOptions& options);
 
 }  // namespace hlojit

@@ -1,16 +1,23 @@
 // A diagnosis as one page, with no script.
-#include <algorithm>
-#include <cmath>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "hlojit/lab/diagnose.h"
-#include "hlojit/tools/lab/number_format.h"
+#include "hlojit/tools/lab/reports/plots.h"
 #include "hlojit/tools/lab/reports/wording.h"
 
 namespace hlojit {
 namespace {
+
+using absl::StrAppend;
+using absl::StrCat;
 
 constexpr absl::string_view kPage = R"(<!doctype html>
 <html lang="en">
@@ -21,10 +28,26 @@ constexpr absl::string_view kPage = R"(<!doctype html>
 <style>
   :root { color-scheme: light dark; }
   body { font: 15px/1.4 system-ui, sans-serif; max-width: 1000px; margin: 1em auto; padding: 0 1em; }
-  h1, p, li { overflow-wrap: anywhere; }
+  h1, h3, p, li { overflow-wrap: anywhere; }
   h1 { font-size: 1.4em; }
-  h2 { font-size: 1.1em; margin: 1.2em 0 0; }
+  h2, summary { font-size: 1.1em; font-weight: bold; margin: 1.2em 0 0; }
+  h3 { font-size: 1em; margin: .8em 0 .2em; }
   h2 + p { margin: .2em 0; opacity: .8; }
+  li p, li pre { margin: .3em 0; }
+  pre { white-space: pre-wrap; }
+  div { overflow-x: auto; }
+  table { border-collapse: collapse; width: 100%; font-size: .9em; }
+  th, td { text-align: left; padding: .15em .6em; }
+  details th, details td { border-bottom: 1px solid #8884; }
+  .source td { padding: 0 .6em; white-space: nowrap; }
+  .source .share { width: 4em; min-width: 4em; text-align: right;
+    background: linear-gradient(#d608, #d608) left / var(--share, 0%) 100% no-repeat; }
+  .source .number { width: 1%; text-align: right; opacity: .6; }
+  .source .code { font-family: monospace; font-size: 1.05em; white-space: pre; }
+  .source .cause { opacity: .8; text-align: right; }
+  .source .gap td { border-top: 1px dashed #8888; }
+  .source .advised { background: #d602; }
+  .source :target { outline: 2px solid #d60; outline-offset: -2px; }
   svg { width: 100%; font-size: 12px; fill: currentColor; }
   .rule { stroke: #8885; }
   .total { fill: none; stroke: #37c; stroke-width: 2; color: #37c; }
@@ -33,12 +56,13 @@ constexpr absl::string_view kPage = R"(<!doctype html>
   .outside { stroke: #d22; color: #d22; }
   .normal { fill: #8888; }
   .subnormal { fill: #8883; }
-  div { overflow-x: auto; }
-  table { border-collapse: collapse; width: 100%; font-size: .9em; }
-  th, td { text-align: left; padding: .15em .6em; border-bottom: 1px solid #8884; }
 </style>
 <h1>Precision of $title</h1>
-$summary<ul>$advice</ul>
+$summary<ol>$advice</ol>$birth$caveats
+<h2>Source</h2>
+<p>Beside each line is how much of the results' error goes away when it is exact. A tick marks a
+share that a run has checked, and the others are estimates.</p>
+$source
 <h2>Error along the program</h2>
 <p>The <b class="total">total error</b> that has built up, and the <b class="local">local error</b>
 that each instruction adds. Point at one for its name.</p>
@@ -47,146 +71,128 @@ $errors
 <p>A bar is <b class="outside">red</b> if values overflow or underflow. A format's subnormal range is
 paler.</p>
 $ranges
-<h2>Instructions, by local error</h2>
-<div><table>$table</table></div>
+<details><summary>Instructions, by local error</summary><div><table>$table</table></div></details>
 </html>
 )";
-
-using Program = std::vector<const InstructionDiagnosis*>;
-
-std::string Escape(absl::string_view text) {
-  return absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}});
-}
 
 std::string Wrap(absl::string_view tag, absl::Span<const std::string> texts) {
   std::string html;
   for (const std::string& text : texts)
-    absl::StrAppend(&html, "<", tag, ">", Escape(text), "</", tag, ">");
+    StrAppend(&html, "<", tag, ">", EscapeHtml(text), "</", tag, ">");
   return html;
 }
 
-// The instructions go across, and a logarithm goes up from `low` to `high`.
-class Plot {
- public:
-  static constexpr double kLeft = 50, kRight = 740, kTop = 22, kBottom = 230;
-
-  Plot(const Program& program, int low, int high, absl::string_view base)
-      : count_(program.size()), low_(low), high_(high) {
-    const int step = (high - low) / 8 + 1;
-    for (int tick = high - (high % step + step) % step; tick >= low; tick -= step) {
-      absl::StrAppendFormat(&svg, R"(<path class="rule" d="M%g %.1fH1000"/>)", kLeft, Y(tick));
-      Label(kLeft - 6, Y(tick) + 4, "end", absl::StrCat(base, tick));
-    }
-    constexpr size_t kMaxLabels = 8, kMaxLabelLength = 14;
-    for (size_t i = 0; i < count_; i += (count_ - 1) / kMaxLabels + 1) {
-      const InstructionPlace& place = program[i]->place;
-      const bool is_short = place.name.size() <= kMaxLabelLength;
-      Label(X(i), kBottom + 20, "middle",
-            is_short ? place.name : absl::StrCat("line ", place.line));
-    }
-  }
-
-  double spacing() const { return (kRight - kLeft) / static_cast<double>(count_); }
-  double X(size_t i) const { return kLeft + (static_cast<double>(i) + 0.5) * spacing(); }
-  double Y(double value) const {
-    return kBottom - (kBottom - kTop) * (std::clamp(value, low_, high_) - low_) / (high_ - low_);
-  }
-  void Label(double x, double y, absl::string_view anchor, absl::string_view text) {
-    absl::StrAppendFormat(&svg, R"(<text x="%.1f" y="%.1f" text-anchor="%s">%s</text>)", x, y,
-                          anchor, Escape(text));
-  }
-  std::string Finish() const {
-    return R"(<svg viewBox="0 0 1000 260" role="img">)" + svg + "</svg>";
-  }
-
-  std::string svg;
-
- private:
-  size_t count_;
-  double low_, high_;
-};
-
-std::string PlotErrors(const Program& program) {
-  double low = -2, high = 0;
-  for (const InstructionDiagnosis* x : program) {
-    for (const double error : {x->local_error, x->total_error}) {
-      if (error == 0 || !std::isfinite(error)) continue;
-      low = std::min(low, std::floor(std::log10(error)) - 1);
-      high = std::max(high, std::ceil(std::log10(error)));
-    }
-  }
-  Plot plot(program, static_cast<int>(std::max(low, -18.0)), static_cast<int>(high), "1e");
-  std::string line, dots;
-  for (const InstructionDiagnosis* x : program) {
-    if (std::isnan(x->local_error)) continue;
-    const double across = plot.X(x->position), up = plot.Y(std::log10(x->local_error));
-    if (!std::isnan(x->total_error)) {
-      absl::StrAppendFormat(&line, "%.1f,%.1f ", across, plot.Y(std::log10(x->total_error)));
-    }
-    absl::StrAppendFormat(
-        &dots,
-        R"(<circle class="local" cx="%.1f" cy="%.1f" r="3.5"><title>%s: local %.1e, total %.1e</title></circle>)",
-        across, up, Escape(Describe(x->place)), x->local_error, x->total_error);
-  }
-  absl::StrAppend(&plot.svg, R"(<polyline class="total" points=")", line, R"("/>)", dots);
-  const auto known = [](const InstructionDiagnosis* x) { return std::fmax(x->local_error, 0); };
-  const auto* worst = *std::ranges::max_element(program, {}, known);
-  const double peak = std::fmax(known(worst), worst->total_error);
-  plot.Label(plot.X(worst->position), plot.Y(std::log10(peak)) - 9, "middle", worst->place.name);
-  return plot.Finish();
+std::string Excerpt(const SourceLine& source) {
+  return source.text.empty() ? ""
+                             : Wrap("pre", {std::string(absl::StripAsciiWhitespace(source.text))});
 }
 
-std::string PlotRanges(const Program& program) {
-  using enum ElementType;
-  double low = -28, high = 20;  // f16 fits.
-  for (const InstructionDiagnosis* x : program) {
-    if (x->largest == 0) continue;
-    low = std::min(low, std::log2(x->smallest) - 2);
-    high = std::max(high, std::log2(x->largest) + 2);
+std::string ListAdvice(const Diagnosis& diagnosis) {
+  std::string html;
+  for (size_t i = 0; i < diagnosis.lines.size(); ++i) {
+    const LineDiagnosis& line = diagnosis.lines[i];
+    if (line.advice.empty()) continue;
+    StrAppend(&html, R"(<li><a href="#line-)", i, R"(">)", EscapeHtml(DescribeBriefly(line.source)),
+              "</a>: ", Wrap("b", {CauseText(line)}), ", ", EscapeHtml(ShareText(line.share)),
+              " of the error", Excerpt(line.source), Wrap("p", {AdviceText(line)}), "</li>\n");
   }
-  Plot plot(program, static_cast<int>(low), static_cast<int>(high), "2^");
-  for (const InstructionDiagnosis* x : program) {
-    if (x->largest == 0) continue;
-    absl::StrAppendFormat(
-        &plot.svg,
-        R"(<path class="range%s" stroke-width="%.1f" d="M%.1f %.1fV%.1f"><title>%s: %.2g to %.2g</title></path>)",
-        x->overflows + x->underflows > 0 ? " outside" : "",
-        std::clamp(plot.spacing() / 2, 1.0, 6.0), plot.X(x->position),
-        plot.Y(std::log2(x->smallest)), plot.Y(std::log2(x->largest)), Escape(Describe(x->place)),
-        x->smallest, x->largest);
+  return html;
+}
+
+std::string ShowBirth(const NonFiniteBirth& birth) {
+  std::string html = Wrap("p", {absl::StrJoin(DescribeBirth(birth), " ")}) + "<ul>";
+  for (const SourceLine& frame : birth.stack) {
+    StrAppend(&html, "<li>", EscapeHtml(Describe(frame)), Excerpt(frame), "</li>");
   }
-  double across = Plot::kRight + 20;
-  for (const ElementType type : {kF4E2M1FN, kF8E4M3FN, kF8E5M2, kF16, kBF16}) {
-    const NumberFormat format = NumberFormat::Of(type);
-    const auto band = [&](absl::string_view kind, double from, double to) {
-      absl::StrAppendFormat(&plot.svg, R"(<path class="%s" d="M%g %.1fh20V%.1fh-20z"/>)", kind,
-                            across, plot.Y(std::log2(from)), plot.Y(std::log2(to)));
-    };
-    band("subnormal", format.smallest(), format.smallest_normal());
-    band("normal", format.smallest_normal(), format.largest);
-    plot.Label(across + 10, Plot::kBottom + 20, "middle",
-               absl::StrReplaceAll(format.name, {{"f4", ""}, {"f8", ""}, {"fn", ""}}));
-    across += 50;
+  return html + "</ul>";
+}
+
+// A table for each file, the one with the largest share first.
+std::string ShowSource(const Diagnosis& diagnosis) {
+  struct Row {
+    const SourceLine* source;
+    const LineDiagnosis* blame = nullptr;
+  };
+  std::vector<std::string> order;
+  std::map<std::string, std::multimap<int, Row>> files;
+  for (const LineDiagnosis& line : diagnosis.lines) {
+    if (!files.contains(line.source.file)) order.push_back(line.source.file);
+    files[line.source.file].emplace(line.source.line, Row{&line.source, &line});
   }
-  return plot.Finish();
+  for (const SourceLine& source : diagnosis.listing) {
+    auto& rows = files[source.file];
+    if (!rows.contains(source.line)) rows.emplace(source.line, Row{&source});
+  }
+  std::string html;
+  for (const std::string& file : order) {
+    StrAppend(&html, Wrap("h3", {file}), R"(<div><table class="source">)");
+    int last = files[file].begin()->first;
+    for (const auto& [number, row] : files[file]) {
+      const auto& [source, blame] = row;
+      StrAppend(&html, R"(<tr class=")", number > std::exchange(last, number) + 1 ? "gap" : "");
+      if (blame == nullptr) {
+        StrAppend(&html, R"("><td class="share">)");
+      } else {
+        absl::StrAppendFormat(
+            &html, R"(%s" id="line-%d"><td class="share" style="--share:%.1f%%">%s%s)",
+            blame->advice.empty() ? "" : " advised", blame - diagnosis.lines.data(),
+            blame->share * 100, blame->error_if_exact ? "&check; " : "",
+            EscapeHtml(ShareText(blame->share)));
+      }
+      StrAppend(&html, R"(</td><td class="number">)", number > 0 ? StrCat(number) : "",
+                R"(</td><td class="code">)",
+                EscapeHtml(source->text.empty() ? source->function : source->text),
+                R"(</td><td class="cause">)",
+                blame != nullptr && blame->share >= 0.005 ? EscapeHtml(CauseText(*blame)) : "",
+                "</td></tr>\n");
+    }
+    html += "</table></div>\n";
+  }
+  return html;
+}
+
+std::string Events(const InstructionDiagnosis& x) {
+  std::vector<std::string> events;
+  if (x.cancelled_bits >= 1)
+    events.push_back(absl::StrFormat("%.0f bits cancel", x.cancelled_bits));
+  for (const auto& [count, what] :
+       {std::pair(x.overflows, " overflow"), {x.underflows, " underflow"}, {x.nans, " NaN"}}) {
+    if (count > 0) events.push_back(StrCat(count, what));
+  }
+  if (x.is_sampled) events.emplace_back("sampled");
+  return absl::StrJoin(events, ", ");
+}
+
+std::string ListInstructions(const Diagnosis& diagnosis) {
+  std::string html = StrCat("<tr>",
+                            Wrap("th", {"instruction", "op", "type", "line", "share", "local",
+                                        "total", "magnitudes", "events", "source"}),
+                            "</tr>\n");
+  for (const InstructionDiagnosis& x : diagnosis.instructions) {
+    StrAppend(
+        &html, "<tr>",
+        Wrap("td",
+             {x.place.name, x.place.opcode, x.format, x.place.line > 0 ? StrCat(x.place.line) : "",
+              ShareText(x.share), ErrorText(x.local_error), ErrorText(x.total_error),
+              absl::StrFormat("%.2g to %.2g", x.smallest, x.largest), Events(x), x.place.source}),
+        "</tr>\n");
+  }
+  return html;
 }
 
 }  // namespace
 
 std::string ToHtml(const Diagnosis& diagnosis, absl::string_view title) {
-  Program program;
-  for (const InstructionDiagnosis& x : diagnosis.instructions) program.push_back(&x);
-  std::ranges::sort(program, {}, &InstructionDiagnosis::position);
-  std::string table;
-  for (const std::vector<std::string>& row : Tabulate(diagnosis, SIZE_MAX)) {
-    absl::StrAppend(&table, "<tr>", Wrap(table.empty() ? "th" : "td", row), "</tr>\n");
-  }
-  return absl::StrReplaceAll(kPage, {{"$title", Escape(title)},
+  const auto& birth = diagnosis.first_non_finite;
+  return absl::StrReplaceAll(kPage, {{"$title", EscapeHtml(title)},
                                      {"$summary", Wrap("p", Summarize(diagnosis))},
-                                     {"$advice", Wrap("li", ListAdvice(diagnosis))},
-                                     {"$errors", program.empty() ? "" : PlotErrors(program)},
-                                     {"$ranges", program.empty() ? "" : PlotRanges(program)},
-                                     {"$table", table}});
+                                     {"$advice", ListAdvice(diagnosis)},
+                                     {"$birth", birth ? ShowBirth(*birth) : ""},
+                                     {"$caveats", Wrap("p", ListCaveats(diagnosis))},
+                                     {"$source", ShowSource(diagnosis)},
+                                     {"$errors", PlotErrors(diagnosis)},
+                                     {"$ranges", PlotRanges(diagnosis)},
+                                     {"$table", ListInstructions(diagnosis)}});
 }
 
 }  // namespace hlojit

@@ -6,112 +6,148 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 
 namespace hlojit {
 namespace {
 
-constexpr size_t kMaxAdvice = 3;
+using absl::StrCat;
 
-std::string Short(double error) {
-  if (std::isnan(error)) return "unknown";
-  return error == 0 ? "0" : absl::StrFormat("%.1e", error);
+constexpr size_t kMaxListed = 3;
+
+// "A, B, C and 4 more".
+template <typename Item, typename Text>
+std::string FirstFew(const std::vector<Item>& items, Text text) {
+  std::vector<std::string> texts;
+  for (const Item& item : absl::MakeSpan(items).subspan(0, kMaxListed)) texts.push_back(text(item));
+  return StrCat(
+      absl::StrJoin(texts, ", "),
+      items.size() > kMaxListed ? StrCat(" and ", items.size() - kMaxListed, " more") : "");
 }
 
-std::string Events(const InstructionDiagnosis& x) {
-  std::vector<std::string> events;
-  if (x.cancelled_bits >= 1)
-    events.push_back(absl::StrFormat("%.0f bits cancel", x.cancelled_bits));
-  for (const auto& [count, what] :
-       {std::pair(x.overflows, " overflow"), {x.underflows, " underflow"}, {x.nans, " NaN"}}) {
-    if (count > 0) events.push_back(absl::StrCat(count, what));
-  }
-  return absl::StrJoin(events, ", ");
+std::string NameOfResult(const Diagnosis& diagnosis, int index) {
+  if (diagnosis.result_errors.size() == 1) return "the result";
+  const bool has_name =
+      index < std::ssize(diagnosis.result_names) && !diagnosis.result_names[index].empty();
+  return has_name ? diagnosis.result_names[index] : StrCat("result ", index);
+}
+
+std::string DescribeWorst(const Diagnosis& diagnosis) {
+  std::vector<double> errors = diagnosis.result_errors;
+  for (const int noise : diagnosis.noise_results) errors[noise] = 0;
+  const bool has_unknown = !diagnosis.unknown_errors.empty();
+  const auto worst =
+      std::ranges::max_element(errors, {}, [](double e) { return std::fmax(e, -1); });
+  if (worst == errors.end() || (has_unknown && !(*worst > 0))) return "";
+  const absl::string_view shadow = diagnosis.has_pairs ? "pairs of f64" : "f64";
+  return StrCat(
+      errors.size() == 1
+          ? "The result"
+          : StrCat(has_unknown ? "The worst of the others, " : "The worst of the results, ",
+                   NameOfResult(diagnosis, static_cast<int>(worst - errors.begin())), ","),
+      std::isinf(*worst)
+          ? StrCat(" is not finite where it is in ", shadow, ".")
+          : StrCat(" has a relative error of ", ErrorText(*worst), " against ", shadow, "."));
 }
 
 }  // namespace
 
-InstructionPlace PlaceOf(const Instruction& op) {
-  InstructionPlace place{op.name(), std::string(Name(op.opcode()))};
-  if (const Origin* origin = op.origin().get()) {
-    place.name = origin->name;
-    place.line = origin->range.line;
-    if (!origin->metadata.source_file.empty()) {
-      place.source = absl::StrCat(origin->metadata.source_file, ":", origin->metadata.source_line);
-    }
-  }
-  return place;
-}
-
 std::string Describe(const InstructionPlace& place) {
   std::vector<std::string> where = {place.opcode};
-  if (place.line > 0) where.push_back(absl::StrCat("line ", place.line));
+  if (place.line > 0) where.push_back(StrCat("line ", place.line));
   if (!place.source.empty()) where.push_back(place.source);
-  return absl::StrCat(place.name, " (", absl::StrJoin(where, ", "), ")");
+  return StrCat(place.name, " (", absl::StrJoin(where, ", "), ")");
+}
+
+std::string Describe(const SourceLine& source) {
+  return StrCat(source.file, source.line > 0 ? StrCat(":", source.line) : "",
+                source.function.empty() ? "" : ", in ", source.function);
+}
+
+std::string DescribeBriefly(const SourceLine& source) {
+  return Describe(
+      {source.file.substr(source.file.find_last_of("/\\") + 1), source.line, source.function, ""});
+}
+
+std::string ErrorText(double error) {
+  if (std::isnan(error)) return "unknown";
+  return error == 0 ? "0" : absl::StrFormat("%.1e", error);
+}
+
+std::string ShareText(double share) {
+  return share < 0.005 ? "<1%" : absl::StrFormat("%.0f%%", share * 100);
+}
+
+std::string CauseText(const LineDiagnosis& line) {
+  return StrCat(line.cause, line.is_backward ? " (backward pass)" : "");
+}
+
+std::string AdviceText(const LineDiagnosis& line) {
+  if (!line.error_if_exact) return line.advice;
+  if (std::isinf(*line.error_if_exact)) {
+    return StrCat(line.advice, " Checked: with this line exact, a result is still not finite.");
+  }
+  return StrCat(line.advice, " Checked: with this line exact, the worst error is ",
+                ErrorText(*line.error_if_exact), ".");
 }
 
 std::vector<std::string> Summarize(const Diagnosis& diagnosis) {
   std::vector<std::string> sentences;
-  const std::vector<double>& errors = diagnosis.result_errors;
   const std::vector<UnknownError>& unknown = diagnosis.unknown_errors;
-  for (const auto& [result, reason] : absl::MakeSpan(unknown).subspan(0, kMaxAdvice)) {
-    sentences.push_back(absl::StrCat(
-        "The error of ", errors.size() == 1 ? "the result" : absl::StrCat("result ", result),
-        " is unknown: ", reason, "."));
+  for (const auto& [result, reason] : absl::MakeSpan(unknown).subspan(0, kMaxListed)) {
+    sentences.push_back(
+        StrCat("The error of ", NameOfResult(diagnosis, result), " is unknown: ", reason, "."));
   }
-  if (unknown.size() > kMaxAdvice) {
-    sentences.push_back(absl::StrCat("So is that of ", unknown.size() - kMaxAdvice, " more."));
+  if (unknown.size() > kMaxListed) {
+    sentences.push_back(StrCat("So is that of ", unknown.size() - kMaxListed, " more."));
   }
-  const auto worst =
-      std::ranges::max_element(errors, {}, [](double e) { return std::fmax(e, -1); });
-  if (worst != errors.end() && (unknown.empty() || *worst > 0)) {
-    sentences.push_back(absl::StrCat(
-        errors.size() == 1
-            ? "The result"
-            : absl::StrCat(unknown.empty() ? "The worst result, " : "The worst other result, ",
-                           worst - errors.begin(), ","),
-        std::isinf(*worst)
-            ? " is not finite where it is in f64."
-            : absl::StrCat(" has a relative error of ", Short(*worst), " against f64.")));
-  }
-  if (const auto& birth = diagnosis.first_non_finite) {
-    std::string when;
-    for (auto trip = birth->trips.rbegin(); trip != birth->trips.rend(); ++trip) {
-      absl::StrAppend(&when, when.empty() ? ", on trip " : ", within trip ", *trip);
-    }
-    sentences.push_back(absl::StrCat(birth->is_nan ? "A NaN" : "An infinity",
-                                     " that spoils a result is born at ", Describe(birth->place),
-                                     when, when.empty() ? "." : ", counting from 0."));
+  if (std::string worst = DescribeWorst(diagnosis); !worst.empty()) sentences.push_back(worst);
+  if (diagnosis.is_clean) {
+    sentences.push_back(
+        StrCat("No line ", unknown.empty() ? "" : "that could be measured ", "needs to change."));
   }
   return sentences;
 }
 
-std::vector<std::vector<std::string>> Tabulate(const Diagnosis& diagnosis, size_t max_rows) {
-  std::vector<std::vector<std::string>> rows = {
-      {"instruction", "op", "type", "line", "local", "total", "magnitudes", "events", "source"}};
-  for (const InstructionDiagnosis& x :
-       absl::MakeSpan(diagnosis.instructions).subspan(0, max_rows)) {
-    rows.push_back({x.place.name, x.place.opcode, x.format,
-                    x.place.line > 0 ? absl::StrCat(x.place.line) : "", Short(x.local_error),
-                    Short(x.total_error), absl::StrFormat("%.2g to %.2g", x.smallest, x.largest),
-                    Events(x), x.place.source});
+std::vector<std::string> DescribeBirth(const NonFiniteBirth& birth) {
+  std::string when = birth.is_backward ? ", in the backward pass" : "";
+  for (auto trip = birth.trips.rbegin(); trip != birth.trips.rend(); ++trip) {
+    absl::StrAppend(&when, trip == birth.trips.rbegin() ? ", on trip " : ", within trip ", *trip);
   }
-  return rows;
+  std::vector<std::string> sentences = {
+      StrCat(birth.is_nan ? "A NaN" : "An infinity", " that spoils a result is born at ",
+             Describe(birth.place), when, birth.trips.empty() ? "." : ", counting from 0.")};
+  const std::string element =
+      birth.index.empty() ? "It" : StrCat("Element [", absl::StrJoin(birth.index, ", "), "]");
+  const std::string operands = absl::StrJoin(birth.operands, ", ");
+  if (birth.is_elementwise && !operands.empty()) {
+    sentences.push_back(StrCat(element, " is ", birth.place.opcode, "(", operands, ")."));
+  } else if (!operands.empty()) {
+    sentences.push_back(
+        StrCat(element, " comes of operands whose largest values are ", operands, "."));
+  } else if (!birth.index.empty()) {
+    sentences.push_back(StrCat(element, " is the first."));
+  }
+  return sentences;
 }
 
-std::vector<std::string> ListAdvice(const Diagnosis& diagnosis) {
-  std::vector<std::string> advice;
-  for (const InstructionDiagnosis& x : diagnosis.instructions) {
-    const bool is_minor = x.local_error < diagnosis.instructions[0].local_error / 100;
-    if (advice.size() == kMaxAdvice || (is_minor && !advice.empty())) break;
-    if (x.advice.empty()) continue;
-    advice.push_back(absl::StrCat(Describe(x.place), ": ", x.advice));
+std::vector<std::string> ListCaveats(const Diagnosis& diagnosis) {
+  std::vector<std::string> sentences;
+  if (!diagnosis.noise_results.empty()) {
+    sentences.push_back(StrCat(
+        "These would be 0 but for rounding, and are left out: ",
+        FirstFew(diagnosis.noise_results, [&](int i) { return NameOfResult(diagnosis, i); }), "."));
   }
-  if (advice.empty()) {
-    advice.push_back(absl::StrCat("No instruction ",
-                                  diagnosis.unknown_errors.empty() ? "" : "that could be measured ",
-                                  "loses more than a few roundings' worth."));
+  if (!diagnosis.no_wider.empty()) {
+    sentences.push_back(StrCat(
+        "The shadow is no wider than the module in these, and misses their own rounding: ",
+        FirstFew(diagnosis.no_wider, [](const InstructionPlace& x) { return Describe(x); }), "."));
   }
-  return advice;
+  return sentences;
+}
+
+std::string EscapeHtml(absl::string_view text) {
+  return absl::StrReplaceAll(text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}});
 }
 
 }  // namespace hlojit

@@ -8,18 +8,27 @@
 
 namespace hlojit {
 
-InstructionPlace PlaceOf(const Instruction& op);
+using Table = std::vector<std::vector<std::string>>;
 
 // "NAME (OPCODE, line N, FILE:LINE)", with what is known.
 std::string Describe(const InstructionPlace& place);
+// "FILE:LINE, in FUNCTION". The brief form has no folders.
+std::string Describe(const SourceLine& source);
+std::string DescribeBriefly(const SourceLine& source);
 
-// Sentences on the results' errors and on the first value that is not finite.
+std::string ErrorText(double error);
+std::string ShareText(double share);
+std::string CauseText(const LineDiagnosis& line);
+// Its advice, and what a run with the line exact has shown.
+std::string AdviceText(const LineDiagnosis& line);
+
+// Sentences on the results' errors, and on whether any line has to change.
 std::vector<std::string> Summarize(const Diagnosis& diagnosis);
+// Where and when, and from what operands.
+std::vector<std::string> DescribeBirth(const NonFiniteBirth& birth);
+// Sentences on what the figures leave out.
+std::vector<std::string> ListCaveats(const Diagnosis& diagnosis);
 
-// The first row is the heading. It has the instructions that lose most, or all.
-std::vector<std::vector<std::string>> Tabulate(const Diagnosis& diagnosis, size_t max_rows);
-
-// One sentence or more on each of the worst instructions.
-std::vector<std::string> ListAdvice(const Diagnosis& diagnosis);
+std::string EscapeHtml(absl::string_view text);
 
 }  // namespace hlojit

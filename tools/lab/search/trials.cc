@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "hlojit/hlo/status.h"
+#include "hlojit/tools/lab/search/perturb.h"
 
 namespace hlojit {
 namespace {
@@ -47,12 +48,13 @@ class Stopwatch {
     for (Literal& result : results_) outputs_.push_back(result.mutable_data());
   }
 
-  absl::Status Sample() {
+  absl::Status Sample(RecordedEffects& effects) {
     const Clock::time_point start = Clock::now();
     std::chrono::duration<double> elapsed{};
     int calls = 0;
     for (; elapsed < 10ms; ++calls, elapsed = Clock::now() - start) {
       HLOJIT_RETURN_IF_ERROR(call_.Run(inputs_, outputs_));
+      effects.Rewind();
     }
     samples_.push_back(elapsed.count() / calls);
     return absl::OkStatus();
@@ -73,24 +75,33 @@ class Stopwatch {
 
 }  // namespace
 
-Trials::Trials(absl::Span<const Literal> arguments, const SearchOptions& options)
-    : arguments_(arguments), compile_(options.compile), run_(options.run) {
+Trials::Trials(const Module& original, absl::Span<const Literal> arguments,
+               const SearchOptions& options)
+    : module_(original),
+      effects_(original, options.compile.custom_calls),
+      compile_(options.compile),
+      run_(options.run),
+      searched_{{arguments.begin(), arguments.end()}},
+      second_{{options.validation_arguments.begin(), options.validation_arguments.end()}} {
+  compile_.custom_calls = effects_.calls();
   compile_.donations.emplace();
   compile_.cache_dir.clear();
 }
 
-absl::StatusOr<Trials> Trials::Create(const Module& original, absl::Span<const Literal> arguments,
-                                      const SearchOptions& options) {
-  Trials trials(arguments, options);
-  HLOJIT_ASSIGN_OR_RETURN(const Executable executable, Compile(original, trials.compile_));
-  const Clock::time_point start = Clock::now();
-  HLOJIT_ASSIGN_OR_RETURN(trials.expected_, executable.Run(arguments, trials.run_));
-  trials.patience_ = 20 * (Clock::now() - start) + 1s;
-  return trials;
+absl::Status Trials::Start() {
+  HLOJIT_ASSIGN_OR_RETURN(original_, Compile(module_, compile_));
+  for (Inputs* inputs : {&searched_, &second_}) {
+    if (inputs == &second_ && second_.arguments.empty()) break;
+    const Clock::time_point start = Clock::now();
+    HLOJIT_ASSIGN_OR_RETURN(inputs->expected, original_->Run(inputs->arguments, run_));
+    effects_.Rewind();
+    patience_ = std::max<Clock::duration>(patience_, 20 * (Clock::now() - start) + 1s);
+  }
+  return absl::OkStatus();
 }
 
-absl::StatusOr<double> Trials::ErrorOf(const Module& variant) const {
-  HLOJIT_ASSIGN_OR_RETURN(const Executable executable, Compile(variant, compile_));
+absl::StatusOr<std::vector<Literal>> Trials::RunPatiently(const Executable& executable,
+                                                          const Inputs& inputs) {
   std::atomic<int32_t> cancel = 0;
   std::promise<void> finished;
   const auto watchdog = std::async(std::launch::async, [&, end = finished.get_future()] {
@@ -99,31 +110,56 @@ absl::StatusOr<double> Trials::ErrorOf(const Module& variant) const {
   RunOptions run = run_;
   run.cancel = &cancel;
   run.should_stop = nullptr;
-  const absl::StatusOr<std::vector<Literal>> results = executable.Run(arguments_, run);
+  absl::StatusOr<std::vector<Literal>> results = executable.Run(inputs.arguments, run);
   finished.set_value();
   watchdog.wait();
+  effects_.Rewind();
+  return results;
+}
+
+absl::StatusOr<double> Trials::ErrorOf(const Executable& variant, const Inputs& inputs) {
+  const absl::StatusOr<std::vector<Literal>> results = RunPatiently(variant, inputs);
   if (absl::IsCancelled(results.status())) return kInfinity;
   HLOJIT_RETURN_IF_ERROR(results.status());
   double error = 0;
-  for (size_t i = 0; i < expected_.size(); ++i) {
-    error = std::max(error, RelativeError(expected_[i], (*results)[i]));
+  for (size_t i = 0; i < inputs.expected.size(); ++i) {
+    error = std::max(error, RelativeError(inputs.expected[i], (*results)[i]));
   }
   return error;
 }
 
-absl::Status Trials::Time(const Module& original, MixedModule& mixed) const {
-  constexpr int kSamples = 9;
+absl::StatusOr<double> Trials::ErrorOf(const Module& variant) {
+  HLOJIT_ASSIGN_OR_RETURN(const Executable executable, Compile(variant, compile_));
+  return ErrorOf(executable, searched_);
+}
+
+absl::Status Trials::Validate(const Executable& mixed, MixedModule& found) {
+  found.has_own_validation = second_.arguments.empty();
+  if (found.has_own_validation) {
+    second_.arguments = Perturbed(searched_.arguments, run_.seed);
+    if (second_.arguments == searched_.arguments) return absl::OkStatus();
+    // The module itself may fail on inputs that we have made up, or never end.
+    absl::StatusOr<std::vector<Literal>> expected = RunPatiently(*original_, second_);
+    if (!expected.ok()) return absl::OkStatus();
+    second_.expected = *std::move(expected);
+  }
+  HLOJIT_ASSIGN_OR_RETURN(found.validation_error, ErrorOf(mixed, second_));
+  return absl::OkStatus();
+}
+
+absl::Status Trials::Finish(MixedModule& found) {
+  HLOJIT_ASSIGN_OR_RETURN(const Executable mixed, Compile(found.module, compile_));
+  HLOJIT_RETURN_IF_ERROR(Validate(mixed, found));
   std::vector<Stopwatch> stopwatches;
-  for (const Module* module : {&original, &std::as_const(mixed.module)}) {
-    HLOJIT_ASSIGN_OR_RETURN(const Executable executable, Compile(*module, compile_));
+  for (const Executable& executable : {*original_, mixed}) {
     HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, executable.Prepare(run_));
-    stopwatches.emplace_back(std::move(call), arguments_, executable.result_shapes());
+    stopwatches.emplace_back(std::move(call), searched_.arguments, executable.result_shapes());
   }
-  for (int i = 0; i < kSamples; ++i) {
-    for (Stopwatch& stopwatch : stopwatches) HLOJIT_RETURN_IF_ERROR(stopwatch.Sample());
+  for (int i = 0; i < (found.is_interrupted ? 1 : 9); ++i) {
+    for (Stopwatch& stopwatch : stopwatches) HLOJIT_RETURN_IF_ERROR(stopwatch.Sample(effects_));
   }
-  mixed.original_seconds = stopwatches[0].Median();
-  mixed.mixed_seconds = stopwatches[1].Median();
+  found.original_seconds = stopwatches[0].Median();
+  found.mixed_seconds = stopwatches[1].Median();
   return absl::OkStatus();
 }
 

@@ -1,33 +1,47 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "hlojit/lab/search.h"
+#include "hlojit/tools/lab/recorded_effects.h"
 
 namespace hlojit {
 
-// Runs variants of a module, and compares them with the original. It points to its arguments.
+// Runs variants of a module, and compares them with the original. It points to that module.
 class Trials {
  public:
-  static absl::StatusOr<Trials> Create(const Module& original, absl::Span<const Literal> arguments,
-                                       const SearchOptions& options);
+  Trials(const Module& original, absl::Span<const Literal> arguments, const SearchOptions& options);
+
+  // Call it first. It runs the original.
+  absl::Status Start();
 
   // As SearchOptions::tolerance defines it. Infinite if anything but finite floats differs, or if
   // the variant runs on and on, as a loop does whose float counter has stalled.
-  absl::StatusOr<double> ErrorOf(const Module& variant) const;
+  absl::StatusOr<double> ErrorOf(const Module& variant);
 
-  // The median call of each, timed in turns.
-  absl::Status Time(const Module& original, MixedModule& mixed) const;
+  // Adds the error on the second set of inputs, and the median call of each, timed in turns.
+  absl::Status Finish(MixedModule& found);
 
  private:
-  Trials(absl::Span<const Literal> arguments, const SearchOptions& options);
+  struct Inputs {
+    std::vector<Literal> arguments;
+    std::vector<Literal> expected;
+  };
 
-  absl::Span<const Literal> arguments_;
+  absl::StatusOr<std::vector<Literal>> RunPatiently(const Executable& executable,
+                                                    const Inputs& inputs);
+  absl::StatusOr<double> ErrorOf(const Executable& variant, const Inputs& inputs);
+  absl::Status Validate(const Executable& mixed, MixedModule& found);
+
+  const Module& module_;
+  RecordedEffects effects_;
   CompileOptions compile_;
   RunOptions run_;
-  std::vector<Literal> expected_;
+  std::optional<Executable> original_;
+  Inputs searched_, second_;
   std::chrono::steady_clock::duration patience_{};
 };
 

@@ -13,7 +13,7 @@ import numpy as np
 from . import _native
 from ._executable import Executable, Options, Source, native_options
 from ._jax_hooks import adopt_foreign_functions, callbacks_of
-from ._tracing import Names, Numbers, Traceable, jitted, lower, lowered_to_hlo
+from ._tracing import Names, Numbers, Traceable, count_tokens, jitted, lower, lowered_to_hlo
 
 if TYPE_CHECKING:
     import jax
@@ -24,22 +24,31 @@ P = ParamSpec("P")
 _seeds = itertools.count()
 
 
-class _Specialization:
-    """A traced function, compiled for leaves that are like these."""
+class Lowering:
+    """The module of a traced function, and the Python functions that it calls."""
 
-    def __init__(self, traced: jax.stages.Traced, leaves: list[Any], options: Options) -> None:
-        import jax
-
+    def __init__(self, traced: jax.stages.Traced) -> None:
         lowered = lower(traced)
         module = lowered_to_hlo(traced, lowered, text=False, takes_tokens=True)
         assert isinstance(module, bytes)
-        self._callbacks = callbacks_of(lowered) if b"python_cpu_callback" in module else ()
         if b"custom-call" in module:
             adopt_foreign_functions()
-        source = Source(module, traced.fun_name).native()
-        self._handle = _native.compile(source, native_options(options), True)
-        specs = Executable(self._handle).arguments
-        self._tokens = [None] * (len(specs) - len(leaves))
+        self.source = Source(module, traced.fun_name).native()
+        self.callbacks = callbacks_of(lowered) if b"python_cpu_callback" in module else ()
+        self.tokens = count_tokens(lowered)
+
+
+class Specialization:
+    """A traced function, compiled for leaves that are like these."""
+
+    def __init__(
+        self, traced: jax.stages.Traced, lowering: Lowering, handle: _native.Handle, leaves: list[Any]
+    ) -> None:
+        import jax
+
+        self._handle, self._callbacks = handle, lowering.callbacks
+        self._tokens = [None] * lowering.tokens
+        specs = Executable(handle).arguments
         # Unless x64 is on, JAX takes a 64-bit array as a 32-bit one. A float0 becomes a pred.
         self._casts = [
             (i, spec.dtype)
@@ -86,7 +95,7 @@ class _Cache:
     def __init__(self) -> None:
         import jax.extend.backend
 
-        self.specializations: dict[Hashable, _Specialization] = {}
+        self.specializations: dict[Hashable, Specialization] = {}
         jax.extend.backend.register_backend_cache(self, "hlojit.jit")
 
     def cache_clear(self) -> None:
@@ -153,7 +162,9 @@ def _jit(f: Callable[P, Any], traceable: Traceable, options: Options) -> Callabl
                     traced = traceable.trace(args, kwargs)
                     if len(traced.jaxpr.in_avals) > len(leaves):  # It closes over a tracer.
                         return through_jax(args, kwargs)
-                    run = _Specialization(traced, leaves, options)
+                    lowering = Lowering(traced)
+                    handle = _native.compile(lowering.source, native_options(options), True)
+                    run = Specialization(traced, lowering, handle, leaves)
                     cache.specializations[signature] = run
         result = run(leaves)
         if (debug_nans.value or debug_infs.value) and _has_non_finite(result):

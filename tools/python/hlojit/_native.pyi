@@ -12,6 +12,18 @@ Source: TypeAlias = tuple[str | bytes | StableHlo, str, bool, list[tuple[int, ..
 Options: TypeAlias = tuple[str, int, bool, bool, bytes]
 # format, accumulate, rounding, saturate, only.
 Simulation: TypeAlias = tuple[str, str, int, bool, list[str]]
+# What the lab examines: the module, its arguments, any names for its last results, its callbacks if
+# it is from JAX, the seed, the options, and functions that read a source file and show progress.
+Subject: TypeAlias = tuple[
+    Source,
+    Sequence[Any],
+    list[str],
+    tuple[Callable[..., Any], ...] | None,
+    int,
+    Options,
+    Callable[[str], str],
+    Callable[[str], object],
+]
 # Dimensions, with None for one that is unknown, and type; or None for a token.
 Shape: TypeAlias = tuple[tuple[Any, ...], np.dtype[Any]] | None
 
@@ -54,15 +66,13 @@ def simulate(source: Source, simulation: Simulation, /) -> str: ...
 
 # These give the report as text and as JSON, and then the page or the mixed module.
 def diagnose(
-    source: Source, arguments: Sequence[Any], seed: int, simulation: Simulation, options: Options, /
-) -> list[str]: ...
+    subject: Subject, simulation: Simulation, tolerance: float | None, exhaustive: bool, /
+) -> tuple[str, str, str]: ...
 def search(
-    source: Source,
-    arguments: Sequence[Any],
-    seed: int,
+    subject: Subject,
     type: str,
     tolerance: float,
-    progress: Callable[[str], object],
-    options: Options,
+    validation_arguments: Sequence[Any] | None,
+    should_stop: Callable[[], bool],
     /,
-) -> list[str]: ...
+) -> tuple[str, str, str, Handle]: ...

@@ -105,7 +105,7 @@ class Traceable:
 jitted: weakref.WeakKeyDictionary[object, Traceable] = weakref.WeakKeyDictionary()
 
 
-def _traceable(f: Callable[..., Any], args: Sequence[Any]) -> Traceable:
+def traceable_of(f: Callable[..., Any], args: Sequence[Any]) -> Traceable:
     import jax
 
     if f in jitted:
@@ -127,17 +127,24 @@ def to_hlo(traced: jax.stages.Traced, *, text: bool) -> str | bytes:
     return lowered_to_hlo(traced, lower(traced), text=text, takes_tokens=False)
 
 
+def _functions(lowered: jax.stages.Lowered) -> dict[str, Any]:
+    module: Any = lowered.compiler_ir("stablehlo")
+    return {op.name.value: op for op in module.body if op.operation.name == "func.func"}
+
+
+def count_tokens(lowered: jax.stages.Lowered) -> int:
+    """Each ordered effect puts a token before the arguments, and one before the results."""
+    return sum(str(x.type) == "!stablehlo.token" for x in _functions(lowered)["main"].arguments)
+
+
 def lowered_to_hlo(
     traced: jax.stages.Traced, lowered: jax.stages.Lowered, *, text: bool, takes_tokens: bool
 ) -> str | bytes:
-    """Each ordered effect puts a token before the arguments, and one before the results."""
     import jax
 
-    module: Any = lowered.compiler_ir("stablehlo")
-    functions = {op.name.value: op for op in module.body if op.operation.name == "func.func"}
-    types = [str(argument.type) for argument in functions["main"].arguments]
-    tokens = types.count("!stablehlo.token") if takes_tokens else 0
-    if len(types) != tokens + len(jax.tree.leaves(traced.args_info)):
+    functions = _functions(lowered)
+    tokens = count_tokens(lowered) if takes_tokens else 0
+    if len(functions["main"].arguments) != tokens + len(jax.tree.leaves(traced.args_info)):
         effect = "" if takes_tokens else "has an ordered effect, "
         raise Error(
             f"the module of {traced.fun_name} needs more than its arguments: it {effect}"
@@ -150,19 +157,8 @@ def lowered_to_hlo(
         return hlo.decode() if text else hlo
     if text:
         return str(lowered.as_text("hlo", debug_info=True))
-    module = lowered.compiler_ir("hlo")
+    module: Any = lowered.compiler_ir("hlo")
     return bytes(module.as_serialized_hlo_module_proto())
-
-
-def lower_with_leaves(f: Callable[..., Any], args: Sequence[Any]) -> tuple[str | bytes, list[Any]]:
-    """The text of f(*args), and the arrays that it takes."""
-    import jax
-
-    traceable = _traceable(f, args)
-    dynamic, _ = traceable.split(*traceable.for_jax(args, {}))
-    arrays = [jax.numpy.asarray(leaf) for leaf in jax.tree.leaves(dynamic)]
-    leaves = [x if isinstance(x.dtype, np.dtype) else jax.random.key_data(x) for x in arrays]
-    return to_hlo(traceable.trace(args, {}), text=True), leaves
 
 
 def export(f: Callable[..., Any], *args: Any, path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -180,6 +176,6 @@ def export(f: Callable[..., Any], *args: Any, path: str | os.PathLike[str]) -> d
     if _tensorflow.is_of_tensorflow(f):
         module, captured = _tensorflow.to_hlo(f, args, text=text)
     else:
-        module, captured = to_hlo(_traceable(f, args).trace(args, {}), text=text), {}
+        module, captured = to_hlo(traceable_of(f, args).trace(args, {}), text=text), {}
     write_whole(path, module.encode() if isinstance(module, str) else module)
     return captured

@@ -15,7 +15,26 @@ struct CallbackList {
   uint32_t count;
 };
 
-// Tells the engine of both, for all runs in this process.
+// Gives those to the runs that this thread makes while it lives. `functions` is a tuple, or null.
+class CallbackScope {
+ public:
+  explicit CallbackScope(PyObject* functions)
+      : list_(functions != nullptr ? CallbackList{PySequence_Fast_ITEMS(functions),
+                                                  static_cast<uint32_t>(PyTuple_Size(functions))}
+                                   : CallbackList{}) {}
+
+ private:
+  CallbackList list_;
+  const engine::Caller::UserData user_data_[1] = {{CallbackList::kTypeId, &list_}};
+  const engine::CallerScope caller_{{.user_data = user_data_}};
+};
+
+// Prepares the module's calls of callbacks and of FFI handlers, and gives their functions.
+inline CustomCalls BindForeignCalls(Module& module) {
+  return Value(engine::BindForeignCalls(Value(engine::PrepareForeignCalls(module))));
+}
+
+// Tells the engine of callbacks and signals, for all runs in this process.
 //
 // If one raises an exception that is meant to end the program, such as KeyboardInterrupt, the run
 // ends with Cancelled. Python then raises it anew as soon as the main thread is back in its hands,

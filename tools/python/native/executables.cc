@@ -19,10 +19,6 @@ struct Handle {
   Executable executable;
 };
 
-Ref NewHandle(absl::StatusOr<Executable> executable) {
-  return Box(std::make_unique<Handle>(Handle{Value(std::move(executable))}));
-}
-
 const Executable& OnlyExecutable(PyObject* arguments) {
   PyObject* handle = nullptr;
   Unpack(arguments, "O", &handle);
@@ -37,6 +33,10 @@ absl::InlinedVector<Pointer, 16> Pointers(const std::vector<Ref>& arrays) {
 }
 
 }  // namespace
+
+Ref NewHandle(absl::StatusOr<Executable> executable) {
+  return Box(std::make_unique<Handle>(Handle{Value(std::move(executable))}));
+}
 
 CompileOptions TakeOptions(PyObject* options) {
   const char *cpu = nullptr, *cache_dir = nullptr;
@@ -58,10 +58,7 @@ Ref CompileModule(PyObject* arguments) {
   Unpack(arguments, "OO|p", &source, &settings, &makes_foreign_calls);
   Module module = TakeModule(source);
   CompileOptions options = TakeOptions(settings);
-  if (makes_foreign_calls != 0) {
-    options.custom_calls =
-        Value(engine::BindForeignCalls(Value(engine::PrepareForeignCalls(module))));
-  }
+  if (makes_foreign_calls != 0) options.custom_calls = BindForeignCalls(module);
   return NewHandle(WithoutGil([&] { return Compile(module, options); }));
 }
 
@@ -103,12 +100,7 @@ Ref Run(PyObject* arguments) {
   PreparedCall call = Value(executable.PrepareWithoutScratch(options));
   const engine::Block scratch = Value(engine::Block::Allocate(call.scratch_bytes()));
   call.set_scratch(scratch.data());
-  CallbackList callbacks = {};
-  if (functions != nullptr) {
-    callbacks = {PySequence_Fast_ITEMS(functions), static_cast<uint32_t>(PyTuple_Size(functions))};
-  }
-  const engine::Caller::UserData user_data[] = {{CallbackList::kTypeId, &callbacks}};
-  const engine::CallerScope caller({.user_data = user_data});
+  const CallbackScope scope(functions);
   const absl::Status status = WithoutGil([&] { return call.Run(input_data, output_data); });
   if (absl::IsCancelled(status) && HasRaised()) throw Raised();
   Check(status);

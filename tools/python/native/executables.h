@@ -9,6 +9,7 @@ namespace hlojit::python {
 
 // From a _native.Options.
 CompileOptions TakeOptions(PyObject* options);
+Ref NewHandle(absl::StatusOr<Executable> executable);
 
 Ref CompileModule(PyObject* arguments);
 Ref LoadSaved(PyObject* arguments);

@@ -1,10 +1,9 @@
 // LAPACK in f64 may choose other pivots than in f32, list eigenvalues in another order, or flip a
 // vector. That is no error, and beside the module's own pivots it would even be wrong. So the
 // shadow's results are brought into line with the module's choices.
-#include "hlojit/tools/lab/diagnosis/wide_routines.h"
+#include "hlojit/tools/lab/wide/routines.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <complex>
 #include <numeric>
@@ -17,8 +16,9 @@
 #include "hlojit/runtime/plans/linalg/linalg_plan.h"
 #include "hlojit/runtime/plans/linalg/targets.h"
 #include "hlojit/tools/lab/retype.h"
+#include "hlojit/tools/lab/wide/solvers.h"
 
-namespace hlojit {
+namespace hlojit::wide {
 namespace {
 
 using enum Opcode;
@@ -28,27 +28,49 @@ using Complex = std::complex<double>;
 
 constexpr size_t kTypeLetter = 7;  // As in lapack_sgetrf_ffi.
 
-// Gaussian elimination of matrices (operand 0) with the row swaps that are given (operand 1).
+// Gaussian elimination of one matrix in place, with the row swaps that are given.
+template <typename T>
+void Eliminate(T* a, int64_t rows, int64_t columns, const int32_t* pivots) {
+  for (int64_t k = 0; k < std::min(rows, columns); ++k) {
+    T* top = a + k * columns;
+    if (const int64_t other = pivots[k] - 1; other > k && other < rows) {
+      std::swap_ranges(top, top + columns, a + other * columns);
+    }
+    for (T* row = top + columns; row != a + rows * columns; row += columns) {
+      if (row[k] == T(0)) continue;
+      const T factor = row[k] /= top[k];
+      for (int64_t j = k + 1; j < columns; ++j) row[j] -= factor * top[j];
+    }
+  }
+}
+
+// The operands are matrices, the pivots that are wanted, and LAPACK's factors and pivots. Only
+// where the pivots differ, which is rare, are the factors computed again.
 template <typename T>
 void FactorWithPivots(const CustomCall& call) {
   const Shape& shape = call.operands[0].shape;
   const int64_t rows = shape.dim(shape.rank() - 2), columns = shape.dims().back();
-  const auto* pivot = static_cast<const int32_t*>(call.operands[1].data);
-  T* a = static_cast<T*>(call.results[0].data);
-  const T* end =
-      std::copy_n(static_cast<const T*>(call.operands[0].data), shape.element_count(), a);
-  for (; a != end; a += rows * columns) {
-    for (int64_t k = 0; k < std::min(rows, columns); ++k) {
-      T* top = a + k * columns;
-      if (const int64_t other = *pivot++ - 1; other > k && other < rows) {
-        std::swap_ranges(top, top + columns, a + other * columns);
-      }
-      for (T* row = top + columns; row != a + rows * columns; row += columns) {
-        if (row[k] == T(0)) continue;
-        const T factor = row[k] /= top[k];
-        for (int64_t j = k + 1; j < columns; ++j) row[j] -= factor * top[j];
-      }
-    }
+  const int64_t size = rows * columns, steps = std::min(rows, columns);
+  for (int64_t i = 0; i * size < shape.element_count(); ++i) {
+    const int32_t* wanted = call.operands[1].As<int32_t>()->data() + i * steps;
+    const bool is_same =
+        std::equal(wanted, wanted + steps, call.operands[3].As<int32_t>()->data() + i * steps);
+    T* factors = static_cast<T*>(call.results[0].data) + i * size;
+    std::copy_n(static_cast<const T*>(call.operands[is_same ? 2 : 0].data) + i * size, size,
+                factors);
+    if (!is_same) Eliminate(factors, rows, columns, wanted);
+  }
+}
+
+// Square f64 matrices (operand 0) after their row swaps (operand 1).
+void SwapRows(const CustomCall& call) {
+  const int64_t n = call.operands[0].shape.dims().back();
+  double* a = call.results[0].As<double>()->data();
+  std::ranges::copy(*call.operands[0].As<double>(), a);
+  const absl::Span<const int32_t> pivots = *call.operands[1].As<int32_t>();
+  for (int64_t row = 0; row < std::ssize(pivots); ++row) {
+    const int64_t other = row / n * n + std::clamp<int64_t>(pivots[row] - 1, 0, n - 1);
+    if (other != row) std::swap_ranges(a + row * n, a + (row + 1) * n, a + other * n);
   }
 }
 
@@ -141,36 +163,49 @@ bool IsRoutine(const Instruction& op) {
   return FindLinalgTarget(target) != nullptr || target == kSparseProductTarget;
 }
 
-bool MakesChoices(const Instruction& op) {
-  const auto calls = [&](absl::string_view driver) { return CallsLapack(op, driver); };
-  return IsRoutine(op) &&
-         std::ranges::any_of(std::array{"getrf", "syevd", "heevd", "gesdd", "gesvd", "geev"},
-                             calls);
+bool CanRefine(const Instruction& op) {
+  if (!op.is(kCustomCall) || op.operand(0)->type() != ElementType::kF64) return false;
+  const DimVector& dims = op.operand(0)->dims();
+  return CallsLapack(op, "trsm") || CallsLapack(op, "potrf") ||
+         (CallsLapack(op, "getrf") && dims.back() == dims[dims.size() - 2]);
 }
 
-Instruction* WideRoutine(Builder& b, const Instruction& op, InstructionSpan operands,
-                         Instruction* result, HostCallBuilder call_host) {
-  const Shape shape = Widened(op.shape());
-  if (op.is(kFft)) return b.OpWithShape(kFft, shape, operands, op.attrs());
-  const Values module = lowering::Leaves(b, result);
-  if (CallsLapack(op, "getrf")) {
-    const bool is_complex = IsComplex(operands[0]->type());
-    return b.Tuple({call_host({operands[0], module[1]}, operands[0]->shape(),
-                              is_complex ? FactorWithPivots<Complex> : FactorWithPivots<double>),
-                    module[1], module[2]});
-  }
+void FollowRoutine(Builder& b, ShadowStep& step, HostCallBuilder call_host) {
+  const Instruction& op = step.op;
+  Values operands, module;
+  for (const Shadowed& x : step.operands)
+    operands.push_back(x.shadow != nullptr ? x.shadow : x.real);
+  for (const Shadowed& x : step.results) module.push_back(x.real);
   CustomCallAttrs attrs = op.attrs<CustomCallAttrs>();
   if (absl::StartsWith(attrs.target, "lapack_")) {
     attrs.target[kTypeLetter] = LapackLetter(operands[0]->type());
   }
-  Values shadow = lowering::Leaves(b, b.OpWithShape(kCustomCall, shape, operands, attrs));
+  Values shadow =
+      lowering::Leaves(b, b.OpWithShape(kCustomCall, Widened(op.shape()), operands, attrs));
   AlignVectors(b, op, module, shadow, call_host);
-  if (IsInteger(shadow.back()->type())) {  // What a routine leaves when it fails means nothing.
+  if (CallsLapack(op, "getrf")) {
+    const bool is_complex = IsComplex(operands[0]->type());
+    shadow[0] = call_host({operands[0], module[1], shadow[0], shadow[1]}, operands[0]->shape(),
+                          is_complex ? FactorWithPivots<Complex> : FactorWithPivots<double>);
+  } else if (IsInteger(shadow.back()->type())) {  // What a failed routine leaves means nothing.
     for (Instruction*& x : absl::MakeSpan(shadow).first(shadow.size() - 1)) {
       x = lowering::NanOnFailure(b, x, shadow.back());
     }
   }
-  return lowering::FromLeaves(b, shape, shadow);
+  for (size_t i = 0; i < shadow.size(); ++i) {
+    if (HasInexact(shadow[i]->shape())) step.results[i].shadow = shadow[i];
+  }
+  if (!CanRefine(op)) return;
+
+  const Pair a = step.operands[0].AsPair(b);
+  const Expr rough(b, shadow[0]);
+  const auto swapped = [&](Expr part) {
+    return Expr(b, call_host({part.get(), module[1]}, part->shape(), SwapRows));
+  };
+  step.results[0].Set(CallsLapack(op, "getrf") ? RefineLu(a.Map(swapped), rough)
+                      : CallsLapack(op, "potrf")
+                          ? RefineCholesky(op, a, rough)
+                          : RefineTriangularSolve(op, a, step.operands[1].AsPair(b), rough));
 }
 
-}  // namespace hlojit
+}  // namespace hlojit::wide

@@ -1,0 +1,93 @@
+#include "hlojit/tools/lab/diagnosis/sampler.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "hlojit/hlo/analysis/aliases.h"
+
+namespace hlojit {
+namespace {
+
+using enum Opcode;
+using lowering::Values;
+
+// Bounds the recursion along a chain of ops.
+constexpr int kMaxDepth = 200;
+// The compiler keeps such arrays in stack slots, which cost little to pass.
+constexpr int64_t kSmall = 32;
+
+bool KeepsPositions(const Instruction& op) {
+  return op.has(kElementwise) || op.is(kReshape) ||
+         (op.is(kBitcastConvert) && op.dims() == op.operand(0)->dims());
+}
+
+// Whether passing it to a call would store what is otherwise only index arithmetic. A small slice
+// is passed, though: to hold on to its operand could stop a loop from updating that in place.
+bool IsView(const Instruction& op) {
+  if (op.is(kConstant) || op.is(kIota)) return true;
+  if (op.is(kBitcastConvert)) return !KeepsPositions(op);
+  return op.has(kMovesData) && !op.is(kDynamicUpdateSlice) &&
+         4 * op.shape().element_count() >= op.operand(0)->shape().element_count();
+}
+
+}  // namespace
+
+Sampler::Sampler(Builder& b, int64_t max_elements, bool is_called)
+    : b_(b), max_elements_(max_elements), parameter_(is_called ? b.Parameter(Shape()) : nullptr) {}
+
+Computation* Sampler::FinishCalled() {
+  parameter_->set_shape(TupleOfShapes(captures_));
+  return b_.Finish(b_.Tuple({}));
+}
+
+Instruction* Sampler::Import(Instruction* array) {
+  if (parameter_ == nullptr) return array;
+  if (const auto found = imports_.find(array); found != imports_.end()) return found->second;
+  if (!IsView(*array)) {
+    captures_.push_back(array);
+    return imports_[array] = b_.OpWithShape(kGetTupleElement, array->shape(), {parameter_},
+                                            TupleIndexAttrs{std::ssize(captures_) - 1});
+  }
+  Values operands;
+  for (Instruction* operand : array->operands()) operands.push_back(Import(operand));
+  return imports_[array] = b_.computation().AddClone(*array, operands);
+}
+
+// One from each of so many equal stretches. Multiples of the golden ratio place them, which keeps
+// them from falling into step with the rows.
+Instruction* Sampler::Positions(int64_t count) {
+  Instruction*& positions = positions_[count];
+  if (positions != nullptr) return positions;
+  Literal literal(Shape(lowering::IndexType(count), {max_elements_}));
+  for (int64_t i = 0; i < max_elements_; ++i) {
+    const auto stretch = static_cast<double>(i);
+    const double place = stretch + std::fmod(stretch * std::numbers::phi, 1);
+    literal.SetNumber(i, place * static_cast<double>(count) / static_cast<double>(max_elements_));
+  }
+  return positions = b_.Constant(literal);
+}
+
+Instruction* Sampler::Sample(Instruction* array, int depth) {
+  if (const auto found = samples_.find(array); found != samples_.end()) return found->second;
+  const int64_t count = array->shape().element_count();
+  const int64_t taken = std::min(count, max_elements_);
+  const bool is_recomputed = count > (parameter_ != nullptr ? std::min(kSmall, taken) : taken);
+  Instruction* sample = nullptr;
+  if (is_recomputed && KeepsPositions(*array) && depth < kMaxDepth) {
+    Values operands;
+    for (Instruction* operand : array->operands()) operands.push_back(Sample(operand, depth + 1));
+    sample = array->is(kReshape) ? operands[0]
+                                 : b_.OpWithShape(array->opcode(), Shape(array->type(), {taken}),
+                                                  operands, array->attrs());
+  } else if (array->is(kBroadcast) && array->operand(0)->shape().is_scalar()) {
+    sample = b_.Broadcast(Import(array->operand(0)), {taken});
+  } else if (taken == count) {
+    sample = b_.Reshape(Import(array), {count});
+  } else {
+    sample = lowering::Take(b_, Import(array), Positions(count));
+  }
+  return samples_[array] = sample;
+}
+
+}  // namespace hlojit

@@ -1,0 +1,264 @@
+#include "hlojit/tools/lab/wide/ops.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "hlojit/hlo/analysis/aliases.h"
+#include "hlojit/hlo/analysis/exactness.h"
+#include "hlojit/hlo/analysis/reducers.h"
+#include "hlojit/passes/lowering/values.h"
+#include "hlojit/tools/lab/retype.h"
+#include "hlojit/tools/lab/wide/routines.h"
+#include "hlojit/tools/lab/wide/sums.h"
+
+namespace hlojit::wide {
+namespace {
+
+using enum Opcode;
+using lowering::Leaves;
+using lowering::Values;
+
+constexpr ElementType kF64 = ElementType::kF64;
+
+void StartAfresh(Builder& b, ShadowedArrays& results) {
+  for (Shadowed& x : results) {
+    if (HasInexact(x.real->shape())) x.shadow = b.Convert(x.real, Widened(x.real->shape()).type());
+  }
+}
+
+// The op on one part of each shadow, with indices and predicates as they are.
+Instruction* OnPart(Builder& b, const ShadowStep& step, Instruction* Shadowed::* part) {
+  Values operands;
+  for (const Shadowed& x : step.operands) {
+    operands.push_back(x.shadow == nullptr  ? x.real
+                       : x.*part != nullptr ? x.*part
+                                            : b.SplatLike(x.shadow, 0));
+  }
+  Instruction* copy = b.computation().AddClone(step.op, operands);
+  copy->set_shape(Widened(step.op.shape()));
+  return copy;
+}
+
+void OnEachPart(Builder& b, ShadowStep& step) {
+  step.results[0].shadow = OnPart(b, step, &Shadowed::shadow);
+  if (NeedsPair(step.op.type()) && std::ranges::any_of(step.operands, &Shadowed::low)) {
+    step.results[0].low = OnPart(b, step, &Shadowed::low);
+  }
+}
+
+void FollowArithmetic(Builder& b, ShadowStep& step) {
+  const Instruction& op = step.op;
+  Shadowed& result = step.results[0];
+  const auto x = [&](int i) { return step.operands[i].AsPair(b); };
+  const bool has_floats =
+      !step.operands.empty() && std::ranges::all_of(step.operands, &Shadowed::shadow);
+  if (op.is(kSelect)) {
+    OnEachPart(b, step);
+  } else if (has_floats && (op.is(kConvert) || op.is(kReducePrecision))) {
+    result.Set(NeedsPair(op.type()) ? x(0) : Pair{x(0).high});
+  } else if (!has_floats || !NeedsPair(op.type())) {
+    result.shadow = OnPart(b, step, &Shadowed::shadow);
+  } else if (IsProduct(op)) {
+    result.Set(ProductLike(op, x(0), x(1)));
+  } else if (op.is(kClamp)) {
+    result.Set(Apply(kMinimum, Apply(kMaximum, x(0), x(1)), x(2)));
+  } else {
+    result.Set(op.operand_count() == 1 ? Apply(op.opcode(), x(0)) : Apply(op.opcode(), x(0), x(1)));
+  }
+}
+
+// The comparator sees only the real values, and the shadows are sorted along.
+void FollowSort(Builder& b, ShadowStep& step) {
+  Values arrays;
+  for (const Shadowed& x : step.operands) arrays.push_back(x.real);
+  std::vector<Instruction**> outputs;
+  for (size_t i = 0; i < step.operands.size(); ++i) {
+    for (const auto part : {&Shadowed::shadow, &Shadowed::low}) {
+      if (step.operands[i].*part == nullptr) continue;
+      arrays.push_back(step.operands[i].*part);
+      outputs.push_back(&(step.results[i].*part));
+    }
+  }
+  Builder inner = b.NewComputation("comparator");
+  for (size_t i = 0; i < 2 * arrays.size(); ++i) inner.Parameter(Shape(arrays[i / 2]->type()));
+  const InstructionSpan keys = inner.computation().parameters().first(2 * step.operands.size());
+  Instruction* sorted = b.Op(kSort, arrays, step.op.attrs(),
+                             {inner.Finish(lowering::Apply(inner, *step.op.callee(), keys))});
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    *outputs[i] = b.GetTupleElement(sorted, std::ssize(step.operands) + i);
+  }
+}
+
+void FollowTopK(Builder& b, ShadowStep& step) {
+  const Expr columns = Expr(b, step.results[1].real).Convert(ElementType::kS64);
+  const Expr rows =
+      lowering::Positions(b, columns->dims(), ElementType::kS64) / columns->dims().back();
+  Instruction* positions = (rows * step.op.operand(0)->dims().back() + columns).get();
+  step.results[0].Set(step.operands[0].AsPair(b).Map(
+      [&](Expr part) { return Expr(b, lowering::Take(b, part.get(), positions)); }));
+}
+
+// One reduce, reduce-window or scatter of all the parts together, with a reducer that follows the
+// op's own step by step. The real values come along only if that reducer may choose by them.
+void FollowReducer(Builder& b, ShadowStep& step) {
+  const Computation& reducer = *step.op.callee();
+  const bool chooses = std::ranges::any_of(reducer.PostOrder(), [](const Instruction* op) {
+    return !op->is(kTuple) && !IsFloat(op->type());
+  });
+  struct Part {
+    size_t array;
+    Instruction* Shadowed::* member;
+  };
+  std::vector<Part> parts;
+  const size_t count = step.results.size();
+  for (size_t i = 0; i < count; ++i) {
+    if (chooses) parts.push_back({i, &Shadowed::real});
+    if (IsFloat(step.results[i].real->type())) parts.push_back({i, &Shadowed::shadow});
+    if (NeedsPair(step.results[i].real->type())) parts.push_back({i, &Shadowed::low});
+  }
+  const auto part_of = [](Builder& builder, const Shadowed& x, const Part& part) {
+    return x.*part.member != nullptr ? x.*part.member : builder.SplatLike(x.shadow, 0);
+  };
+
+  Builder inner = b.NewComputation(reducer.name());
+  ShadowedArrays values(reducer.id_limit());
+  Values operands;
+  for (const size_t side : {0, 1}) {
+    if (side == 1 && step.op.is(kScatter)) operands.push_back(step.operands[count].real);
+    for (const Part& part : parts) {
+      const size_t index = part.array + side * (step.operands.size() - count);
+      operands.push_back(part_of(b, step.operands[index], part));
+      const Instruction* parameter = reducer.parameter(part.array + side * count);
+      values[parameter->id()].*part.member =
+          inner.Parameter(part.member == &Shadowed::real ? parameter->shape() : Shape(kF64));
+    }
+  }
+  for (const Instruction* op : reducer.PostOrder()) {
+    if (op->is(kParameter) || op->is(kTuple)) continue;
+    ShadowStep inner_step = {*op, {}, {Shadowed()}};
+    Values reals;
+    for (const Instruction* operand : op->operands()) {
+      reals.push_back(inner_step.operands.emplace_back(values[operand->id()]).real);
+    }
+    if (chooses || op->is(kConstant)) {
+      inner_step.results[0].real = inner.computation().AddClone(*op, reals);
+    }
+    if (!op->has(kElementwise)) {
+      StartAfresh(inner, inner_step.results);
+    } else if (IsFloat(op->type())) {
+      FollowArithmetic(inner, inner_step);
+    }
+    values[op->id()] = inner_step.results[0];
+  }
+  Values roots;
+  for (const Part& part : parts) {
+    const Instruction* root = reducer.root();
+    if (root->is(kTuple)) root = root->operand(static_cast<int64_t>(part.array));
+    roots.push_back(part_of(inner, values[root->id()], part));
+  }
+  inner.Finish(roots.size() == 1 ? roots[0] : inner.Tuple(roots));
+
+  const Values totals =
+      Leaves(b, b.Op(step.op.opcode(), operands, step.op.attrs(), {&inner.computation()}));
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].member != &Shadowed::real)
+      step.results[parts[i].array].*parts[i].member = totals[i];
+  }
+}
+
+// Of the elements that share the extreme high part, the extreme low part.
+Pair ExtremeLike(Builder& b, const Instruction& reduce, Opcode opcode, Pair x, Pair initial) {
+  const DimVector& dims = reduce.attrs<DimsAttrs>().dims;
+  const auto extreme = [&](Expr values, Expr start) {
+    return Expr(b, b.Reduce(values.get(), start.get(), dims, b.Reducer(opcode, kF64)));
+  };
+  const double never = std::numeric_limits<double>::infinity() * (opcode == kMaximum ? -1 : 1);
+  const Expr high = extreme(x.high, initial.high);
+  if (!x.has_low()) return {high};
+  const Expr is_extreme =
+      x.high == high.Broadcast(x.high->dims(), OtherDims(x.high->shape().rank(), dims));
+  return Corrected(high, extreme(Select(is_extreme, x.low, never), initial.high.Like(never)));
+}
+
+// The back end is fastest on plain reducers, so those of pairs stay plain where they can.
+void FollowReduction(Builder& b, ShadowStep& step) {
+  const Instruction& op = step.op;
+  const std::vector<Opcode> plain = PlainOps(*op.callee()).value_or(std::vector<Opcode>());
+  const auto stays_plain = [&](Opcode opcode) {
+    return opcode == kAdd || (op.is(kReduce) && (opcode == kMaximum || opcode == kMinimum));
+  };
+  const auto is_f64 = [](const Shadowed& x) { return x.real->type() == kF64; };
+  if (op.is(kScatter) || plain.empty() || !std::ranges::all_of(plain, stays_plain) ||
+      !std::ranges::all_of(step.results, is_f64)) {
+    return FollowReducer(b, step);
+  }
+  for (size_t i = 0; i < plain.size(); ++i) {
+    const Pair x = step.operands[i].AsPair(b), initial = step.operands[plain.size() + i].AsPair(b);
+    step.results[i].Set(plain[i] == kAdd ? SumLike(op, x, initial)
+                                         : ExtremeLike(b, op, plain[i], x, initial));
+  }
+}
+
+// The host's function takes only the types that it was written for.
+void FollowHostCall(Builder& b, ShadowStep& step) {
+  Values leaves;
+  for (const Shadowed& x : step.operands) leaves.push_back(x.shadow != nullptr ? x.shadow : x.real);
+  Instruction* operands = lowering::FromLeaves(b, TupleOfShapes(step.op.operands()), leaves);
+  const Values results = Leaves(b, b.computation().AddClone(step.op, operands->operands()));
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!HasInexact(results[i]->shape())) continue;
+    step.results[i].shadow = b.Convert(results[i], Widened(results[i]->shape()).type());
+  }
+}
+
+bool ReadsInexact(const Instruction& op) { return HasInexact(TupleOfShapes(op.operands())); }
+
+}  // namespace
+
+bool PairsComplexParts(const Instruction& op) {
+  return op.is(kBitcastConvert) && ComponentType(op.type()) == ComponentType(op.operand(0)->type());
+}
+
+bool CanFollow(const Instruction& op) {
+  if (op.is(kBitcastConvert)) return PairsComplexParts(op);
+  if (!op.is(kCustomCall)) return true;
+  return IsHostCall(op) ? !op.HasSideEffect() && ReadsInexact(op) : IsRoutine(op);
+}
+
+bool IsNoWider(const Instruction& op) {
+  if (!CanFollow(op) || !HasInexact(op.shape())) return false;
+  if (IsHostCall(op)) return true;
+  if (IsRoutine(op)) return NeedsPair(op.operand(0)->type()) && !CanRefine(op);
+  return NeedsPair(op.type()) && !IsWider(op.opcode());
+}
+
+void Follow(Builder& b, ShadowStep& step, HostCallBuilder call_host) {
+  const Instruction& op = step.op;
+  if (op.is(kParameter) || op.is(kConstant)) {
+    // The real value may have been rounded to a simulated format.
+    ShadowedArrays given = step.operands;
+    if (op.is(kConstant)) {
+      for (Instruction* leaf : Leaves(b, b.computation().AddClone(op, {}))) given.push_back({leaf});
+    }
+    StartAfresh(b, given);
+    for (size_t i = 0; i < given.size(); ++i) step.results[i].shadow = given[i].shadow;
+  } else if (!CanFollow(op)) {
+    StartAfresh(b, step.results);
+  } else if (op.has(kMovesData) || op.is(kBitcastConvert) || op.is(kFft)) {
+    OnEachPart(b, step);
+  } else if (IsHostCall(op)) {
+    FollowHostCall(b, step);
+  } else if (op.is(kCustomCall)) {
+    FollowRoutine(b, step, call_host);
+  } else if (op.is(kSort)) {
+    FollowSort(b, step);
+  } else if (op.is(kTopK)) {
+    FollowTopK(b, step);
+  } else if (!op.callees().empty()) {
+    FollowReduction(b, step);
+  } else {
+    FollowArithmetic(b, step);
+  }
+}
+
+}  // namespace hlojit::wide

@@ -1,0 +1,42 @@
+// Arithmetic that is wider than f64, built from f64 instructions.
+#pragma once
+
+#include "hlojit/hlo/expression.h"
+
+namespace hlojit::wide {
+
+// Each number is high + low, where low is below the last bit of high. Infinities and NaNs are in
+// high alone, and low means nothing beside them.
+struct Pair {
+  Expr high;
+  Expr low = 0;  // No instruction if it is known to be zero, which saves work.
+
+  bool has_low() const { return low.get() != nullptr; }
+  // Applies what is exact, such as data movement or a change of sign, to both parts.
+  template <typename Function>
+  Pair Map(Function function) const {
+    return {function(high), has_low() ? Expr(function(low)) : low};
+  }
+};
+
+// The sum of a value and a far smaller correction. A correction that is not finite is dropped, so
+// a formula for one need not care about zeros, infinities or NaNs.
+Pair Corrected(Expr value, Expr correction);
+
+// These are good to about 77 bits.
+Pair operator-(Pair x);
+Pair operator+(Pair x, Pair y);
+Pair operator-(Pair x, Pair y);
+Pair operator*(Pair x, Pair y);
+Pair operator/(Pair x, Pair y);
+
+Pair Select(Expr condition, Pair on_true, Pair on_false);
+
+// Any op that takes floats and gives one, but for a conversion. Transcendentals are good to about
+// 63 bits, which shows the error of an f64 result to three digits.
+Pair Apply(Opcode opcode, Pair x);
+Pair Apply(Opcode opcode, Pair x, Pair y);
+// Whether those see the op's own rounding. They always pass on what the operands' low parts hold.
+inline bool IsWider(Opcode opcode) { return opcode != Opcode::kErf; }
+
+}  // namespace hlojit::wide
