@@ -56,9 +56,11 @@ int64_t Shape::byte_size() const {
 }
 
 int Shape::LeavesBefore(int64_t element) const {
-  size_t count = 0;
-  for (int64_t i = 0; i < element; ++i) count += elements()[i].Leaves().size();
-  return static_cast<int>(count);
+  int count = 0;
+  for (const Shape& earlier : absl::MakeSpan(elements_).first(element)) {
+    count += earlier.is_tuple() ? earlier.LeavesBefore(std::ssize(earlier.elements_)) : 1;
+  }
+  return count;
 }
 
 std::vector<Shape> Shape::Leaves() const {

@@ -86,7 +86,7 @@ def f16_gradients_underflow(mended, params, x, y):
     return jax.tree.map(lambda g: g / scale, jax.grad(loss)(params))
 
 
-@program("epsilon is 0 in f16", *(normal(64, 64, dtype="f2") * s for s in (1, 0.02)))
+@program("is 0 in f16 too", *(normal(64, 64, dtype="f2") * s for s in (1, 0.02)))
 def adam_epsilon_in_f16(mended, w, g):
     if mended:
         g = g.astype(jnp.float32)

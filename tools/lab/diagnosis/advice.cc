@@ -70,7 +70,13 @@ bool IsProductWithItself(const Instruction& op, Opcode opcode) {
 
 std::string RemedyForCancellation(const Instruction& op) {
   if (!op.is(kAdd) && !op.is(kSubtract)) return "Centre the terms, or widen them and the sum.";
-  if (HasConstant(op, 1) && HasOperand(op, kExp)) return "Write expm1(x) for exp(x) - 1.";
+  // A complex exponential has been expanded into several ops.
+  const auto is_exponential = [](const Instruction& x) {
+    return FindNear(x, /*looks_back=*/true, [&](const Instruction& part) {
+             return part.is(kExp) && part.origin() == x.origin();
+           }) != nullptr;
+  };
+  if (HasConstant(op, 1) && HasOperand(op, is_exponential)) return "Write expm1(x) for exp(x) - 1.";
   if (HasConstant(op, 1) && HasOperand(op, kCos))
     return "Write 2 * sin(x / 2) ** 2 for 1 - cos(x).";
   if (HasOperand(op, kSqrt)) return "Write a - sqrt(b) as (a * a - b) / (a + sqrt(b)), simplified.";
@@ -116,18 +122,17 @@ Explanation ExplainMagnified(const ErrorFlow::Node& node) {
   const Instruction& op = *node.op;
   const NumberFormat& format = node.tally->format;
   const double all_bits = -std::log2(node.operand_unit) - 1;
-  if (const double bits = std::log2(node.cancellation); bits >= 2) {
+  // The sums over all elements hide a cancellation in the small ones.
+  const bool subtracts = op.is(kAdd) || op.is(kSubtract);
+  const double bits =
+      std::log2(std::max(node.cancellation, subtracts ? node.magnified / node.operand_unit : 0));
+  if (bits >= 2 || subtracts) {
     const std::string lost = bits > all_bits - 0.5 ? StrFormat("all %.0f", all_bits)
                                                    : StrFormat("%.0f of %.0f", bits, all_bits);
     return {StrCat("cancels ", lost, " bits"),
-            StrCat(op.has(kElementwise) ? "It subtracts nearly equal values, which cancels "
-                                        : "Its terms have both signs, which cancels ",
+            StrCat(subtracts ? "It subtracts nearly equal values, which cancels "
+                             : "Its terms have both signs, which cancels ",
                    lost, " bits. ", RemedyForCancellation(op))};
-  }
-  if (op.is(kAdd) || op.is(kSubtract)) {
-    return {
-        "cancels in some elements",
-        StrCat("In some elements it subtracts nearly equal values. ", RemedyForCancellation(op))};
   }
   if (op.is(kCustomCall) && !IsHostCall(op)) return ExplainIllConditioned(op);
   if (!op.has(kElementwise)) {
@@ -202,17 +207,14 @@ int FaultyOperand(const Birthplace& found) {
   return has_edge || (op.is(kPower) && values[0] <= 0) ? 0 : -1;
 }
 
-const Instruction* LostEpsilon(const Birthplace& found, const NumberFormat& format) {
-  const int faulty = FaultyOperand(found);
-  if (faulty < 0 || found.birth.operands[faulty] != 0) return nullptr;
-  const Instruction* x = &BeforeViews(found.op->operand(faulty));
-  if (x->is(kSqrt)) x = &BeforeViews(x->operand(0));
-  const auto is_lost = [&](const Instruction& term) {
-    return std::abs(ConstantIn(&term).value_or(1)) <= format.smallest() / 2;
-  };
-  // Epsilons are 1e-12 or more, so in a wider range a zero is meant as one.
-  const bool is_narrow = format.smallest() > 1e-12;
-  return is_narrow && x->is(kAdd) && HasOperand(*x, is_lost) ? x : nullptr;
+const Instruction* PlaceOfLostEpsilon(const Birthplace& found, const NumberFormat& format) {
+  // Epsilons are 1e-12 or more, which a wider range holds.
+  const int faulty = format.smallest() > 1e-12 ? FaultyOperand(found) : -1;
+  if (faulty < 0 || found.birth.operands[faulty] != 0 || IsBackward(*found.op)) return nullptr;
+  // JAX leaves out an addition of zero, but an epsilon is usually on the line of its root.
+  const Instruction& operand = BeforeViews(found.op->operand(faulty));
+  return operand.is(kSqrt) || (operand.is(kAdd) && HasOperand(operand, kConstant)) ? &operand
+                                                                                   : found.op;
 }
 
 Explanation Explain(const Birthplace& found, const NumberFormat& format) {
@@ -221,12 +223,12 @@ Explanation Explain(const Birthplace& found, const NumberFormat& format) {
     return {"an argument is NaN",
             StrCat("The argument ", PlaceOf(op).name, " holds a NaN already.")};
   }
-  if (LostEpsilon(found, format) != nullptr) {
+  if (PlaceOfLostEpsilon(found, format) != nullptr) {
     return {
-        StrCat("its epsilon is 0 in ", format.name),
-        StrFormat("Its epsilon is 0 in %s, which has nothing below %.1g, and so guards nothing. "
-                  "Do this step and keep its state in f32, or use an epsilon of at least %.1g.",
-                  format.name, format.smallest(), 2 * format.smallest_normal())};
+        StrCat("no epsilon survives in ", format.name),
+        StrFormat("Its operand becomes 0, and any epsilon below %.1g is 0 in %s too. Do this step "
+                  "and keep its state in f32, or use an epsilon of at least %.1g.",
+                  format.smallest() / 2, format.name, 2 * format.smallest_normal())};
   }
   const auto factors = [](const Instruction& x) { return lowering::CallsLapack(x, "potrf"); };
   if (found.is_deliberate && FindNear(op, /*looks_back=*/true, factors) != nullptr) {

@@ -22,7 +22,7 @@ Explanation Explain(const Birthplace& found, const NumberFormat& format);
 // the op's domain, as in sqrt(-1). Otherwise the op has overflowed, or has no operands, and this is
 // -1.
 int FaultyOperand(const Birthplace& found);
-// If that operand is x + epsilon with an epsilon that has rounded to zero, the addition.
-const Instruction* LostEpsilon(const Birthplace& found, const NumberFormat& format);
+// If that operand is a zero in a format too narrow for the usual epsilons, the op that needs one.
+const Instruction* PlaceOfLostEpsilon(const Birthplace& found, const NumberFormat& format);
 
 }  // namespace hlojit

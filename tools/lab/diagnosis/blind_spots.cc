@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hlojit/hlo/analysis/aliases.h"
+#include "hlojit/passes/lowering/values.h"
 #include "hlojit/tools/lab/retype.h"
 #include "hlojit/tools/lab/wide/ops.h"
 
@@ -33,7 +34,9 @@ bool Merge(Causes& into, const Causes& from) {
 
 }  // namespace
 
-BlindSpots::BlindSpots(const Module& module) { Trace(*module.entry(), {}); }
+BlindSpots::BlindSpots(const Module& module) {
+  if (lowering::AnyInstruction(module, Hides)) Trace(*module.entry(), {});
+}
 
 const Instruction* BlindSpots::Behind(const Instruction& op, size_t leaf) const {
   const auto found = causes_.find(&op);

@@ -169,14 +169,15 @@ ErrorFlow::Arrays ErrorFlow::LinkOp(const Instruction& op) {
     operands.insert(operands.end(), arrays_[operand].begin(), arrays_[operand].end());
   }
   if (op.is(kTuple) || op.is(kOptBarrier)) return operands;
-  Arrays results(op.shape().Leaves().size(), kNone);
+  Arrays results(op.shape().is_tuple() ? op.shape().Leaves().size() : 1, kNone);
   if (!HasInexact(op.shape())) return results;
+  if (operands.size() == 1 && op.shape().is_array() && shadow_.Find(op, 0) == nullptr)
+    return operands;
   const std::vector<Shape> shapes = TupleOfShapes(op.operands()).Leaves();
   const auto count = static_cast<int>(results.size());
   for (int i = 0; i < count; ++i) {
     const Tally* tally = shadow_.Find(op, i);
     if (tally == nullptr && (operands.empty() || op.shape().is_tuple())) continue;
-    if (tally == nullptr && operands.size() == 1) return operands;
     results[i] = AddNode(op, tally);
     for (int k = 0; k < std::ssize(operands) && wide::CanFollow(op); ++k) {
       if (Feeds(op, k, i, count)) AddInput(results[i], operands[k], shapes[k], op.parent());

@@ -29,11 +29,10 @@ double RelativeError(const Statistics& seen, bool counts_overflow) {
 // Empty if the error of this result is known.
 std::string WhyUnknown(const Statistics& seen, const Instruction* blind_spot, double measured) {
   if (measured == kInfinity) return "";
-  std::string reason;
   if (blind_spot != nullptr) return "the shadow cannot follow " + Describe(PlaceOf(*blind_spot));
   if (seen.unmeasured == 0) return "";
-  reason = absl::StrFormat("even the shadow has no finite value for %.0f of its %.0f numbers",
-                           seen.unmeasured, seen.elements);
+  std::string reason = absl::StrFormat("%.0f of its %.0f numbers are not finite even in the shadow",
+                                       seen.unmeasured, seen.elements);
   if (seen.magnitude > 0) absl::StrAppendFormat(&reason, "; the others err by %.1e", measured);
   return reason;
 }

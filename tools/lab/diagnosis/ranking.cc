@@ -17,6 +17,8 @@ using Node = ErrorFlow::Node;
 constexpr int kNone = ErrorFlow::kNone;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr size_t kMaxChecks = 3;
+// Leaving out the ops with less changes no figure that a report shows.
+constexpr double kLeastShare = 1e-6;
 // A line with less is neither checked nor advised on, unless it is the first.
 constexpr double kNotableShare = 0.1;
 // So many roundings of a result's own type are never a fault.
@@ -37,7 +39,7 @@ bool IsNoise(const Statistics& seen, double largest_result) {
 
 Ranking::Ranking(Subject& subject, const WatchedShadow& shadow, const ErrorFlow& flow,
                  const std::optional<Birthplace>& birthplace, SourceLines& sources)
-    : subject_(subject), shadow_(shadow), flow_(flow), birthplace_(birthplace) {
+    : subject_(subject), shadow_(shadow), flow_(flow), birthplace_(birthplace), sources_(sources) {
   FindResults();
   double total = 0;
   for (const auto& [node, weight] : seeds_) total += weight;
@@ -46,7 +48,7 @@ Ranking::Ranking(Subject& subject, const WatchedShadow& shadow, const ErrorFlow&
   for (int i = 0; i < std::ssize(passes_); ++i) {
     shares_.push_back(passes_[i] * (i == born_at_ ? 1 : flow.nodes()[i].kept));
   }
-  GroupByLine(sources);
+  GroupByLine();
   is_clean_ = is_clean_ && IsWithinTolerance();
 }
 
@@ -82,13 +84,14 @@ void Ranking::SeedBirthplace(double weight) {
   const Instruction& op = *birthplace_->op;
   int node = flow_.NodeOf(op, birthplace_->array);
   if (node == kNone || flow_.nodes()[node].tally == nullptr) return;
-  const Instruction* addition = LostEpsilon(*birthplace_, flow_.nodes()[node].tally->format);
+  const Instruction* unguarded =
+      PlaceOfLostEpsilon(*birthplace_, flow_.nodes()[node].tally->format);
   const int faulty = FaultyOperand(*birthplace_);
   const int operand = faulty >= 0 ? flow_.NodeOf(*op.operand(faulty), 0) : kNone;
-  if (addition == nullptr && operand != kNone && !is_born_in_shadow_too_) {
+  if (unguarded == nullptr && operand != kNone && !is_born_in_shadow_too_) {
     node = operand;
   } else {
-    born_at_ = node = addition != nullptr ? flow_.NodeOf(*addition, 0) : node;
+    born_at_ = node = unguarded != nullptr ? flow_.NodeOf(*unguarded, 0) : node;
   }
   seeds_.emplace_back(node, weight);
 }
@@ -97,15 +100,15 @@ void Ranking::SortLines() {
   std::ranges::sort(lines_, {}, [](const Line& x) { return std::pair(-x.share, x.nodes[0]); });
 }
 
-void Ranking::GroupByLine(SourceLines& sources) {
+void Ranking::GroupByLine() {
   std::vector<int> order;
   for (int i = 0; i < std::ssize(shares_); ++i) {
-    if (shares_[i] > 0 && flow_.nodes()[i].tally != nullptr) order.push_back(i);
+    if (shares_[i] >= kLeastShare && flow_.nodes()[i].tally != nullptr) order.push_back(i);
   }
   std::ranges::sort(order, {}, [&](int i) { return std::pair(-shares_[i], i); });
   std::map<LineKey, size_t> positions;
   for (const int node : order) {
-    SourceLine source = sources.Of(*flow_.nodes()[node].op);
+    SourceLine source = sources_.Of(*flow_.nodes()[node].op);
     const auto [entry, is_new] = positions.try_emplace(KeyOf(source), lines_.size());
     if (is_new) lines_.push_back({std::move(source)});
     Line& line = lines_[entry->second];
@@ -155,6 +158,14 @@ absl::Status Ranking::Check(Line& line) {
   for (const int node : line.nodes) {
     if (shares_[node] >= shares_[line.nodes[0]] / 10) exact.insert(node);
   }
+  // Only the first birth has any blame, but the line may have more, as exp(a) + exp(b) does.
+  for (int i = 0; i < std::ssize(flow_.nodes()) && line.nodes[0] == born_at_; ++i) {
+    const Node& node = flow_.nodes()[i];
+    if (node.tally != nullptr && node.tally->seen.overflows > 0 &&
+        KeyOf(sources_.Of(*node.op)) == KeyOf(line.source)) {
+      exact.insert(i);
+    }
+  }
   const absl::flat_hash_set<int> out_of_range = ExtendWhileOutOfRange(exact);
   OpSet ops;
   for (const int node : exact) {
@@ -178,6 +189,8 @@ absl::Status Ranking::Check(Line& line) {
   const std::vector<double> reached = flow_.Trace(seeds_, sinks);
   double mended = 0;
   for (int i = 0; i < std::ssize(reached); ++i) mended += exact.contains(i) ? reached[i] : 0;
+  // Where several births spoil a result, mending one shows no gain, but is needed all the same.
+  if (std::isinf(worst) && line.nodes[0] == born_at_) after = 0;
   line.share = std::max(1 - after / before, 0.0) * std::fmin(line.estimate / mended, 1);
   line.error_if_exact = worst;
   return absl::OkStatus();

@@ -47,7 +47,7 @@ class Ranking {
 
   void FindResults();
   void SeedBirthplace(double weight);
-  void GroupByLine(SourceLines& sources);
+  void GroupByLine();
   void SortLines();
   bool IsWithinTolerance() const;
   absl::Status Check(Line& line);
@@ -57,6 +57,7 @@ class Ranking {
   const WatchedShadow& shadow_;
   const ErrorFlow& flow_;
   const std::optional<Birthplace>& birthplace_;
+  SourceLines& sources_;
 
   std::vector<Result> results_;  // Those that have an error.
   std::vector<int> noise_results_;

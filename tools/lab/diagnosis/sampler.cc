@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "hlojit/hlo/analysis/aliases.h"
+#include "hlojit/tools/lab/retype.h"
 
 namespace hlojit {
 namespace {
@@ -29,6 +30,12 @@ bool IsView(const Instruction& op) {
   if (op.is(kBitcastConvert)) return !KeepsPositions(op);
   return op.has(kMovesData) && !op.is(kDynamicUpdateSlice) &&
          4 * op.shape().element_count() >= op.operand(0)->shape().element_count();
+}
+
+// Such a one, as the scores of attention are, may never be stored whole.
+bool IsLargeProduct(const Instruction& op) {
+  const auto count = [](const Instruction* x) { return x->shape().element_count(); };
+  return op.is(kDot) && count(&op) > 2 * (count(op.operand(0)) + count(op.operand(1)));
 }
 
 }  // namespace
@@ -68,6 +75,24 @@ Instruction* Sampler::Positions(int64_t count) {
   return positions = b_.Constant(literal);
 }
 
+// Each element of the sample is the product of one row of each operand.
+Instruction* Sampler::SampleProduct(const Instruction& dot) {
+  const Expr positions(b_, Positions(dot.shape().element_count()));
+  Instruction* lhs = AsMatrices(b_, dot, 0, Import(dot.operand(0)));
+  Instruction* rhs = AsMatrices(b_, dot, 1, Import(dot.operand(1)));
+  const int64_t m = lhs->dims()[1], n = rhs->dims()[1], depth = lhs->dims()[2];
+  const auto rows = [&](Instruction* matrices, Expr numbers) {
+    const IndexedWindows windows = {
+        .window_dims = {1}, .collapsed_dims = {0}, .index_map = {0}, .index_vector_dim = 1};
+    return b_.Gather(b_.Reshape(matrices, {matrices->dims()[0] * matrices->dims()[1], depth}),
+                     numbers.get(), {windows, {1, depth}});
+  };
+  return b_.OpWithShape(
+      kDot, Shape(dot.type(), {max_elements_}),
+      {rows(lhs, positions / n), rows(rhs, positions / (m * n) * n + positions % n)},
+      DotAttrs{{0}, {1}, {0}, {1}});
+}
+
 Instruction* Sampler::Sample(Instruction* array, int depth) {
   if (const auto found = samples_.find(array); found != samples_.end()) return found->second;
   const int64_t count = array->shape().element_count();
@@ -84,6 +109,8 @@ Instruction* Sampler::Sample(Instruction* array, int depth) {
     sample = b_.Broadcast(Import(array->operand(0)), {taken});
   } else if (taken == count) {
     sample = b_.Reshape(Import(array), {count});
+  } else if (IsLargeProduct(*array)) {
+    sample = SampleProduct(*array);
   } else {
     sample = lowering::Take(b_, Import(array), Positions(count));
   }

@@ -30,6 +30,7 @@ class Sampler {
 
  private:
   Instruction* Sample(Instruction* array, int depth);
+  Instruction* SampleProduct(const Instruction& dot);
   Instruction* Positions(int64_t count);
 
   Builder& b_;

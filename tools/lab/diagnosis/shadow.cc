@@ -42,6 +42,7 @@ void Shadow::AddShadows(Builder& b, ShadowStep& step) {
   if (!exact_.contains(&step.op)) return;
   for (Shadowed& x : step.results) {
     if (x.shadow == nullptr) continue;
+    if (IsFloat(x.real->type())) x.Set(wide::Normalized(x.AsPair(b)));
     x.real = b.Convert(x.shadow, x.real->type());
     if (IsFloat(x.real->type())) x.real = simulator().RoundFinite(b, step.op, x.real);
   }
@@ -105,6 +106,18 @@ void WatchedShadow::Watch(Builder& b, Sampler& sampler, const Watched& watched,
           [scale, &visits] { return scale * visits.weight; });
 }
 
+// The compiler schedules first what the first side effect needs. So the latest array goes first,
+// and the steps that lead to it stay together, and share a kernel as they do in a plain call.
+void WatchedShadow::WatchEntry(Builder& b) {
+  if (!entry_sampler_) {
+    entry_sampler_.emplace(b, kEntryElements.ForEachOf(watched_ops_), /*is_called=*/false);
+  }
+  Visits& visits = visits_[entry_];
+  for (; !visits.watched.empty(); visits.watched.pop_back()) {
+    Watch(b, *entry_sampler_, visits.watched.back(), visits);
+  }
+}
+
 void WatchedShadow::AddShadows(Builder& b, ShadowStep& step) {
   Shadow::AddShadows(b, step);
   const Instruction& op = step.op;
@@ -124,21 +137,20 @@ void WatchedShadow::AddShadows(Builder& b, ShadowStep& step) {
     Instruction* choice = op.is(kSelect) ? step.operands[0].real : nullptr;
     if (is_exhaustive_) {
       Observe(b, x, choice, tally, [] { return 1.0; });
-    } else if (&op.parent() == entry_) {
-      if (!entry_sampler_) {
-        entry_sampler_.emplace(b, kEntryElements.ForEachOf(watched_ops_), /*is_called=*/false);
-      }
-      Watch(b, *entry_sampler_, {x, choice, &tally}, visits);
     } else {
       visits.watched.push_back({x, choice, &tally});
     }
   }
+  // A kernel may end here. To wait any longer would keep large arrays alive.
+  const bool is_light = op.has(kElementwise) || op.has(kMovesData) || op.is(kReduce);
+  if (&op.parent() == entry_ && !is_light) WatchEntry(b);
 }
 
 // Run number n is seen with a chance of first_runs / n, and then stands for n / first_runs. All its
 // measuring is in one branch, so that the other runs pay only for a test.
-void WatchedShadow::WatchSomeRuns(Builder& b, const Computation& computation) {
+void WatchedShadow::AfterCallee(Builder& b, const Computation& computation) {
   Visits& visits = visits_[&computation];
+  if (visits.watched.empty()) return;
   const auto first_runs = static_cast<double>(kFirstRuns.ForEachOf(watched_ops_));
   const Expr n = Expr(b, progress().runs.at(&computation)).Convert(ElementType::kF64) + 1;
   Builder probe = b.NewComputation("probe");
@@ -146,16 +158,15 @@ void WatchedShadow::WatchSomeRuns(Builder& b, const Computation& computation) {
   Notify(probe, {sampler.Import(n.get())}, [&visits, first_runs](const CustomCall& call) {
     visits.weight = std::max(1.0, call.operands[0].As<double>()->front() / first_runs);
   });
-  for (const Watched& watched : std::exchange(visits.watched, {})) {
+  for (const Watched& watched : visits.watched) {
     Watch(probe, sampler, watched, visits);
   }
   const Expr spread = n * std::numbers::phi;
   If((spread - Op(kFloor, spread)) * n < first_runs, sampler.FinishCalled(), sampler.captures());
 }
 
-void WatchedShadow::AfterComputation(Builder& b, const Computation& computation) {
-  if (!visits_[&computation].watched.empty()) WatchSomeRuns(b, computation);
-  if (&computation != entry_) return;
+void WatchedShadow::AfterEntry(Builder& b) {
+  WatchEntry(b);
   const auto first_runs = static_cast<double>(kFirstRuns.ForEachOf(watched_ops_));
   for (const auto& [inner, runs] : progress().runs) {
     Notify(b, {runs}, [this, first_runs, &visits = visits_[inner]](const CustomCall& call) {

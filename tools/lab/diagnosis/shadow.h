@@ -68,16 +68,17 @@ class WatchedShadow final : public Shadow {
     Tally* tally;
   };
   struct Visits {
-    std::vector<Watched> watched;  // Until the end of the computation is built.
+    std::vector<Watched> watched;  // Those that are to be sampled.
     std::vector<Tally*> tallies;
     double weight = 1;  // The runs that the present one stands for.
     double runs = 1;
   };
 
   void AddShadows(Builder& b, ShadowStep& step) override;
-  void AfterComputation(Builder& b, const Computation& computation) override;
+  void AfterCallee(Builder& b, const Computation& computation) override;
+  void AfterEntry(Builder& b) override;
+  void WatchEntry(Builder& b);
   void Watch(Builder& b, Sampler& sampler, const Watched& watched, const Visits& visits);
-  void WatchSomeRuns(Builder& b, const Computation& computation);
 
   const Computation* entry_;
   bool is_exhaustive_;

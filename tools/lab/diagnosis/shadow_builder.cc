@@ -204,8 +204,8 @@ ShadowedArrays ShadowBuilder::Copy(Builder& b, const Computation& computation,
       copy = op->is(kWhile) ? CopyLoop(b, *op, std::move(copy)) : CopyOp(b, *op, std::move(copy));
     }
   }
-  if (has_shadows_) AfterComputation(b, computation);
   if (const auto runs = progress_.runs.find(&computation); runs != progress_.runs.end()) {
+    if (has_shadows_) AfterCallee(b, computation);
     runs->second = b.Add(runs->second, 1);
   }
   return std::move(copies[computation.root()->id()]);
@@ -224,6 +224,7 @@ Computation* ShadowBuilder::CopyEntry(Module& module) {
   for (int i = 0; i < std::ssize(results); ++i) {
     if (results[i].shadow != nullptr) OnResult(b, i, results[i]);
   }
+  AfterEntry(b);
   return b.Finish(b.Tuple({}));
 }
 

@@ -45,8 +45,9 @@ class ShadowBuilder {
   virtual void AddShadows(Builder& b, ShadowStep& step) = 0;
   // For each such array of the module's result, which is the `index`-th of all.
   virtual void OnResult(Builder& b, int index, const Shadowed& result) = 0;
-  // For the entry, each loop's body and each branch.
-  virtual void AfterComputation(Builder&, const Computation&) {}
+  // For each loop's body and each branch.
+  virtual void AfterCallee(Builder&, const Computation&) {}
+  virtual void AfterEntry(Builder&) {}
   // Where paths meet, all have to bring the same parts.
   virtual void AddMissingParts(Builder&, Shadowed&) {}
 

@@ -37,7 +37,7 @@ struct Statistics {
 
 // Arrays of equally many numbers. A complex number counts as two.
 struct Observation {
-  ArrayView values;  // Of f32 or f64.
+  const ArrayView& values;  // Of f32 or f64.
   const double* shadows = nullptr;
   const double* lows = nullptr;     // Null unless the shadows are pairs.
   const bool* is_chosen = nullptr;  // Null unless it is a select's.

@@ -56,20 +56,24 @@ absl::Status Subject::Lower() {
 absl::Status Subject::Run(const std::string& purpose,
                           absl::FunctionRef<Computation*(Module&, CustomCalls&)> instrument) {
   if (options_.progress) HLOJIT_RETURN_IF_ERROR(options_.progress(purpose));
-  const Clock::time_point start = Clock::now();
+  Clock::time_point start = Clock::now();
   CompileOptions compile = options_.compile;
   compile.custom_calls = effects_.calls();
   compile.donations.emplace();
   Computation* entry = module_.entry();
   module_.set_entry(instrument(module_, compile.custom_calls));
-  const absl::StatusOr<Executable> executable = Compile(module_, compile);
+  absl::StatusOr<Executable> executable = Compile(module_, compile);
   module_.set_entry(entry);
   module_.RemoveDeadComputations();
-  compiling_ += Clock::now() - start;
   HLOJIT_RETURN_IF_ERROR(executable.status());
-  HLOJIT_RETURN_IF_ERROR(executable->Run(arguments_, options_.run).status());
+  const Clock::time_point compiled = Clock::now();
+  const absl::Status status = executable->Run(arguments_, options_.run).status();
+  start += Clock::now() - compiled;
   effects_.Rewind();
-  return absl::OkStatus();
+  executable = absl::UnknownError("");
+  compile = {};
+  compiling_ += Clock::now() - start;
+  return status;
 }
 
 }  // namespace hlojit

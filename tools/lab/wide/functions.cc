@@ -49,7 +49,8 @@ struct Exponential {
   explicit Exponential(Pair x) {
     // The product of the first part of log(2) with any exponent is exact.
     const Expr k = Op(kRoundNearestEven, x.high * std::numbers::log2e);
-    const Pair r = Pair{x.high - k * 0x1.62e42feep-1, x.low} + Pair{k * -0x1.a39ef35793c76p-33};
+    const Pair r =
+        Normalized(Pair{x.high - k * 0x1.62e42feep-1, x.low} + Pair{k * -0x1.a39ef35793c76p-33});
     rest = r * Series(r, 1, 1, 16, 3);
     // Adding 2^52 leaves an integer in the last bits.
     scale = ((k + (0x1p52 + 1023)).Bitcast(ElementType::kS64) << 52).Bitcast(ElementType::kF64);
@@ -66,8 +67,8 @@ struct SineAndCosine {
   explicit SineAndCosine(Pair x) {
     // Each product with the first two parts of pi / 2 is exact, while k is below 2^20.
     const Expr k = Op(kRoundNearestEven, x.high * (2 / std::numbers::pi));
-    const Pair r = Pair{x.high - k * 0x1.921fb544p+0, x.low} +
-                   Pair{k * -0x1.0b4611a6p-34, k * -0x1.3198a2e037073p-69};
+    const Pair r = Normalized(Pair{x.high - k * 0x1.921fb544p+0, x.low} +
+                              Pair{k * -0x1.0b4611a6p-34, k * -0x1.3198a2e037073p-69});
     const Pair square = -(r * r);
     const Pair s = r * Series(square, 1, 2, 21, 3), c = Series(square, 0, 2, 20, 3);
     const Expr quadrant = k - Op(kFloor, k * 0.25) * 4;
@@ -84,13 +85,13 @@ struct SineAndCosine {
 
 // Given f(y) and f'(y), where y is close to the inverse of f at x.
 Pair NewtonStep(Pair x, Expr y, Pair value, Expr slope) {
-  return Corrected(y, (x - value).high / slope);
+  return Corrected(y, (x - value).Rounded() / slope);
 }
 
 Pair Atan2(Pair y, Pair x) {
   const Expr angle = Op(kAtan2, y.high, x.high);
   const SineAndCosine turn({angle});
-  return Corrected(angle, (y * turn.cosine - x * turn.sine).high /
+  return Corrected(angle, (y * turn.cosine - x * turn.sine).Rounded() /
                               (x.high * turn.cosine.high + y.high * turn.sine.high));
 }
 

@@ -46,6 +46,19 @@ void OnEachPart(Builder& b, ShadowStep& step) {
   }
 }
 
+// Any other op looks at the high parts alone, or at least decides by them.
+void NormalizeOperands(Builder& b, ShadowStep& step) {
+  const Instruction& op = step.op;
+  const bool is_arithmetic = op.is(kAdd) || op.is(kSubtract) || op.is(kMultiply) ||
+                             op.is(kDivide) || op.is(kNegate) || op.is(kSelect);
+  const bool is_linear =
+      op.has(kMovesData) || op.is(kScatter) || (IsFloatSum(op) && !IsProduct(op));
+  if ((is_arithmetic || is_linear) && NeedsPair(op.type())) return;
+  for (Shadowed& x : step.operands) {
+    if (x.low != nullptr && IsFloat(x.low->type())) x.Set(Normalized(x.AsPair(b)));
+  }
+}
+
 void FollowArithmetic(Builder& b, ShadowStep& step) {
   const Instruction& op = step.op;
   Shadowed& result = step.results[0];
@@ -146,6 +159,7 @@ void FollowReducer(Builder& b, ShadowStep& step) {
     if (!op->has(kElementwise)) {
       StartAfresh(inner, inner_step.results);
     } else if (IsFloat(op->type())) {
+      NormalizeOperands(inner, inner_step);
       FollowArithmetic(inner, inner_step);
     }
     values[op->id()] = inner_step.results[0];
@@ -234,6 +248,7 @@ bool IsNoWider(const Instruction& op) {
 
 void Follow(Builder& b, ShadowStep& step, HostCallBuilder call_host) {
   const Instruction& op = step.op;
+  NormalizeOperands(b, step);
   if (op.is(kParameter) || op.is(kConstant)) {
     // The real value may have been rounded to a simulated format.
     ShadowedArrays given = step.operands;

@@ -19,11 +19,12 @@ std::pair<Expr, Expr> HeadAndTail(Pair x) {
 
 }  // namespace
 
-Pair Corrected(Expr value, Expr correction) {
+Pair Normalized(Pair x) {
+  if (!x.has_low()) return x;
   // Subtracting +0 keeps the sign of a zero, and adding it would not.
-  const Expr excess = Select(Op(kIsFinite, correction), 0 - correction, 0);
-  const Expr high = value - excess;
-  return {high, (value - high) - excess};
+  const Expr excess = Select(Op(kIsFinite, x.low), 0 - x.low, 0);
+  const Expr high = x.high - excess;
+  return {high, (x.high - high) - excess};
 }
 
 Pair operator-(Pair x) {
@@ -35,7 +36,7 @@ Pair operator+(Pair x, Pair y) {
   const Expr sum = x.high + y.high;
   const Expr from_y = sum - x.high;
   const Expr lost = (x.high - (sum - from_y)) + (y.high - from_y);
-  return Corrected(sum, PlusLow(PlusLow(lost, x), y));
+  return {sum, PlusLow(PlusLow(lost, x), y)};
 }
 
 Pair operator-(Pair x, Pair y) { return x + -y; }
@@ -43,15 +44,18 @@ Pair operator-(Pair x, Pair y) { return x + -y; }
 Pair operator*(Pair x, Pair y) {
   const auto [x_head, x_tail] = HeadAndTail(x);
   const auto [y_head, y_tail] = HeadAndTail(y);
-  return Corrected(x_head * y_head, x_head * y_tail + x_tail * y.high);
+  const Expr product = x.high * y.high;
+  return {product, (x_head * y_head - product) + (x_head * y_tail + x_tail * y.Rounded())};
 }
 
 Pair operator/(Pair x, Pair y) {
+  y = Normalized(y);
   const Expr quotient = x.high / y.high;
   const auto [head, tail] = HeadAndTail({quotient});
   const auto [y_head, y_tail] = HeadAndTail(y);
   const Expr left = PlusLow(x.high - head * y_head, x) - (head * y_tail + tail * y.high);
-  return Corrected(quotient, left / y.high);
+  const Expr low = left / y.high;
+  return {quotient, Select(Op(kIsFinite, low), low, 0)};
 }
 
 Pair Select(Expr condition, Pair on_true, Pair on_false) {

@@ -5,13 +5,15 @@
 
 namespace hlojit::wide {
 
-// Each number is high + low, where low is below the last bit of high. Infinities and NaNs are in
-// high alone, and low means nothing beside them.
+// Each number is high + low. Sums and products keep high as f64 would compute it, and collect its
+// errors in low. Infinities and NaNs are in high alone, and low means nothing beside them.
 struct Pair {
   Expr high;
   Expr low = 0;  // No instruction if it is known to be zero, which saves work.
 
   bool has_low() const { return low.get() != nullptr; }
+  // Only for finite numbers.
+  Expr Rounded() const { return has_low() ? high + low : high; }
   // Applies what is exact, such as data movement or a change of sign, to both parts.
   template <typename Function>
   Pair Map(Function function) const {
@@ -19,9 +21,10 @@ struct Pair {
   }
 };
 
-// The sum of a value and a far smaller correction. A correction that is not finite is dropped, so
-// a formula for one need not care about zeros, infinities or NaNs.
-Pair Corrected(Expr value, Expr correction);
+// The same numbers, with high as near to each as f64 can be. A low part that is not finite is
+// dropped, so a formula for one need not care about zeros, infinities or NaNs.
+Pair Normalized(Pair x);
+inline Pair Corrected(Expr value, Expr correction) { return Normalized({value, correction}); }
 
 // These are good to about 77 bits.
 Pair operator-(Pair x);
@@ -32,8 +35,9 @@ Pair operator/(Pair x, Pair y);
 
 Pair Select(Expr condition, Pair on_true, Pair on_false);
 
-// Any op that takes floats and gives one, but for a conversion. Transcendentals are good to about
-// 63 bits, which shows the error of an f64 result to three digits.
+// Any op that takes floats and gives one, but for a conversion. Beyond the four operators above, it
+// needs normalized operands. Transcendentals are good to about 63 bits, which shows the error of an
+// f64 result to three digits.
 Pair Apply(Opcode opcode, Pair x);
 Pair Apply(Opcode opcode, Pair x, Pair y);
 // Whether those see the op's own rounding. They always pass on what the operands' low parts hold.

@@ -57,7 +57,7 @@ Pair RefineTriangularSolve(const Instruction& trsm, Pair a, Pair rhs, Expr solut
                                                            : MatrixProduct({solution}, triangle));
   Builder& b = solution.builder();
   return Corrected(solution,
-                   {b, b.computation().AddClone(trsm, {a.high.get(), residual.high.get()})});
+                   {b, b.computation().AddClone(trsm, {a.high.get(), residual.Rounded().get()})});
 }
 
 Pair RefineCholesky(const Instruction& potrf, Pair a, Expr factor) {
@@ -65,7 +65,7 @@ Pair RefineCholesky(const Instruction& potrf, Pair a, Expr factor) {
   if (!is_lower) a = a.Map(Transposed);
   const Expr depth = Depth(factor);
   const Expr l = Triangle({is_lower ? factor : Transposed(factor)}, /*is_lower=*/true).high;
-  const Expr half = (a - MatrixProduct({l}, {Transposed(l)})).high;
+  const Expr half = (a - MatrixProduct({l}, {Transposed(l)})).Rounded();
   const Expr f = Between(l, formulas::Select(depth >= 0, half, Transposed(half)), Transposed(l));
   const Expr lower_half = formulas::Select(depth > 0, f, formulas::Select(depth == 0, f * 0.5, 0));
   const Pair refined = Select(depth >= 0, Corrected(l, Times(l, lower_half)), a);
@@ -76,7 +76,7 @@ Pair RefineLu(Pair a, Expr factors) {
   const Expr depth = Depth(factors);
   const Expr l = Triangle({factors}, /*is_lower=*/true, /*has_unit_diagonal=*/true).high;
   const Expr u = Triangle({factors}, /*is_lower=*/false).high;
-  const Expr f = Between(l, (a - MatrixProduct({l}, {u})).high, u);
+  const Expr f = Between(l, (a - MatrixProduct({l}, {u})).Rounded(), u);
   return Corrected(factors, Times(l, formulas::Select(depth > 0, f, 0)) +
                                 Times(formulas::Select(depth > 0, 0, f), u));
 }
