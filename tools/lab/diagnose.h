@@ -99,6 +99,7 @@ struct Diagnosis {
   std::vector<std::string> result_names;  // As far as the module has them.
   // Results that would be zero but for rounding, and are small. They count for no line's share.
   std::vector<int> noise_results;
+  std::vector<InstructionPlace> disputed;  // Decisions that the shadow would make otherwise.
   std::vector<InstructionPlace> no_wider;  // Ops whose own rounding the shadow does not see.
   bool has_pairs = false;                  // Some of the shadow is pairs of f64.
   double compile_seconds = 0;

@@ -177,7 +177,7 @@ Explanation Explain(const ErrorFlow::Node& node, double passes, double runs) {
     return {"grows from trip to trip",
             "Each trip of the loop magnifies the errors of the last, as a chaotic system or an "
             "unstable recurrence does. A wider type only delays that: take fewer or smaller steps, "
-            "or use a stable form."};
+            "or use a stable form. In an iterative solver, it is harmless within the tolerance."};
   }
   if (node.is_carried && node.error > 8 * node.unit) {
     return {
@@ -191,6 +191,16 @@ Explanation Explain(const ErrorFlow::Node& node, double passes, double runs) {
       StrCat("rounds to ", tally.format.name),
       StrCat("Its rounding to ", tally.format.name,
              " is what the results suffer from. Compute it, and what uses it, in a wider type.")};
+}
+
+Explanation ExplainDecision(const Instruction& op) {
+  return {"a rounding tips its decision",
+          op.is(kCompare)
+              ? "Its comparison is so close that a rounding decides it, and all that follows takes "
+                "another course. If it ends a loop, count the trips with an integer. If either "
+                "outcome is right, as in a sampler, nothing is wrong."
+              : "Its operand is so close to a whole number that a rounding decides the integer. "
+                "Round to the nearest, or compute with integers."};
 }
 
 int FaultyOperand(const Birthplace& found) {

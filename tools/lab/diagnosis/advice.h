@@ -18,6 +18,9 @@ Explanation Explain(const ErrorFlow::Node& node, double passes, double runs);
 // `format` is that of the op.
 Explanation Explain(const Birthplace& found, const NumberFormat& format);
 
+// For a decision that a rounding tips the other way.
+Explanation ExplainDecision(const Instruction& op);
+
 // At a birth from a zero, as in x / 0 or log(0), the number of that operand. Or one from outside
 // the op's domain, as in sqrt(-1). Otherwise the op has overflowed, or has no operands, and this is
 // -1.

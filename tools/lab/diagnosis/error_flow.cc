@@ -110,6 +110,7 @@ ErrorFlow::ErrorFlow(const Module& module, const WatchedShadow& shadow) : shadow
     WeighInputs(node);
     ShareBlame(node);
   }
+  FindRareCancellations();
   FindCarried();
 }
 
@@ -126,7 +127,7 @@ int ErrorFlow::AddNode(const Instruction& op, const Tally* tally) {
 }
 
 void ErrorFlow::AddInput(int node, int input, const Shape& shape, const Computation& computation) {
-  if (input == kNone) return;
+  if (input == kNone || !HasInexact(shape)) return;
   nodes_[node].inputs.push_back({input, shape.element_count() * shadow_.RunsOf(computation)});
 }
 
@@ -144,6 +145,7 @@ ErrorFlow::Arrays ErrorFlow::LinkLoop(const Instruction& loop) {
     AddInput(heads[i], initial[i], shapes[i], loop.parent());
     AddInput(heads[i], next[i], shapes[i], *loop.callee(0));
   }
+  Link(*loop.callee(1), heads);
   return heads;
 }
 
@@ -170,9 +172,9 @@ ErrorFlow::Arrays ErrorFlow::LinkOp(const Instruction& op) {
   }
   if (op.is(kTuple) || op.is(kOptBarrier)) return operands;
   Arrays results(op.shape().is_tuple() ? op.shape().Leaves().size() : 1, kNone);
-  if (!HasInexact(op.shape())) return results;
-  if (operands.size() == 1 && op.shape().is_array() && shadow_.Find(op, 0) == nullptr)
-    return operands;
+  if (!HasInexact(op.shape()) && !IsDecision(op)) return results;
+  const bool is_view = op.has(kMovesData) || wide::PairsComplexParts(op);
+  if (is_view && operands.size() == 1 && shadow_.Find(op, 0) == nullptr) return operands;
   const std::vector<Shape> shapes = TupleOfShapes(op.operands()).Leaves();
   const auto count = static_cast<int>(results.size());
   for (int i = 0; i < count; ++i) {
@@ -211,11 +213,9 @@ void ErrorFlow::SetLevels() {
   for (Node& node : nodes_) {
     if (node.tally == nullptr || node.tally->seen.elements == 0) continue;
     const Statistics& seen = node.tally->seen;
-    const double distance = seen.distance + seen.spoiled;
-    node.distance = distance / seen.elements;
+    node.distance = (seen.distance + seen.spoiled) / seen.elements;
     node.magnitude = seen.magnitude / seen.elements;
-    node.error =
-        std::max(distance > 0 ? std::fmin(distance / seen.magnitude, 1) : 0, seen.TypicalError());
+    node.error = seen.RobustError();
     node.unit = std::ldexp(1, -node.tally->format.mantissa_bits - 2);
     node.is_sampled = node.tally->is_sampled;
   }
@@ -249,6 +249,13 @@ void ErrorFlow::WeighInputs(Node& node) const {
     node.inputs[0].weight = seen.chosen_distance;
     node.inputs[1].weight = std::max(seen.distance - seen.chosen_distance, 0.0);
   }
+  // A state that shrinks, as a solver's residual does, has its largest absolute error at the start.
+  if (node.op->is(kWhile) && node.inputs.size() == 2) {
+    Input &initial = node.inputs[0], &next = node.inputs[1];
+    const double by_relative_errors = next.weight * (nodes_[initial.node].error * initial.count) /
+                                      (nodes_[next.node].error * next.count);
+    initial.weight = std::fmin(initial.weight, by_relative_errors);
+  }
   double total = 0;
   for (const Input& input : node.inputs) total += input.weight;
   for (Input& input : node.inputs) {
@@ -275,20 +282,43 @@ void ErrorFlow::ShareBlame(Node& node) const {
   if (IsExact(op) && !node.tally->is_rounded) {
     node.unit = node.operand_unit;
   } else {
-    const Statistics& seen = node.tally->seen;
     node.rounding = std::min(node.unit, node.error);
     // Of a chain of ops whose values are all out of range, the first is to blame.
-    node.out_of_range = std::clamp(std::fmin(seen.out_of_range / seen.magnitude, 1) - incoming, 0.0,
-                                   seen.out_of_range > 0 ? node.error - node.rounding : 0);
+    node.out_of_range =
+        std::clamp(node.tally->seen.RangeError() - incoming, 0.0, node.error - node.rounding);
     const double rest = std::max(node.error - node.rounding - node.out_of_range, 0.0);
     if (rest > incoming && (!IsWellConditioned(op) || incoming == 0)) {
       node.magnified = (rest - incoming) * std::min(1.0, node.operand_unit / incoming);
     }
-    if (passes_on) node.kept = node.local_error() / (node.local_error() + std::min(incoming, rest));
+    const bool has_grown =
+        rest > kUnexplainedGrowth * std::max({incoming, node.unit, node.out_of_range});
+    node.inherited = has_grown && IsWellConditioned(op) ? rest : std::min(incoming, rest);
+    node.has_rare_errors = node.inherited > incoming;
+    if (passes_on) node.kept = node.local_error() / (node.local_error() + node.inherited);
   }
   node.is_unexplained =
       has_sampled_input && !op.has(kElementwise) &&
       node.error > kUnexplainedGrowth * (node.unit + incoming) * node.cancellation;
+}
+
+// In 1 / (a - b), one element that cancels can spoil the quotient, and yet hardly show in the means
+// of the difference. Its smallest element then tells how much it magnifies.
+void ErrorFlow::FindRareCancellations() {
+  for (int i = static_cast<int>(nodes_.size()) - 1; i >= 0; --i) {
+    if (!nodes_[i].has_rare_errors) continue;
+    for (const Input& input : nodes_[i].inputs) {
+      Node& x = nodes_[input.node];
+      if (x.tally == nullptr || x.error == 0) continue;
+      if (x.op->is(kAdd) || x.op->is(kSubtract)) {
+        const double worst = x.operand_unit * x.cancellation * x.magnitude / x.tally->seen.smallest;
+        x.magnified = std::max(x.magnified, std::min(worst, nodes_[i].error));
+        if (x.kept < 1) x.kept = x.local_error() / (x.local_error() + x.inherited);
+      } else if (IsWellConditioned(*x.op) && x.out_of_range == 0 && x.kept < 1) {
+        x.has_rare_errors = true;
+        x.kept = 0;
+      }
+    }
+  }
 }
 
 // Those on a path from a loop's head back to the same head. Heads that are far apart share a bit,
@@ -318,8 +348,7 @@ void ErrorFlow::FindCarried() {
 
 // ---- Tracing
 
-std::vector<double> ErrorFlow::Trace(const Seeds& seeds,
-                                     const absl::flat_hash_set<int>& sinks) const {
+std::vector<double> ErrorFlow::Trace(const Seeds& seeds, const Nodes& sinks) const {
   // The unknowns are the blame that goes from each loop's head to the end of its body.
   std::vector<int> unknown_of(nodes_.size(), kNone), ends;
   for (const int head : loop_heads_) {

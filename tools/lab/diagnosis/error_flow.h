@@ -5,7 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "hlojit/tools/lab/diagnosis/shadow.h"
+#include "hlojit/tools/lab/diagnosis/watched_shadow.h"
 
 namespace hlojit {
 
@@ -23,7 +23,7 @@ class ErrorFlow {
   // One array of one op. Inputs come before their users, but for those that close a loop.
   struct Node {
     const Instruction* op;
-    const Tally* tally;  // Null where arrays only meet: at a loop's head, a branch's end or a copy.
+    const Tally* tally;  // Null where arrays only meet: a loop's head, a copy, a decision.
     std::vector<Input> inputs;
 
     // Means for an element.
@@ -39,14 +39,17 @@ class ErrorFlow {
     double magnified = 0;
     double cancellation = 1;  // How much larger a sum's terms are than the sum.
 
+    double inherited = 0;
     double kept = 1;  // Its own part of the blame that reaches it.
     bool is_sampled = false;
-    bool is_carried = false;      // It feeds itself on a loop's next trip.
-    bool is_unexplained = false;  // Its inputs' samples may have missed what made its error.
+    bool has_rare_errors = false;  // What matters of its inputs' errors is in a few small elements.
+    bool is_carried = false;       // It feeds itself on a loop's next trip.
+    bool is_unexplained = false;   // Its inputs' samples may have missed what made its error.
 
     double local_error() const { return rounding + out_of_range + magnified; }
   };
   using Seeds = std::vector<std::pair<int, double>>;
+  using Nodes = absl::flat_hash_set<int>;
 
   ErrorFlow(const Module& module, const WatchedShadow& shadow);
 
@@ -56,7 +59,7 @@ class ErrorFlow {
 
   // Puts blame on the seeds, and gives how much reaches each node, over all its passes. The nodes
   // in `sinks` keep all that they get.
-  std::vector<double> Trace(const Seeds& seeds, const absl::flat_hash_set<int>& sinks = {}) const;
+  std::vector<double> Trace(const Seeds& seeds, const Nodes& sinks) const;
 
  private:
   using Arrays = std::vector<int>;
@@ -71,6 +74,7 @@ class ErrorFlow {
   void SetLevels();
   void WeighInputs(Node& node) const;
   void ShareBlame(Node& node) const;
+  void FindRareCancellations();
   void FindCarried();
 
   const WatchedShadow& shadow_;

@@ -31,8 +31,11 @@ std::string WhyUnknown(const Statistics& seen, const Instruction* blind_spot, do
   if (measured == kInfinity) return "";
   if (blind_spot != nullptr) return "the shadow cannot follow " + Describe(PlaceOf(*blind_spot));
   if (seen.unmeasured == 0) return "";
-  std::string reason = absl::StrFormat("%.0f of its %.0f numbers are not finite even in the shadow",
-                                       seen.unmeasured, seen.elements);
+  std::string reason =
+      seen.elements == 1
+          ? "it is not finite even in the shadow"
+          : absl::StrFormat("%.0f of its %.0f numbers are not finite even in the shadow",
+                            seen.unmeasured, seen.elements);
   if (seen.magnitude > 0) absl::StrAppendFormat(&reason, "; the others err by %.1e", measured);
   return reason;
 }
@@ -87,10 +90,10 @@ void Absorb(InstructionDiagnosis& whole, InstructionDiagnosis part) {
 }
 
 // Returns whether any result is far off.
-bool AddResults(const Module& module, const WatchedShadow& shadow, const BlindSpots& blind_spots,
+bool AddResults(const Module& module, const ResultTallies& results, const BlindSpots& blind_spots,
                 Diagnosis& diagnosis) {
   bool is_harmed = false;
-  for (const auto& [index, tally] : shadow.results()) {
+  for (const auto& [index, tally] : results) {
     const double measured = RelativeError(tally.seen, /*counts_overflow=*/true);
     const std::string reason =
         WhyUnknown(tally.seen, blind_spots.Behind(*module.entry()->root(), index), measured);
@@ -103,20 +106,20 @@ bool AddResults(const Module& module, const WatchedShadow& shadow, const BlindSp
 
 }  // namespace
 
-void AddFigures(const Module& module, const WatchedShadow& shadow, const ErrorFlow& flow,
-                const Ranking& ranking, Diagnosis& diagnosis) {
+void AddFigures(const Module& module, const Evidence& evidence, const Ranking& ranking,
+                Diagnosis& diagnosis) {
   const BlindSpots blind_spots(module);
-  const bool is_harmed = AddResults(module, shadow, blind_spots, diagnosis);
+  const bool is_harmed = AddResults(module, evidence.results, blind_spots, diagnosis);
   std::vector<InstructionDiagnosis>& listed = diagnosis.instructions;
   absl::flat_hash_map<const void*, int> positions;
-  for (int i = 0; i < std::ssize(flow.nodes()); ++i) {
-    const ErrorFlow::Node& node = flow.nodes()[i];
+  for (int i = 0; i < std::ssize(evidence.flow.nodes()); ++i) {
+    const ErrorFlow::Node& node = evidence.flow.nodes()[i];
     const Instruction& op = *node.op;
     if (node.tally == nullptr || node.tally->seen.elements == 0 || op.has(kMovesData) ||
         op.is(Opcode::kConstant)) {
       continue;
     }
-    const double runs = shadow.RunsOf(op.parent());
+    const double runs = evidence.shadow.RunsOf(op.parent());
     InstructionDiagnosis found = Interpret(node, runs, is_harmed);
     found.share = ranking.ShareOf(i);
     if (found.local_error >= kOrdinaryRoundings * node.unit) {

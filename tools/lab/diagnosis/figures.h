@@ -7,7 +7,7 @@
 namespace hlojit {
 
 // `diagnosis.result_errors` has its size already.
-void AddFigures(const Module& module, const WatchedShadow& shadow, const ErrorFlow& flow,
-                const Ranking& ranking, Diagnosis& diagnosis);
+void AddFigures(const Module& module, const Evidence& evidence, const Ranking& ranking,
+                Diagnosis& diagnosis);
 
 }  // namespace hlojit

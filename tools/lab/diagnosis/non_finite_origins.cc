@@ -90,6 +90,7 @@ class Stamper final : public ShadowBuilder {
  private:
   void AddShadows(Builder& b, ShadowStep& step) override {
     const Instruction& op = step.op;
+    if (IsDecision(op)) return;
     const bool is_constant =
         !op.is(kParameter) && !op.is(kIota) && !op.is(kCustomCall) &&
         absl::c_all_of(op.operands(), [&](const Instruction* x) { return constants_.contains(x); });
@@ -164,7 +165,8 @@ class Witness final : public ShadowBuilder {
     const size_t loops = passed.size();
     passed.push_back(position.get());
     for (const Shadowed& x : step.operands) {
-      if (HasInexact(x.real->shape()) && !step.op.is(kParameter)) passed.push_back(x.real);
+      const bool is_shown = step.op.has(kElementwise) || HasInexact(x.real->shape());
+      if (is_shown && !step.op.is(kParameter)) passed.push_back(x.real);
     }
     Builder b = position.builder().NewComputation("witness");
     Values seen = lowering::Elements(b, b.Parameter(TupleOfShapes(passed)));

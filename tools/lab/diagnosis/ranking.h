@@ -3,10 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
-#include "absl/status/statusor.h"
-#include "hlojit/tools/lab/diagnosis/error_flow.h"
-#include "hlojit/tools/lab/diagnosis/non_finite_origins.h"
+#include "absl/status/status.h"
+#include "hlojit/tools/lab/diagnosis/symptoms.h"
 #include "hlojit/tools/lab/places.h"
 
 namespace hlojit {
@@ -16,11 +14,10 @@ namespace hlojit {
 class Ranking {
  public:
   // It points to its arguments.
-  Ranking(Subject& subject, const WatchedShadow& shadow, const ErrorFlow& flow,
-          const std::optional<Birthplace>& birthplace, SourceLines& sources);
+  Ranking(Subject& subject, const Evidence& evidence, SourceLines& sources);
 
   bool is_clean() const { return is_clean_; }
-  const std::vector<int>& noise_results() const { return noise_results_; }
+  const Symptoms& symptoms() const { return symptoms_; }
   double ShareOf(int node) const { return shares_[node]; }
   double PassesOf(int node) const { return passes_[node]; }
 
@@ -39,34 +36,23 @@ class Ranking {
     double share = 0;
     std::optional<double> error_if_exact;
   };
-  struct Result {
-    int index;
-    int node;
-    double error;
-  };
 
-  void FindResults();
-  void SeedBirthplace(double weight);
   void GroupByLine();
   void SortLines();
   bool IsWithinTolerance() const;
+  ErrorFlow::Nodes CulpritsOf(const Line& line) const;
+  ErrorFlow::Nodes ExtendWhileOutOfRange(ErrorFlow::Nodes& exact) const;
+  double OwnPart(const Line& line, const ErrorFlow::Nodes& culprits) const;
   absl::Status Check(Line& line);
-  absl::flat_hash_set<int> ExtendWhileOutOfRange(absl::flat_hash_set<int>& exact) const;
 
   Subject& subject_;
-  const WatchedShadow& shadow_;
-  const ErrorFlow& flow_;
-  const std::optional<Birthplace>& birthplace_;
+  const Evidence& evidence_;
+  const std::vector<ErrorFlow::Node>& nodes_;
   SourceLines& sources_;
-
-  std::vector<Result> results_;  // Those that have an error.
-  std::vector<int> noise_results_;
-  ErrorFlow::Seeds seeds_;
-  int born_at_ = ErrorFlow::kNone;  // The node that keeps the blame for a birth, if one does.
-  bool is_born_in_shadow_too_ = false;
-  bool is_clean_ = true;
+  const Symptoms symptoms_;
   std::vector<double> passes_, shares_;  // By node.
   std::vector<Line> lines_;
+  bool is_clean_;
 };
 
 }  // namespace hlojit

@@ -1,50 +1,52 @@
 #include "hlojit/tools/lab/diagnosis/shadow.h"
 
-#include <algorithm>
-#include <functional>
-#include <numbers>
-
-#include "hlojit/tools/lab/retype.h"
+#include "hlojit/hlo/status.h"
 #include "hlojit/tools/lab/wide/ops.h"
 
 namespace hlojit {
 namespace {
 
-using enum Opcode;
 using lowering::Values;
-
-// A budget is shared among all the ops, and each gets at least its least. So a small module is
-// seen whole, and a large one costs about a millisecond and then what its size warrants.
-struct Budget {
-  int64_t total;
-  int64_t least;
-  int64_t ForEachOf(int64_t ops) const { return std::max(total / ops, least); }
-};
-constexpr Budget kEntryElements = {1 << 17, 128};
-constexpr Budget kLoopElements = {1 << 13, 32};
-// So many of a body's first runs are all seen, and later ones ever more rarely.
-constexpr Budget kFirstRuns = {1 << 10, 2};
-
-// A part of an array may have another error than the whole. Other data movement keeps it.
-bool IsMeasured(const Instruction& op) {
-  if (op.is(kSlice) || op.is(kDynamicSlice) || op.is(kGather)) return true;
-  return !op.has(kMovesData) && !op.is(kConstant) && !wide::PairsComplexParts(op);
-}
 
 Instruction* AtLeastF32(Builder& b, Instruction* x) {
   return IsNarrowFloat(x->type()) ? b.Convert(x, ElementType::kF32) : x;
 }
 
+class FreeShadow final : public Shadow {
+ public:
+  using Shadow::Shadow;
+
+  Reference reference;
+
+ private:
+  void OnResult(Builder& b, int index, const Shadowed& result) override {
+    const auto keep = [&](Instruction* part, std::vector<double>& copy) {
+      if (part == nullptr) return;
+      Notify(b, {b.BitcastConvert(part, ElementType::kF64)}, [&copy](const CustomCall& call) {
+        const absl::Span<const double> numbers = *call.operands[0].As<double>();
+        copy.assign(numbers.begin(), numbers.end());
+      });
+    };
+    keep(result.shadow, reference[index].first);
+    keep(result.low, reference[index].second);
+  }
+};
+
 }  // namespace
 
 void Shadow::AddShadows(Builder& b, ShadowStep& step) {
+  const bool is_exact = exact_.contains(&step.op);
+  if (IsDecision(step.op)) {
+    if (is_exact) step.results[0].real = wide::Decide(b, step);
+    return;
+  }
   wide::Follow(b, step, std::bind_front(&Shadow::CallHost, this, std::ref(b)));
-  if (!exact_.contains(&step.op)) return;
   for (Shadowed& x : step.results) {
-    if (x.shadow == nullptr) continue;
-    if (IsFloat(x.real->type())) x.Set(wide::Normalized(x.AsPair(b)));
+    if (!is_exact || x.shadow == nullptr) continue;
+    const bool is_real = IsFloat(x.real->type());
+    if (is_real) x.Set(wide::Normalized(x.AsPair(b)));
     x.real = b.Convert(x.shadow, x.real->type());
-    if (IsFloat(x.real->type())) x.real = simulator().RoundFinite(b, step.op, x.real);
+    if (is_real) x.real = simulator().RoundFinite(b, step.op, x.real);
   }
 }
 
@@ -70,112 +72,26 @@ void Shadow::Observe(Builder& b, Shadowed x, Instruction* choice, Tally& tally,
 
 void Shadow::OnResult(Builder& b, int index, const Shadowed& result) {
   Tally& tally = results_[index] = {NumberFormat::Of(ComponentType(result.real->type()))};
-  Observe(b, result, nullptr, tally, [] { return 1.0; });
-}
-
-WatchedShadow::WatchedShadow(const Subject& subject, bool is_exhaustive)
-    : Shadow(subject.options().run),
-      entry_(subject.module().entry()),
-      is_exhaustive_(is_exhaustive) {
-  for (const Computation* computation : subject.module().PostOrder()) {
-    for (const Instruction* op : computation->PostOrder()) {
-      watched_ops_ += IsFloat(op->type()) && IsMeasured(*op) && !op->is(kGetTupleElement) ? 1 : 0;
-    }
+  if (reference_ == nullptr || reference_->empty()) {
+    return Observe(b, result, nullptr, tally, [] { return 1.0; });
   }
-}
-
-const Tally* WatchedShadow::Find(const Instruction& op, int array) const {
-  const auto found = tallies_.find(std::pair(&op, array));
-  return found != tallies_.end() ? &found->second : nullptr;
-}
-
-double WatchedShadow::RunsOf(const Computation& computation) const {
-  const auto found = visits_.find(&computation);
-  return found != visits_.end() ? found->second.runs : 0;
-}
-
-void WatchedShadow::Watch(Builder& b, Sampler& sampler, const Watched& watched,
-                          const Visits& visits) {
-  const auto sample = [&](Instruction* x) { return x != nullptr ? sampler.Sample(x) : nullptr; };
-  const Shadowed& whole = watched.array;
-  const Shadowed part = {sample(whole.real), sample(whole.shadow), sample(whole.low)};
-  const double scale = static_cast<double>(whole.real->shape().element_count()) /
-                       static_cast<double>(part.real->shape().element_count());
-  watched.tally->is_sampled = scale > 1;
-  Observe(b, part, sample(watched.choice), *watched.tally,
-          [scale, &visits] { return scale * visits.weight; });
-}
-
-// The compiler schedules first what the first side effect needs. So the latest array goes first,
-// and the steps that lead to it stay together, and share a kernel as they do in a plain call.
-void WatchedShadow::WatchEntry(Builder& b) {
-  if (!entry_sampler_) {
-    entry_sampler_.emplace(b, kEntryElements.ForEachOf(watched_ops_), /*is_called=*/false);
-  }
-  Visits& visits = visits_[entry_];
-  for (; !visits.watched.empty(); visits.watched.pop_back()) {
-    Watch(b, *entry_sampler_, visits.watched.back(), visits);
-  }
-}
-
-void WatchedShadow::AddShadows(Builder& b, ShadowStep& step) {
-  Shadow::AddShadows(b, step);
-  const Instruction& op = step.op;
-  const bool is_rounded = simulator().Changes(op);
-  if (!IsMeasured(op) && !is_rounded) return;
-  Visits& visits = visits_[&op.parent()];
-  for (int i = 0; i < std::ssize(step.results); ++i) {
-    Shadowed x = step.results[i];
-    if (x.shadow == nullptr || x.real->shape().element_count() == 0) continue;
-    const ElementType type = ComponentType(x.real->type());
-    for (Instruction** part : {&x.real, &x.shadow, &x.low}) {
-      if (*part != nullptr) *part = b.BitcastConvert(*part, ComponentType((*part)->type()));
-    }
-    Tally& tally = tallies_[{&op, i}] = {
-        simulator().FormatOfResult(op).value_or(NumberFormat::Of(type)), is_rounded};
-    visits.tallies.push_back(&tally);
-    Instruction* choice = op.is(kSelect) ? step.operands[0].real : nullptr;
-    if (is_exhaustive_) {
-      Observe(b, x, choice, tally, [] { return 1.0; });
-    } else {
-      visits.watched.push_back({x, choice, &tally});
-    }
-  }
-  // A kernel may end here. To wait any longer would keep large arrays alive.
-  const bool is_light = op.has(kElementwise) || op.has(kMovesData) || op.is(kReduce);
-  if (&op.parent() == entry_ && !is_light) WatchEntry(b);
-}
-
-// Run number n is seen with a chance of first_runs / n, and then stands for n / first_runs. All its
-// measuring is in one branch, so that the other runs pay only for a test.
-void WatchedShadow::AfterCallee(Builder& b, const Computation& computation) {
-  Visits& visits = visits_[&computation];
-  if (visits.watched.empty()) return;
-  const auto first_runs = static_cast<double>(kFirstRuns.ForEachOf(watched_ops_));
-  const Expr n = Expr(b, progress().runs.at(&computation)).Convert(ElementType::kF64) + 1;
-  Builder probe = b.NewComputation("probe");
-  Sampler sampler(probe, kLoopElements.ForEachOf(watched_ops_), /*is_called=*/true);
-  Notify(probe, {sampler.Import(n.get())}, [&visits, first_runs](const CustomCall& call) {
-    visits.weight = std::max(1.0, call.operands[0].As<double>()->front() / first_runs);
+  Notify(b, {AtLeastF32(b, result.real)}, [this, index, &tally](const CustomCall& call) {
+    const auto& [highs, lows] = reference_->at(index);
+    tally.seen = Measure({call.operands[0], highs.data(), lows.empty() ? nullptr : lows.data()},
+                         tally.format, options_);
   });
-  for (const Watched& watched : visits.watched) {
-    Watch(probe, sampler, watched, visits);
-  }
-  const Expr spread = n * std::numbers::phi;
-  If((spread - Op(kFloor, spread)) * n < first_runs, sampler.FinishCalled(), sampler.captures());
 }
 
-void WatchedShadow::AfterEntry(Builder& b) {
-  WatchEntry(b);
-  const auto first_runs = static_cast<double>(kFirstRuns.ForEachOf(watched_ops_));
-  for (const auto& [inner, runs] : progress().runs) {
-    Notify(b, {runs}, [this, first_runs, &visits = visits_[inner]](const CustomCall& call) {
-      visits.runs = static_cast<double>(call.operands[0].As<int64_t>()->front());
-      for (Tally* tally : visits.tallies) {
-        tally->is_sampled |= !is_exhaustive_ && visits.runs > first_runs;
-      }
-    });
+absl::StatusOr<Reference> RunShadowFreely(Subject& subject) {
+  OpSet all;
+  for (const Computation* computation : subject.module().PostOrder()) {
+    for (const Instruction* op : computation->PostOrder()) all.insert(op);
   }
+  FreeShadow shadow(subject.options().run, std::move(all));
+  const absl::Status status = shadow.Run(subject, "letting the shadow make its own decisions");
+  if (absl::IsDeadlineExceeded(status)) return Reference();
+  HLOJIT_RETURN_IF_ERROR(status);
+  return std::move(shadow.reference);
 }
 
 }  // namespace hlojit

@@ -43,6 +43,11 @@ Values Reals(const ShadowedArrays& arrays) {
 
 }  // namespace
 
+bool IsDecision(const Instruction& op) {
+  return (op.is(kCompare) || op.is(kConvert)) && IsFloat(op.operand(0)->type()) &&
+         !IsFloat(op.type());
+}
+
 bool IsInvariant(const Instruction& loop, int64_t slot) {
   const Instruction& root = *loop.callee(0)->root();
   if (!root.is(kTuple)) return false;
@@ -126,10 +131,10 @@ ShadowedArrays ShadowBuilder::CopyLoop(Builder& b, const Instruction& loop, Shad
   Progress outer = std::exchange(progress_, {progress_.trips});
 
   Builder test = b.NewComputation(loop.callee(1)->name());
-  const Values tested = Reals(Unpack(test, test.Parameter(initial->shape()), state, inside));
-  const bool had_shadows = std::exchange(has_shadows_, false);
-  test.Finish(Copy(test, *loop.callee(1), {WithoutShadows(tested)})[0].real);
-  has_shadows_ = had_shadows;
+  const bool was_in_condition = std::exchange(is_in_condition_, true);
+  const ShadowedArrays tested = Unpack(test, test.Parameter(initial->shape()), state, inside);
+  test.Finish(Copy(test, *loop.callee(1), {tested})[0].real);
+  is_in_condition_ = was_in_condition;
 
   Builder body = b.NewComputation(loop.callee(0)->name());
   ShadowedArrays next =
@@ -177,7 +182,7 @@ ShadowedArrays ShadowBuilder::CopyOp(Builder& b, const Instruction& op, Shadowed
     real = simulator_->Apply(b, op, tuple->operands());
   }
   ShadowStep step = {op, std::move(operands), WithoutShadows(Leaves(b, real))};
-  if (has_shadows_ && HasInexact(op.shape())) AddShadows(b, step);
+  if (HasInexact(op.shape()) || IsDecision(op)) AddShadows(b, step);
   return std::move(step.results);
 }
 
@@ -204,8 +209,8 @@ ShadowedArrays ShadowBuilder::Copy(Builder& b, const Computation& computation,
       copy = op->is(kWhile) ? CopyLoop(b, *op, std::move(copy)) : CopyOp(b, *op, std::move(copy));
     }
   }
+  if (&computation != computation.parent().entry()) AfterCallee(b, computation);
   if (const auto runs = progress_.runs.find(&computation); runs != progress_.runs.end()) {
-    if (has_shadows_) AfterCallee(b, computation);
     runs->second = b.Add(runs->second, 1);
   }
   return std::move(copies[computation.root()->id()]);
@@ -230,7 +235,7 @@ Computation* ShadowBuilder::CopyEntry(Module& module) {
 
 absl::Status ShadowBuilder::Run(Subject& subject, const std::string& purpose) {
   HLOJIT_ASSIGN_OR_RETURN(simulator_, Simulator::Create(subject.options().simulate));
-  return subject.Run(purpose, [&](Module& module, CustomCalls& calls) {
+  return subject.Run(purpose, TakesSamePath(), [&](Module& module, CustomCalls& calls) {
     calls_ = &calls;
     return CopyEntry(module);
   });

@@ -18,6 +18,9 @@ namespace hlojit {
 // Whether the loop passes this element of its state on as it is.
 bool IsInvariant(const Instruction& loop, int64_t slot);
 
+// Whether it makes a predicate or an integer of a float's value.
+bool IsDecision(const Instruction& op);
+
 // Runs a module in which arrays of floats have shadows. A subclass says what shadows hold, and
 // watches them through calls to the host. Only floats have them, so they follow the real values'
 // branches, indices and selections.
@@ -39,15 +42,17 @@ class ShadowBuilder {
     int64_t ticks = 0;
   };
 
-  // For each op that gives floats or complex numbers, but for tuples, loops and branches. Lowering
+  // For each decision, and each op that gives floats or complex numbers, but for tuples, loops and
+  // branches. Lowering
   // has left complex numbers only around routines, host calls and the entry. An argument's
   // operands are its own arrays. It may replace the real results.
   virtual void AddShadows(Builder& b, ShadowStep& step) = 0;
   // For each such array of the module's result, which is the `index`-th of all.
   virtual void OnResult(Builder& b, int index, const Shadowed& result) = 0;
-  // For each loop's body and each branch.
+  // For each branch, and each loop's body and condition.
   virtual void AfterCallee(Builder&, const Computation&) {}
   virtual void AfterEntry(Builder&) {}
+  virtual bool TakesSamePath() const { return true; }
   // Where paths meet, all have to bring the same parts.
   virtual void AddMissingParts(Builder&, Shadowed&) {}
 
@@ -63,6 +68,8 @@ class ShadowBuilder {
   // Reads the clock, and advances it.
   Expr Tick(Builder& b, int64_t ticks);
   const Progress& progress() const { return progress_; }
+  // A loop's condition cannot pass its Progress on.
+  bool is_in_condition() const { return is_in_condition_; }
   Simulator& simulator() { return *simulator_; }
 
  private:
@@ -81,7 +88,7 @@ class ShadowBuilder {
   std::optional<Simulator> simulator_;
   CustomCalls* calls_ = nullptr;
   Progress progress_;
-  bool has_shadows_ = true;  // A loop's condition needs none.
+  bool is_in_condition_ = false;
 };
 
 }  // namespace hlojit

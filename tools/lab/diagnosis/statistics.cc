@@ -17,6 +17,11 @@ constexpr int64_t kPartElements = 1 << 14;
 // A division and a root cost more than all the rest, so a part spends only so many on its mean.
 constexpr int64_t kTypicalElements = 256;
 
+double LargerMean(const Statistics& s, double distance, double roots) {
+  if (distance == 0) return 0;
+  return std::fmin(std::max(distance / s.magnitude, std::pow(roots / s.elements, 2)), 1);
+}
+
 void AddElement(Statistics& s, double value, double shadow, double distance,
                 const NumberFormat& format) {
   const double size = std::abs(shadow);
@@ -37,13 +42,16 @@ void AddElement(Statistics& s, double value, double shadow, double distance,
     ++s.needlessly_non_finite;
     s.spoiled += is_mask ? 0 : size;
   }
+  double loss = 0;
   if (size > format.largest) {
     s.overflows += std::isfinite(value) ? 0 : 1;
-    if (!is_mask) s.out_of_range += std::isfinite(value) ? size - format.largest : size;
+    if (!is_mask) loss = std::isfinite(value) ? size - format.largest : size;
   } else if (size < format.smallest_normal()) {
     s.underflows += value == 0 ? 1 : 0;
-    s.out_of_range += size < format.smallest() / 2 ? size : format.smallest() / 4;
+    loss = size < format.smallest() / 2 ? size : format.smallest() / 4;
   }
+  s.out_of_range += loss;
+  if (loss > 0) s.root_range_errors += std::sqrt(loss / size);
 }
 
 template <typename T, bool kHasLows>
@@ -121,8 +129,8 @@ void Statistics::Add(const Statistics& part, double weight) {
   using S = Statistics;
   for (const auto sum :
        {&S::elements, &S::magnitude, &S::distance, &S::chosen_distance, &S::out_of_range,
-        &S::spoiled, &S::root_errors, &S::overflows, &S::underflows, &S::nans, &S::non_finite,
-        &S::needlessly_non_finite, &S::unmeasured}) {
+        &S::spoiled, &S::root_errors, &S::root_range_errors, &S::overflows, &S::underflows,
+        &S::nans, &S::non_finite, &S::needlessly_non_finite, &S::unmeasured}) {
     this->*sum += part.*sum * weight;
   }
   smallest = std::min(smallest, part.smallest);
@@ -135,9 +143,11 @@ double Statistics::Error() const {
   return std::isfinite(error) ? error : 1;
 }
 
-double Statistics::TypicalError() const {
-  return elements > 0 ? std::pow(root_errors / elements, 2) : 0;
+double Statistics::RobustError() const {
+  return LargerMean(*this, distance + spoiled, root_errors);
 }
+
+double Statistics::RangeError() const { return LargerMean(*this, out_of_range, root_range_errors); }
 
 Statistics Measure(const Observation& observation, const NumberFormat& format,
                    const RunOptions& options) {

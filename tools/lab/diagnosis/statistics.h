@@ -13,8 +13,12 @@ struct Statistics {
 
   // The sum of |value - shadow| over the sum of |shadow|, of the values that are finite.
   double Error() const;
-  // A mean of each element's own relative error, in which small elements count as much as large.
-  double TypicalError() const;
+  // At most 1, where a value that is not finite counts as wholly wrong. It is the larger of two
+  // means: one as above, and one of each element's own relative error, in which small elements
+  // count as much as large ones. So neither a mask's -1e9 nor a single large error hides the rest.
+  double RobustError() const;
+  // The same, if each value were the best that the format's range allows.
+  double RangeError() const;
 
   double elements = 0;
   // Sums over the elements whose shadow is finite.
@@ -23,7 +27,9 @@ struct Statistics {
   double chosen_distance = 0;  // Of a select: where it takes its first choice.
   double out_of_range = 0;     // How far even the best values of the format would be.
   double spoiled = 0;          // The magnitudes of those whose value is NaN or +infinity.
-  double root_errors = 0;      // Square roots, which keep a few elements near zero from dominating.
+  // Of each element's relative error. Square roots keep a few elements near zero from dominating.
+  double root_errors = 0;
+  double root_range_errors = 0;
   double smallest = std::numeric_limits<double>::infinity();  // Other than zero.
   double largest = 0;
   // Counts.

@@ -6,6 +6,7 @@
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/rewriter.h"
 #include "hlojit/runtime/plans/custom_calls.h"
+#include "hlojit/tools/lab/patience.h"
 #include "hlojit/tools/lab/places.h"
 #include "hlojit/tools/lab/simulation/simulator.h"
 #include "hlojit/tools/lab/wide/routines.h"
@@ -53,10 +54,10 @@ absl::Status Subject::Lower() {
   return absl::OkStatus();
 }
 
-absl::Status Subject::Run(const std::string& purpose,
+absl::Status Subject::Run(const std::string& purpose, bool takes_same_path,
                           absl::FunctionRef<Computation*(Module&, CustomCalls&)> instrument) {
   if (options_.progress) HLOJIT_RETURN_IF_ERROR(options_.progress(purpose));
-  Clock::time_point start = Clock::now();
+  const Clock::time_point start = Clock::now();
   CompileOptions compile = options_.compile;
   compile.custom_calls = effects_.calls();
   compile.donations.emplace();
@@ -67,12 +68,16 @@ absl::Status Subject::Run(const std::string& purpose,
   module_.RemoveDeadComputations();
   HLOJIT_RETURN_IF_ERROR(executable.status());
   const Clock::time_point compiled = Clock::now();
-  const absl::Status status = executable->Run(arguments_, options_.run).status();
-  start += Clock::now() - compiled;
+  const absl::Status status =
+      (takes_same_path ? executable->Run(arguments_, options_.run)
+                       : RunPatiently(*executable, arguments_, options_.run, longest_run_))
+          .status();
+  const Clock::duration running = Clock::now() - compiled;
+  if (takes_same_path)
+    longest_run_ = std::max<std::chrono::duration<double>>(longest_run_, running);
   effects_.Rewind();
-  executable = absl::UnknownError("");
-  compile = {};
-  compiling_ += Clock::now() - start;
+  executable = absl::CancelledError();  // Frees the code while the clock runs.
+  compiling_ += Clock::now() - start - running;
   return status;
 }
 

@@ -22,10 +22,12 @@ class Subject {
   // than one op has become a loop, so that its steps are instructions like any other.
   const Module& module() const { return module_; }
   const DiagnoseOptions& options() const { return options_; }
+  // Of building, compiling and freeing code.
   double compile_seconds() const { return compiling_.count(); }
 
   // `instrument` adds another entry to the module for this run, and any functions that it calls.
-  absl::Status Run(const std::string& purpose,
+  // Unless it `takes_same_path` as the module, it returns DeadlineExceeded if it does not end.
+  absl::Status Run(const std::string& purpose, bool takes_same_path,
                    absl::FunctionRef<Computation*(Module&, CustomCalls&)> instrument);
 
  private:
@@ -34,6 +36,7 @@ class Subject {
   const DiagnoseOptions& options_;
   RecordedEffects effects_;
   std::chrono::duration<double> compiling_{};
+  std::chrono::duration<double> longest_run_{};
 };
 
 }  // namespace hlojit

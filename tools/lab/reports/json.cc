@@ -108,6 +108,7 @@ std::string ToJson(const Diagnosis& diagnosis) {
                             {"result_names", List(diagnosis.result_names, Text)},
                             {"unknown_errors", List(diagnosis.unknown_errors, unknown)},
                             {"noise_results", diagnosis.noise_results},
+                            {"disputed", List(diagnosis.disputed, Place)},
                             {"no_wider", List(diagnosis.no_wider, Place)},
                             {"instructions", List(diagnosis.instructions, Figures)},
                             {"compile_seconds", diagnosis.compile_seconds},

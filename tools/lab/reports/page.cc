@@ -94,7 +94,8 @@ std::string ListAdvice(const Diagnosis& diagnosis) {
     if (line.advice.empty()) continue;
     StrAppend(&html, R"(<li><a href="#line-)", i, R"(">)", EscapeHtml(DescribeBriefly(line.source)),
               "</a>: ", Wrap("b", {CauseText(line)}), ", ", EscapeHtml(ShareText(line.share)),
-              " of the error", Excerpt(line.source), Wrap("p", {AdviceText(line)}), "</li>\n");
+              " of the error", Excerpt(line.source), Wrap("p", {AdviceText(diagnosis, line)}),
+              "</li>\n");
   }
   return html;
 }

@@ -103,7 +103,7 @@ std::string ToString(const Diagnosis& diagnosis) {
     if (!line.advice.empty()) {
       text += "\n" + Line(StrCat(++entries, ". ", Describe(line.source), ": ", CauseText(line),
                                  ", ", ShareText(line.share), " of the error"));
-      text += Excerpt(line.source) + Paragraph("   ", AdviceText(line));
+      text += Excerpt(line.source) + Paragraph("   ", AdviceText(diagnosis, line));
     } else if (line.share >= 0.005) {
       others.push_back({ShareText(line.share), DescribeBriefly(line.source), CauseText(line),
                         Code(line.source)});

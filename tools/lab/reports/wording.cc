@@ -82,13 +82,15 @@ std::string CauseText(const LineDiagnosis& line) {
   return StrCat(line.cause, line.is_backward ? " (backward pass)" : "");
 }
 
-std::string AdviceText(const LineDiagnosis& line) {
-  if (!line.error_if_exact) return line.advice;
-  if (std::isinf(*line.error_if_exact)) {
-    return StrCat(line.advice, " Checked: with this line exact, a result is still not finite.");
-  }
-  return StrCat(line.advice, " Checked: with this line exact, the worst error is ",
-                ErrorText(*line.error_if_exact), ".");
+std::string AdviceText(const Diagnosis& diagnosis, const LineDiagnosis& line) {
+  const auto first = std::ranges::find(diagnosis.lines, line.advice, &LineDiagnosis::advice);
+  std::string advice = &*first == &line ? line.advice : "As above.";
+  if (!line.error_if_exact) return advice;
+  return StrCat(advice, " Checked: with this line exact, ",
+                std::isinf(*line.error_if_exact)
+                    ? "other ops still spoil a result"
+                    : "the worst error is " + ErrorText(*line.error_if_exact),
+                ".");
 }
 
 std::vector<std::string> Summarize(const Diagnosis& diagnosis) {
@@ -137,6 +139,12 @@ std::vector<std::string> ListCaveats(const Diagnosis& diagnosis) {
     sentences.push_back(StrCat(
         "These would be 0 but for rounding, and are left out: ",
         FirstFew(diagnosis.noise_results, [&](int i) { return NameOfResult(diagnosis, i); }), "."));
+  }
+  if (!diagnosis.disputed.empty()) {
+    sentences.push_back(
+        StrCat("The shadow decides otherwise than the module at ",
+               FirstFew(diagnosis.disputed, [](const InstructionPlace& x) { return Describe(x); }),
+               ". The results are compared with a run in which it has its way."));
   }
   if (!diagnosis.no_wider.empty()) {
     sentences.push_back(StrCat(

@@ -20,7 +20,7 @@ std::string ErrorText(double error);
 std::string ShareText(double share);
 std::string CauseText(const LineDiagnosis& line);
 // Its advice, and what a run with the line exact has shown.
-std::string AdviceText(const LineDiagnosis& line);
+std::string AdviceText(const Diagnosis& diagnosis, const LineDiagnosis& line);
 
 // Sentences on the results' errors, and on whether any line has to change.
 std::vector<std::string> Summarize(const Diagnosis& diagnosis);

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <future>
 #include <limits>
 
+#include "absl/cleanup/cleanup.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/tools/lab/patience.h"
 #include "hlojit/tools/lab/search/perturb.h"
 
 namespace hlojit {
@@ -95,31 +96,20 @@ absl::Status Trials::Start() {
     const Clock::time_point start = Clock::now();
     HLOJIT_ASSIGN_OR_RETURN(inputs->expected, original_->Run(inputs->arguments, run_));
     effects_.Rewind();
-    patience_ = std::max<Clock::duration>(patience_, 20 * (Clock::now() - start) + 1s);
+    longest_run_ = std::max(longest_run_, Clock::now() - start);
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Literal>> Trials::RunPatiently(const Executable& executable,
-                                                          const Inputs& inputs) {
-  std::atomic<int32_t> cancel = 0;
-  std::promise<void> finished;
-  const auto watchdog = std::async(std::launch::async, [&, end = finished.get_future()] {
-    cancel = end.wait_for(patience_) == std::future_status::timeout;
-  });
-  RunOptions run = run_;
-  run.cancel = &cancel;
-  run.should_stop = nullptr;
-  absl::StatusOr<std::vector<Literal>> results = executable.Run(inputs.arguments, run);
-  finished.set_value();
-  watchdog.wait();
-  effects_.Rewind();
-  return results;
+absl::StatusOr<std::vector<Literal>> Trials::Run(const Executable& executable,
+                                                 const Inputs& inputs) {
+  const absl::Cleanup rewind = [this] { effects_.Rewind(); };
+  return RunPatiently(executable, inputs.arguments, run_, longest_run_);
 }
 
 absl::StatusOr<double> Trials::ErrorOf(const Executable& variant, const Inputs& inputs) {
-  const absl::StatusOr<std::vector<Literal>> results = RunPatiently(variant, inputs);
-  if (absl::IsCancelled(results.status())) return kInfinity;
+  const absl::StatusOr<std::vector<Literal>> results = Run(variant, inputs);
+  if (absl::IsDeadlineExceeded(results.status())) return kInfinity;
   HLOJIT_RETURN_IF_ERROR(results.status());
   double error = 0;
   for (size_t i = 0; i < inputs.expected.size(); ++i) {
@@ -139,7 +129,7 @@ absl::Status Trials::Validate(const Executable& mixed, MixedModule& found) {
     second_.arguments = Perturbed(searched_.arguments, run_.seed);
     if (second_.arguments == searched_.arguments) return absl::OkStatus();
     // The module itself may fail on inputs that we have made up, or never end.
-    absl::StatusOr<std::vector<Literal>> expected = RunPatiently(*original_, second_);
+    absl::StatusOr<std::vector<Literal>> expected = Run(*original_, second_);
     if (!expected.ok()) return absl::OkStatus();
     second_.expected = *std::move(expected);
   }

@@ -31,8 +31,7 @@ class Trials {
     std::vector<Literal> expected;
   };
 
-  absl::StatusOr<std::vector<Literal>> RunPatiently(const Executable& executable,
-                                                    const Inputs& inputs);
+  absl::StatusOr<std::vector<Literal>> Run(const Executable& executable, const Inputs& inputs);
   absl::StatusOr<double> ErrorOf(const Executable& variant, const Inputs& inputs);
   absl::Status Validate(const Executable& mixed, MixedModule& found);
 
@@ -42,7 +41,7 @@ class Trials {
   RunOptions run_;
   std::optional<Executable> original_;
   Inputs searched_, second_;
-  std::chrono::steady_clock::duration patience_{};
+  std::chrono::steady_clock::duration longest_run_{};
 };
 
 }  // namespace hlojit

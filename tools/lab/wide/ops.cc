@@ -225,6 +225,15 @@ void FollowHostCall(Builder& b, ShadowStep& step) {
   }
 }
 
+// In an interpolation, x - floor(x) has to go with the index, which is the real one's.
+bool MakesIndex(const Instruction& op) {
+  const bool rounds =
+      op.is(kFloor) || op.is(kCeil) || op.is(kRoundNearestEven) || op.is(kRoundNearestAfz);
+  return rounds && std::ranges::any_of(op.uses(), [](const Use& use) {
+           return use.user->is(kConvert) && IsInteger(use.user->type());
+         });
+}
+
 bool ReadsInexact(const Instruction& op) { return HasInexact(TupleOfShapes(op.operands())); }
 
 }  // namespace
@@ -246,6 +255,11 @@ bool IsNoWider(const Instruction& op) {
   return NeedsPair(op.type()) && !IsWider(op.opcode());
 }
 
+Instruction* Decide(Builder& b, ShadowStep step) {
+  NormalizeOperands(b, step);
+  return OnPart(b, step, &Shadowed::shadow);
+}
+
 void Follow(Builder& b, ShadowStep& step, HostCallBuilder call_host) {
   const Instruction& op = step.op;
   NormalizeOperands(b, step);
@@ -257,7 +271,7 @@ void Follow(Builder& b, ShadowStep& step, HostCallBuilder call_host) {
     }
     StartAfresh(b, given);
     for (size_t i = 0; i < given.size(); ++i) step.results[i].shadow = given[i].shadow;
-  } else if (!CanFollow(op)) {
+  } else if (!CanFollow(op) || MakesIndex(op)) {
     StartAfresh(b, step.results);
   } else if (op.has(kMovesData) || op.is(kBitcastConvert) || op.is(kFft)) {
     OnEachPart(b, step);

@@ -17,4 +17,7 @@ bool IsNoWider(const Instruction& op);
 // does, they follow that of the real values. If it cannot be followed, they are the real results.
 void Follow(Builder& b, ShadowStep& step, HostCallBuilder call_host);
 
+// The result of a comparison, or of a conversion to an integer, by the operands' shadows.
+Instruction* Decide(Builder& b, ShadowStep step);
+
 }  // namespace hlojit::wide

@@ -46,6 +46,7 @@ class Diagnosis:
     result_names: list[str]
     unknown_errors: list[dict[str, Any]]
     noise_results: list[int]
+    disputed: list[dict[str, Any]]
     no_wider: list[dict[str, Any]]
     compile_seconds: float
     run_seconds: float
