@@ -124,14 +124,17 @@ TEST(ParserTest, KeepsOriginsAndResolvesStackFrames) {
 FileNames 1 "a.py" 2 "C:\\b.py"
 FunctionNames 1 "f"
 FileLocations 1 {file_name_id=1 line=3} 2 {file_name_id=2 function_name_id=1 line=7}
-StackFrames 1 {file_location_id=2 parent_frame_id=1}
-e { %x = f32[] parameter(0), metadata={op_name="caf\303\251" other={1} stack_frame_id=1} })");
+StackFrames 1 {file_location_id=1 parent_frame_id=1} 2 {file_location_id=2 parent_frame_id=2}
+e { %x = f32[] parameter(0), metadata={op_name="caf\303\251" other={1} stack_frame_id=2} })");
   ASSERT_TRUE(module.ok()) << module.status();
   const Origin& origin = *module->entry()->root()->origin();
   EXPECT_EQ(origin.name, "x");
   EXPECT_EQ(origin.range.line, 6);
   EXPECT_EQ(origin.range.column, 16);
   EXPECT_EQ(origin.metadata, (Metadata{"", "caf\xC3\xA9", "C:\\b.py", 7}));
+  EXPECT_EQ(origin.stack->function, "f");
+  EXPECT_EQ(origin.stack->caller->line, 3);
+  EXPECT_EQ(origin.stack->caller->caller, nullptr);
 }
 
 TEST(ParserTest, AnErrorShowsTheLineAndACaret) {

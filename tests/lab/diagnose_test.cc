@@ -54,7 +54,7 @@ TEST(DiagnoseTest, FollowsAnFft) {
               ElementsAre(testing::DoubleNear(1, 0.01), AllOf(Gt(0), Lt(1e-6))));
 }
 
-TEST(DiagnoseTest, SaysThatAnErrorIsUnknownBehindAHostCallOrABitcast) {
+TEST(DiagnoseTest, SaysThatAnErrorIsUnknownBehindASideEffectOrABitcast) {
   DiagnoseOptions options;
   options.compile.custom_calls["same"] = [](const CustomCall& call) {
     call.results[0].As<float>()->front() = call.operands[0].As<float>()->front();
@@ -64,7 +64,7 @@ TEST(DiagnoseTest, SaysThatAnErrorIsUnknownBehindAHostCallOrABitcast) {
       "f32", R"(ENTRY e {
     x = f32[] parameter(0)
     root = sqrt(x)
-    hidden = f32[] custom-call(root), custom_call_target="same"
+    hidden = f32[] custom-call(root), custom_call_target="same", custom_call_has_side_effect=true
     bits = s32[] bitcast-convert(root)
     half = f32[] bitcast-convert(subtract(bits, s32[] constant(8388608)))
     swapped = while(tuple(root, hidden)), condition={ s = (f32[], f32[]) parameter(0)
@@ -92,7 +92,7 @@ TEST(DiagnoseTest, SaysThatAnErrorIsUnknownWhereTheShadowIsNan) {
     x = f32[] parameter(0)  one = f32[] constant(1)  y = sqrt(subtract(one, add(one, x))) })",
                                        [](int) { return 1e-9; });
   EXPECT_THAT(found.result_errors, ElementsAre(IsNan()));
-  EXPECT_THAT(ToString(found), HasSubstr("is unknown: f64 gives no finite value for 1 of its 1"));
+  EXPECT_THAT(ToString(found), HasSubstr("is unknown: it is not finite even in the shadow"));
 }
 
 TEST(DiagnoseTest, BlamesTheSubtractionOfANaiveVariance) {
@@ -116,6 +116,77 @@ TEST(DiagnoseTest, BlamesTheSubtractionOfANaiveVariance) {
   EXPECT_THAT(worst.advice, HasSubstr("nearly equal"));
   EXPECT_EQ(found.result_errors[0], worst.total_error);
   EXPECT_FALSE(found.first_non_finite);
+  EXPECT_EQ(found.lines[0].source.line, 7);
+  EXPECT_GT(found.lines[0].share, 0.99);
+  EXPECT_LT(found.lines[0].error_if_exact.value_or(1), 1e-7);
+}
+
+TEST(DiagnoseTest, RanksByEffectAndNotByLocalError) {
+  // `lost` is wholly wrong, but too small to matter. `rough` is wrong by a few percent, and counts.
+  const Diagnosis found = DiagnoseText("f32", R"(ENTRY e {
+    x = f32[64] parameter(0)
+    one = f32[64] broadcast(f32[] constant(1))
+    tiny = multiply(x, f32[64] broadcast(f32[] constant(1e-12)))
+    lost = subtract(add(tiny, one), one)
+    large = f32[64] broadcast(f32[] constant(1e6))
+    raised = add(x, large)
+    rough = subtract(raised, large)
+    shifted = subtract(add(rough, lost), one)
+    y = multiply(shifted, x)
+  })",
+                                       [](int i) { return 1 + std::sin(i) / 2; });
+  EXPECT_EQ(found.instructions[0].place.name, "lost");
+  EXPECT_EQ(found.lines[0].culprit.name, "rough");
+  EXPECT_THAT(found.lines[0].source.text, HasSubstr("rough = subtract(raised, large)"));
+  EXPECT_LT(Find(found, "lost").share, 1e-3);
+  EXPECT_THAT(ToString(found), Not(HasSubstr("lost")));
+}
+
+TEST(DiagnoseTest, LooksCloserAtAFaultThatTheSamplesMiss) {
+  const std::string text = R"(ENTRY e {
+    x = f32[400000] parameter(0)
+    scaled = multiply(x, f32[400000] broadcast(f32[] constant(1.1)))
+    gap = subtract(scaled, f32[400000] broadcast(f32[] constant(1.1)))
+    inverse = divide(x, gap)
+    sum = f32[] reduce(inverse, f32[] constant(0)), dimensions={0}, to_apply=add
+  })";
+  const Diagnosis sound = DiagnoseText("f32", text, [](int i) { return 3 + std::sin(i); });
+  EXPECT_TRUE(sound.is_clean);
+  EXPECT_TRUE(Find(sound, "gap").is_sampled);
+  EXPECT_EQ(Find(sound, "gap").elements, 400000);
+  const Diagnosis faulty =
+      DiagnoseText("f32", text, [](int i) { return i == 123457 ? 1.0000004 : 3 + std::sin(i); });
+  EXPECT_EQ(faulty.lines[0].culprit.name, "gap");
+  EXPECT_THAT(faulty.lines[0].advice, HasSubstr("nearly equal"));
+  EXPECT_FALSE(Find(faulty, "gap").is_sampled);
+}
+
+TEST(DiagnoseTest, BlamesATestThatRoundingTips) {
+  // Ten times 0.1 is below 1 in f64, though the number that f64 has for 0.1 is above a tenth.
+  const Diagnosis found = DiagnoseText("f64", R"(
+    test { s = (f64[], f64[]) parameter(0)  t = get-tuple-element(s), index=0
+      more = compare(t, f64[] constant(1)), direction=LT }
+    step { s = (f64[], f64[]) parameter(0)  t = get-tuple-element(s), index=0
+      y = get-tuple-element(s), index=1  next = tuple(add(t, f64[] constant(0.1)), add(y, y)) }
+    ENTRY e { x = f64[] parameter(0)
+      end = while(tuple(f64[] constant(0), x)), condition=test, body=step
+      y = get-tuple-element(end), index=1 })",
+                                       [](int) { return 1.0; });
+  EXPECT_THAT(found.result_errors, ElementsAre(1));  // 2^11 for 2^10.
+  EXPECT_EQ(found.lines[0].culprit.name, "more");
+  EXPECT_EQ(found.lines[0].error_if_exact, 0);
+}
+
+TEST(DiagnoseTest, FollowsTheOrderOfASort) {
+  // In f32 all keys are equal, and the values stay as they are. In f64 they would be reversed.
+  const Diagnosis found = DiagnoseText("f32", R"(ENTRY e {
+    x = f32[8] parameter(0)
+    keys = subtract(f32[8] broadcast(f32[] constant(1e9)), x)
+    sorted = sort(keys, x), dimensions={0}, to_apply={ a = f32[] parameter(0)  b = f32[] parameter(1)
+      c = f32[] parameter(2)  d = f32[] parameter(3)  less = compare(a, b), direction=LT }
+    values = get-tuple-element(sorted), index=1 })",
+                                       [](int i) { return i * 1.0; });
+  EXPECT_THAT(found.result_errors, ElementsAre(0));
 }
 
 // `MAXIMUM` is subtracted from the row, whose first 4 elements are masked by `MASK`.
@@ -151,6 +222,9 @@ TEST(DiagnoseTest, NamesTheExponentialOfASoftmaxWithoutItsMaximum) {
     EXPECT_EQ(found.first_non_finite->place.name, "weights");
     EXPECT_FALSE(found.first_non_finite->is_nan);
     EXPECT_THAT(found.first_non_finite->trips, IsEmpty());
+    EXPECT_THAT(found.first_non_finite->index, ElementsAre(14));
+    EXPECT_THAT(found.first_non_finite->operands, ElementsAre(3.5 * 3.5));
+    EXPECT_EQ(found.lines[0].culprit.name, "weights");
     EXPECT_EQ(found.instructions[0].place.name, "weights");
     EXPECT_EQ(found.instructions[0].overflows, 2);
     EXPECT_THAT(found.instructions[0].advice, HasSubstr("Subtract the maximum"));
@@ -208,6 +282,7 @@ TEST(DiagnoseTest, BlamesARunningTotalThatStalls) {
   EXPECT_EQ(found.instructions[0].place.name, "total");
   EXPECT_GT(found.instructions[0].local_error, 50 * found.instructions[1].local_error);
   EXPECT_THAT(found.instructions[0].advice, HasSubstr("2000 trips"));
+  EXPECT_EQ(found.lines[0].culprit.name, "total");
   // It stops at 256.
   EXPECT_NEAR(found.result_errors[1], 1 - 256 / (1 + 2000 * 1.003), 1e-6);
 }

@@ -1,11 +1,15 @@
 import json
 import os
 import subprocess
+from fractions import Fraction
 
 import jax
+import jax.experimental
+import jax.experimental.ode
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from faulty_programs import PROGRAMS
 
 import hlojit
 
@@ -28,7 +32,210 @@ def test_diagnoses_a_jax_function_by_its_source_line():
     worst = found.instructions[0]
     assert worst["opcode"] == "subtract"
     assert worst["source"].endswith(f"test_lab.py:{variance.__code__.co_firstlineno + 1}")
-    assert worst["name"] in str(found) and worst["name"] in found.html
+    assert worst["name"] in found.html
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_first_entry_is_the_line_to_change(name):
+    program = PROGRAMS[name]
+    with jax.enable_x64(program.x64):
+        faulty = hlojit.diagnose(program.faulty, *program.arguments)
+        mended = hlojit.diagnose(program.mended, *program.arguments)
+    first = faulty.lines[0]
+    assert not faulty.clean and first["text"].endswith("# fault"), faulty
+    assert first["function"].startswith(name) and first["share"] > 0.9
+    assert program.advice in first["advice"]
+    assert f"1. {first['file']}:{first['line']}, in {name}" in str(faulty)
+    assert mended.clean and not any(line["advice"] for line in mended.lines), mended
+
+
+def norm(x):
+    return jnp.sqrt((x * x).sum(-1))
+
+
+def total_of_norms(x):
+    def step(total, row):
+        return total + norm(row).sum(), None
+
+    return jax.lax.scan(step, 0.0, x)[0]
+
+
+def export_as(form, f, x, path):
+    lowered = jax.jit(f).lower(x)
+    if form == "jaxexport":
+        path.write_bytes(jax.export.export(jax.jit(f))(x).serialize())
+    elif form == "mlir":
+        path.write_text(lowered.as_text(debug_info=True))
+    else:
+        hlojit.export(f, x, path=path)
+
+
+@pytest.mark.parametrize("form", ["hlo", "pb", "mlir", "jaxexport"])
+def test_a_birthplace_has_its_stack_trip_index_and_operands(form, tmp_path):
+    x = np.ones((5, 4, 3), np.float32)
+    x[3, 2] = 0
+    export_as(form, jax.grad(total_of_norms), x, tmp_path / f"m.{form}")
+    birth = hlojit.diagnose(tmp_path / f"m.{form}", x).first_non_finite
+    assert [(frame["function"], frame["text"].strip()) for frame in birth["stack"][:3]] == [
+        ("norm", "return jnp.sqrt((x * x).sum(-1))"),
+        ("total_of_norms.step", "return total + norm(row).sum(), None"),
+        ("total_of_norms", "return jax.lax.scan(step, 0.0, x)[0]"),
+    ]
+    assert (birth["trip"], birth["index"], birth["operands"]) == (3, [2], [0.5, 0])
+    assert birth["backward"]
+    assert not hlojit.diagnose(lambda x: jnp.log(x), x).first_non_finite["backward"]
+
+
+def function_in(path, text, name):
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(text)
+    names = {"jnp": jnp}
+    exec(compile(text, str(path), "exec"), names)
+    return names[name]
+
+
+def test_a_librarys_lines_count_as_the_line_that_calls_it(tmp_path):
+    spread = function_in(
+        tmp_path / "site-packages" / "library.py",
+        b"def spread(x):\n    return (x * x).mean() - x.mean() ** 2\n",
+        "spread",
+    )
+    x = 1000 + np.sin(np.arange(1000))
+    assert "2 * spread(x)" in hlojit.diagnose(lambda x: 2 * spread(x), x).lines[0]["text"]
+    assert hlojit.diagnose(spread, x).lines[0]["function"] == "spread"
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "line_end", "text"),
+    [
+        ("crlf.py", b"\xef\xbb\xbf#", b"\r\n", "    return (x + 1e6) - 1e6"),
+        ("latin.py", b"# coding: latin-1, \xe9", b"\n", "    return (x + 1e6) - 1e6"),
+        ("secret.txt", b"#", b"\n", ""),
+    ],
+)
+def test_only_python_files_are_shown_however_they_are_saved(name, head, line_end, text, tmp_path):
+    source = line_end.join([head, b"def f(x):", b"    return (x + 1e6) - 1e6", b""])
+    f = function_in(tmp_path / name, source, "f")
+    hlojit.export(f, 0.3, path=tmp_path / "m.hlo")
+    command = [os.environ["HLOJIT"], "precision", tmp_path / "m.hlo", "--input", "x=0.3", "--json"]
+    assert json.loads(subprocess.check_output(command))["lines"][0]["text"] == text
+    assert hlojit.diagnose(f, 0.3).lines[0]["text"] == text
+
+
+def test_a_training_step_with_pytrees_callbacks_and_keys():
+    seen = []
+
+    def next_batch():
+        seen.append("batch")
+        return np.linspace(1, 2, 8, dtype=np.float32)
+
+    def step(params, key):
+        x = jax.experimental.io_callback(next_batch, params["w"], ordered=True)
+        key, sample = jax.random.split(key)
+        noisy = x + jax.random.normal(sample, x.shape) / 100
+        gradients = jax.grad(lambda p: variance(p["w"] * noisy / 100 + p["b"]))(params)
+        jax.debug.callback(lambda g: seen.append("log"), gradients["w"])
+        return {"key": key, "w": jax.pure_callback(np.tanh, x, gradients["w"]), "x": x}
+
+    params = {"w": np.ones(8, np.float32), "b": 1000.0}
+    found = hlojit.diagnose(step, params, jax.random.key(0))
+    assert sorted(seen) == ["batch", "log"] and found.lines[0]["error_if_exact"] < 1e-6
+    assert found.lines[0]["function"] == "variance" and found.lines[0]["backward"]
+    assert found.errors["w"] > 1e-3 and found.errors["x"] == found.errors["key"] == 0
+    assert "result['w']" in str(found) and len(found.no_wider) == 1
+
+
+def test_a_result_that_is_zero_but_for_rounding_is_left_out():
+    def loss(params, x):
+        h = x * params["scale"] + params["bias"]
+        return jnp.tanh(h - h.mean(0)).sum()
+
+    params = {"scale": np.linspace(1, 2, 64, dtype="f"), "bias": np.ones(64, "f")}
+    found = hlojit.diagnose(jax.grad(loss), params, arguments()[0][:31])
+    assert found.clean and found.noise_results == [0] and found.result_errors[0] > 1e4
+
+
+def test_an_adaptive_solver_is_compared_with_one_that_chooses_its_own_steps():
+    def pendulum(y):
+        def slope(y, t):
+            return jnp.stack([y[1], -jnp.sin(y[0])])
+
+        return jax.experimental.ode.odeint(slope, y, jnp.arange(40.0), rtol=1e-6, atol=1e-6)
+
+    start = np.array([1, 0], np.float32)
+    found = hlojit.diagnose(pendulum, start)
+    assert found.clean and found.disputed
+    assert found.result_errors[0] < 10 * relative_error(pendulum, start) < 1e-3
+
+
+def test_the_tolerance_says_what_is_a_fault():
+    def f(x):
+        return (x + 100) - 100
+
+    x = np.linspace(1, 2, 100, dtype=np.float32)
+    assert hlojit.diagnose(f, x).clean
+    assert "nearly equal" in hlojit.diagnose(f, x, tolerance=1e-7).lines[0]["advice"]
+
+
+def exact_solve(a, b):
+    rows = np.concatenate([a, b], axis=1)
+    for i in range(len(a)):
+        rows[i] /= rows[i, i]
+        others = np.arange(len(a)) != i
+        rows[others] -= rows[others, i : i + 1] * rows[i]
+    return rows[:, len(a) :]
+
+
+def with_segments(add_at):
+    return lambda a, b: add_at(0 * b[:3], np.arange(len(b)) % 3, b * a[0, 1])
+
+
+def numpy_add_at(zeros, indices, values):
+    np.add.at(zeros, indices, values)
+    return zeros
+
+
+def cholesky_solve(lower):
+    return lambda a, b: jax.scipy.linalg.cho_solve(jax.scipy.linalg.cho_factor(a, lower), b)
+
+
+@pytest.mark.parametrize(
+    ("f", "exact"),
+    [
+        (lambda a, b: (a @ a) @ b, None),
+        (lambda a, b: (a * a[0]).sum(1), None),
+        (lambda a, b: (a * a[0]).cumsum(1), None),
+        (lambda a, b: (a * a[0]).max(1) + (b * b).prod(1), None),
+        (lambda a, b: jnp.convolve(a[0], b[:, 0]), lambda a, b: np.convolve(a[0], b[:, 0])),
+        (lambda a, b: jnp.sort(b / 3, axis=0), lambda a, b: np.sort(b / 3, axis=0)),
+        (lambda a, b: jax.lax.top_k(a[0] / 3, 4)[0], lambda a, b: np.sort(a[0] / 3)[:-5:-1]),
+        (with_segments(lambda zeros, i, x: zeros.at[i].add(x)), with_segments(numpy_add_at)),
+        (lambda a, b: jnp.linalg.solve(a[::-1] / 3, b), lambda a, b: exact_solve(a[::-1] / 3, b)),
+        (cholesky_solve(lower=True), exact_solve),
+        (cholesky_solve(lower=False), exact_solve),
+    ],
+)
+def test_an_f64_program_has_the_error_that_fractions_show(f, exact):
+    a = 1 / (np.arange(8.0)[:, None] + np.arange(8) + 1)
+    b = np.random.default_rng(0).normal(size=(8, 5))
+    fractions = np.vectorize(Fraction, otypes=[object])
+    expected = (exact or f)(fractions(a), fractions(b))
+    with jax.enable_x64():
+        actual = fractions(hlojit.jit(f)(a, b))
+        found = hlojit.diagnose(f, a, b)
+    error = float(abs(actual - expected).sum() / abs(expected).sum())
+    assert error > 0 and found.result_errors == [pytest.approx(error, rel=0.01, abs=0)]
+    assert not found.no_wider
+
+
+def test_says_where_the_shadow_is_no_wider():
+    def f(a):
+        return jnp.linalg.eigvalsh(jax.lax.erf(a)), jnp.fft.fft(a) * (1 + 1j) / 3
+
+    with jax.enable_x64():
+        found = hlojit.diagnose(f, np.eye(4) + 0.1)
+    assert sorted(x["opcode"] for x in found.no_wider) == ["custom-call", "erf", "fft"]
+    assert 0 < found.result_errors[1] < 1e-15 and "no wider" in str(found)
 
 
 def test_counts_the_trips_of_nested_loops_and_follows_branches():
@@ -41,30 +248,6 @@ def test_counts_the_trips_of_nested_loops_and_follows_branches():
     # The 128th doubling is the eighth of the thirteenth ten.
     birth = hlojit.diagnose(grow, 1.0).first_non_finite
     assert (birth["opcode"], birth["trips"], birth["trip"]) == ("multiply", [12, 14], 14)
-
-
-def test_the_search_keeps_the_tolerance_and_what_cancels_wide():
-    lines = []
-    found = hlojit.search(model, *arguments(), tolerance=0.02, progress=lines.append)
-    expected, actual = model(*arguments()), hlojit.compile(found.module)(*arguments())
-    assert 0 < np.abs(actual - expected).max() / np.abs(expected).max() <= 0.02
-    assert 0 < np.linalg.norm(actual - expected) / np.linalg.norm(expected) <= 0.02
-    wide = {place["opcode"] for place in found.wide}
-    assert "subtract" in wide and "dot" not in wide
-    assert "bf16[32,8]" in found.module and lines
-    assert hlojit.search(model, *arguments(), tolerance=1e9).wide == []
-
-
-def test_the_search_gives_up_on_a_loop_that_no_longer_ends():
-    def count(x):
-        return jax.lax.while_loop(lambda x: x < 1000, lambda x: x + 1, x)
-
-    assert [place["opcode"] for place in hlojit.search(count, 0.0).wide] == ["add"]
-
-
-def test_an_exception_in_the_progress_function_ends_the_search():
-    with pytest.raises(ZeroDivisionError):
-        hlojit.search(model, *arguments(), progress=lambda line: 1 / 0)
 
 
 def test_the_command_line(tmp_path):

@@ -27,6 +27,21 @@ bool IsTransposed(const Origin& origin) {
   return absl::StrContains(origin.metadata.op_name, "transpose(");
 }
 
+bool IsTransposed(const Instruction& op) {
+  return op.origin() != nullptr && IsTransposed(*op.origin());
+}
+
+// Null for the entry.
+const Instruction* CallerOf(const Computation& callee) {
+  if (&callee == callee.parent().entry()) return nullptr;
+  for (const Computation* computation : callee.parent().PostOrder()) {
+    for (const Instruction* op : computation->PostOrder()) {
+      if (std::ranges::count(op->callees(), &callee) > 0) return op;
+    }
+  }
+  return nullptr;
+}
+
 // JAX writes some frames twice, and a stack may already end in those of `outer`.
 CallStack Joined(const CallStack& inner, const CallStack& outer) {
   if (inner == nullptr) return outer;
@@ -128,19 +143,36 @@ InstructionPlace PlaceOf(const Instruction& op) {
 }
 
 bool IsBackward(const Instruction& op) {
-  if (op.origin() == nullptr) return false;
-  if (IsTransposed(*op.origin())) return true;
-  // The forward pass computes derivatives too, such as 0.5 / sqrt(x), which nothing there reads.
-  std::vector<const Instruction*> pending = {&op};
-  for (size_t i = 0; i < pending.size(); ++i) {
-    if (pending[i] == pending[i]->parent().root()) return false;
-    for (const Use& use : pending[i]->uses()) {
-      if (use.user->origin() != nullptr && IsTransposed(*use.user->origin())) continue;
-      if (!use.user->has(kMovesData) && !use.user->is(kConvert)) return false;
-      if (std::ranges::count(pending, use.user) == 0) pending.push_back(use.user);
+  if (IsTransposed(op)) return true;
+  // The forward pass computes derivatives too, such as 0.5 / sqrt(x). It only stores those, perhaps
+  // a row for each trip of a loop.
+  std::vector<const Instruction*> copies = {&op};
+  const auto add = [&](const Instruction* copy) {
+    if (std::ranges::count(copies, copy) == 0) copies.push_back(copy);
+  };
+  bool is_read = false;
+  for (size_t i = 0; i < copies.size(); ++i) {
+    if (copies[i] == copies[i]->parent().root()) return false;
+    for (const auto& [user, index] : copies[i]->uses()) {
+      if (IsTransposed(*user)) {
+        is_read = true;
+      } else if (user->is(kTuple) && user == user->parent().root()) {
+        const Instruction* caller = CallerOf(user->parent());
+        if (caller == nullptr) return false;
+        for (const Use& use : caller->uses()) {
+          const Instruction& element = *use.user;
+          if (!element.is(kGetTupleElement) || element.attrs<TupleIndexAttrs>().index == index) {
+            add(&element);
+          }
+        }
+      } else if (user->has(kMovesData) || user->is(kConvert) || user->is(kTuple)) {
+        add(user);
+      } else {
+        return false;
+      }
     }
   }
-  return !op.uses().empty() && !op.is(kParameter);
+  return is_read && !op.is(kParameter);
 }
 
 const std::vector<std::string>& SourceLines::TextOf(const std::string& file) {

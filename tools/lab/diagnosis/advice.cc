@@ -68,15 +68,18 @@ bool IsProductWithItself(const Instruction& op, Opcode opcode) {
   return op.is(opcode) && &BeforeViews(op.operand(0)) == &BeforeViews(op.operand(1));
 }
 
+// A complex one has been expanded into several ops, which share its metadata.
+bool IsExponential(const Instruction& op) {
+  if (op.origin() == nullptr || op.origin()->metadata.op_name.empty()) return op.is(kExp);
+  return FindNear(op, /*looks_back=*/true, [&](const Instruction& part) {
+           return part.is(kExp) && part.origin() != nullptr &&
+                  part.origin()->metadata == op.origin()->metadata;
+         }) != nullptr;
+}
+
 std::string RemedyForCancellation(const Instruction& op) {
   if (!op.is(kAdd) && !op.is(kSubtract)) return "Centre the terms, or widen them and the sum.";
-  // A complex exponential has been expanded into several ops.
-  const auto is_exponential = [](const Instruction& x) {
-    return FindNear(x, /*looks_back=*/true, [&](const Instruction& part) {
-             return part.is(kExp) && part.origin() == x.origin();
-           }) != nullptr;
-  };
-  if (HasConstant(op, 1) && HasOperand(op, is_exponential)) return "Write expm1(x) for exp(x) - 1.";
+  if (HasConstant(op, 1) && HasOperand(op, IsExponential)) return "Write expm1(x) for exp(x) - 1.";
   if (HasConstant(op, 1) && HasOperand(op, kCos))
     return "Write 2 * sin(x / 2) ** 2 for 1 - cos(x).";
   if (HasOperand(op, kSqrt)) return "Write a - sqrt(b) as (a * a - b) / (a + sqrt(b)), simplified.";
