@@ -109,7 +109,7 @@ def test_a_librarys_lines_count_as_the_line_that_calls_it(tmp_path):
     ("name", "head", "line_end", "text"),
     [
         ("crlf.py", b"\xef\xbb\xbf#", b"\r\n", "    return (x + 1e6) - 1e6"),
-        ("latin.py", b"# coding: latin-1, \xe9", b"\n", "    return (x + 1e6) - 1e6"),
+        ("latin.py", b"# coding: latin-1\n# \xe9", b"\n", "    return (x + 1e6) - 1e6"),
         ("secret.txt", b"#", b"\n", ""),
     ],
 )
@@ -153,6 +153,8 @@ def test_a_result_that_is_zero_but_for_rounding_is_left_out():
     params = {"scale": np.linspace(1, 2, 64, dtype="f"), "bias": np.ones(64, "f")}
     found = hlojit.diagnose(jax.grad(loss), params, arguments()[0][:31])
     assert found.clean and found.noise_results == [0] and found.result_errors[0] > 1e4
+    mixed = hlojit.search(jax.grad(loss), params, arguments()[0][:31], type="f16", tolerance=0.1)
+    assert mixed.noise_results == [0] and not mixed.wide
 
 
 def test_an_adaptive_solver_is_compared_with_one_that_chooses_its_own_steps():

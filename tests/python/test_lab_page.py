@@ -50,7 +50,9 @@ def test_the_advice_leads_to_the_line_and_its_share(browser, width, tmp_path):
     browser.find_element(By.CSS_SELECTOR, "ol a").click()
     row = browser.find_element(By.CSS_SELECTOR, "tr:target")
     first = found.lines[0]
-    assert cells(row)[:3] == [f"✓ {first['share']:.0%}", str(first["line"]), first["text"]]
+    share, number, code = cells(row)
+    assert (share, number) == (f"✓ {first['share']:.0%}", str(first["line"]))
+    assert code == first["text"] + first["cause"]
     assert cells(row.find_element(By.XPATH, "preceding-sibling::tr[1]"))[0] == ""
     bar = row.find_element(By.CLASS_NAME, "share").value_of_css_property("background-size")
     assert float(bar.split("%")[0]) == pytest.approx(100 * first["share"], abs=0.1)
@@ -70,4 +72,4 @@ def test_source_stays_text(browser, tmp_path):
     show(browser, hlojit.diagnose(f, np.float32(-1)), tmp_path)
     assert browser.title == "Precision of f" and not browser.find_elements(By.TAG_NAME, "img")
     for place in ["ol pre", "ul pre", ".advised .code"]:
-        assert browser.find_element(By.CSS_SELECTOR, place).text.endswith('1"> &amp; $table')
+        assert '=1"> &amp; $table' in browser.find_element(By.CSS_SELECTOR, place).text

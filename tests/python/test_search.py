@@ -77,10 +77,11 @@ def test_a_terminal_shows_progress_and_ctrl_c_writes_the_best_so_far(tmp_path):
         return x
 
     x = arguments()[0]
-    hlojit.export(deep, x, x.T @ x, path=tmp_path / "m.hlo")
+    hlojit.export(deep, x, x.T @ x / 64, path=tmp_path / "m.hlo")
+    flags = ["--tolerance", "0", "--json", "-o", "out.hlo"]  # That takes thousands of trials.
     terminal, device = pty.openpty()
     search = subprocess.Popen(
-        [os.environ["HLOJIT"], "precision", "m.hlo", "--search", "bf16", "--json", "-o", "out.hlo"],
+        [os.environ["HLOJIT"], "precision", "m.hlo", "--search", "bf16", *flags],
         cwd=tmp_path,
         stdout=subprocess.PIPE,
         stderr=device,

@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <functional>
@@ -20,28 +19,24 @@
 namespace hlojit::cli {
 namespace {
 
-// Once work has taken a second, shows how far it is on one line of the terminal, if there is one.
+// Shows how far the work is on one line of the terminal, if there is one, and erases that at the
+// end.
 class StatusLine {
  public:
-  ~StatusLine() {
-    if (is_shown_) absl::FPrintF(stderr, "%s", kErase);
-  }
+  ~StatusLine() { Show(""); }
 
-  absl::Status operator()(const std::string& text) {
-    constexpr size_t kWidth = 78;  // A line that wraps cannot be erased.
-    if (isatty(STDERR_FILENO) != 0 && Clock::now() - start_ > std::chrono::seconds(1)) {
-      absl::FPrintF(stderr, "%s%s", kErase, Printable(text.substr(0, kWidth)));
-      is_shown_ = true;
-    }
+  absl::Status operator()(const std::string& text) const {
+    Show(text);
     return absl::OkStatus();
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-  static constexpr char kErase[] = "\r\033[K";
-
-  const Clock::time_point start_ = Clock::now();
-  bool is_shown_ = false;
+  static void Show(const std::string& text) {
+    constexpr size_t kWidth = 78;  // A line that wraps cannot be erased.
+    if (isatty(STDERR_FILENO) != 0) {
+      absl::FPrintF(stderr, "\r\033[K%s", Printable(text.substr(0, kWidth)));
+    }
+  }
 };
 
 std::atomic<bool> was_interrupted = false;
@@ -72,7 +67,7 @@ absl::StatusOr<MixedModule> SearchUntilInterrupted(const Options& options, const
   } else if (options.inputs.empty()) {
     second = MakeInputs(module, options.seed + 1, InputKind::kOrdinary);
   }
-  StatusLine status;
+  const StatusLine status;
   const InterruptTrap trap;
   return Search(module, arguments,
                 {.type = options.search,
@@ -87,7 +82,7 @@ absl::StatusOr<MixedModule> SearchUntilInterrupted(const Options& options, const
 absl::StatusOr<Diagnosis> DiagnoseWithStatus(const Options& options, const Module& module,
                                              absl::Span<const Literal> arguments,
                                              const CompileOptions& compile) {
-  StatusLine status;
+  const StatusLine status;
   return Diagnose(module, arguments,
                   {.simulate = options.simulate,
                    .compile = compile,

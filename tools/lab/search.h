@@ -50,6 +50,7 @@ struct MixedModule {
   // Not set if no second set was given, and the arguments hold no floats to move.
   std::optional<double> validation_error;
   bool has_own_validation = false;  // The second set was made from the first.
+  std::vector<int> noise_results;   // As a Diagnosis has them. No tolerance applies to these.
   bool is_interrupted = false;
 };
 

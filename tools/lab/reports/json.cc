@@ -127,6 +127,7 @@ std::string ToJson(const MixedModule& found) {
                             {"lines", List(found.lines, choice)},
                             {"error", Finite(found.error)},
                             {"validation_error", Finite(found.validation_error)},
+                            {"noise_results", found.noise_results},
                             {"interrupted", found.is_interrupted},
                             {"original_seconds", found.original_seconds},
                             {"mixed_seconds", found.mixed_seconds}});

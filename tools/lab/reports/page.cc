@@ -44,7 +44,7 @@ constexpr absl::string_view kPage = R"(<!doctype html>
     background: linear-gradient(#d608, #d608) left / var(--share, 0%) 100% no-repeat; }
   .source .number { width: 1%; text-align: right; opacity: .6; }
   .source .code { font-family: monospace; font-size: 1.05em; white-space: pre; }
-  .source .cause { opacity: .8; text-align: right; }
+  .source .cause { font: italic .95em system-ui, sans-serif; opacity: .75; margin-left: 2em; }
   .source .gap td { border-top: 1px dashed #8888; }
   .source .advised { background: #d602; }
   .source :target { outline: 2px solid #d60; outline-offset: -2px; }
@@ -143,8 +143,9 @@ std::string ShowSource(const Diagnosis& diagnosis) {
       StrAppend(&html, R"(</td><td class="number">)", number > 0 ? StrCat(number) : "",
                 R"(</td><td class="code">)",
                 EscapeHtml(source->text.empty() ? source->function : source->text),
-                R"(</td><td class="cause">)",
-                blame != nullptr && blame->share >= 0.005 ? EscapeHtml(CauseText(*blame)) : "",
+                blame != nullptr && blame->share >= 0.005
+                    ? StrCat(R"(<span class="cause">)", EscapeHtml(CauseText(*blame)), "</span>")
+                    : "",
                 "</td></tr>\n");
     }
     html += "</table></div>\n";

@@ -26,12 +26,9 @@ class Plot {
       absl::StrAppendFormat(&svg, R"(<path class="rule" d="M%g %.1fH1000"/>)", kLeft, Y(tick));
       Label(kLeft - 6, Y(tick) + 4, "end", absl::StrCat(base, tick));
     }
-    constexpr size_t kMaxLabels = 8, kMaxLabelLength = 14;
+    constexpr size_t kMaxLabels = 8, kMaxLabelLength = 12;
     for (size_t i = 0; i < count_; i += (count_ - 1) / kMaxLabels + 1) {
-      const InstructionPlace& place = program[i]->place;
-      const bool is_short = place.name.size() <= kMaxLabelLength;
-      Label(X(i), kBottom + 20, "middle",
-            is_short ? place.name : absl::StrCat("line ", place.line));
+      Label(X(i), kBottom + 20, "middle", program[i]->place.name.substr(0, kMaxLabelLength));
     }
   }
 
@@ -67,15 +64,14 @@ Program InOrder(const Diagnosis& diagnosis) {
 std::string PlotErrors(const Diagnosis& diagnosis) {
   const Program program = InOrder(diagnosis);
   if (program.empty()) return "";
-  double low = -2, high = 0;
+  double low = -2;
   for (const InstructionDiagnosis* x : program) {
     for (const double error : {x->local_error, x->total_error}) {
       if (error == 0 || !std::isfinite(error)) continue;
       low = std::min(low, std::floor(std::log10(error)) - 1);
-      high = std::max(high, std::ceil(std::log10(error)));
     }
   }
-  Plot plot(program, static_cast<int>(std::max(low, -18.0)), static_cast<int>(high), "1e");
+  Plot plot(program, static_cast<int>(std::max(low, -18.0)), 0, "1e");
   std::string line, dots;
   for (const InstructionDiagnosis* x : program) {
     if (std::isnan(x->local_error)) continue;
@@ -89,9 +85,8 @@ std::string PlotErrors(const Diagnosis& diagnosis) {
         across, up, EscapeHtml(Describe(x->place)), x->local_error, x->total_error);
   }
   absl::StrAppend(&plot.svg, R"(<polyline class="total" points=")", line, R"("/>)", dots);
-  const auto known = [](const InstructionDiagnosis* x) { return std::fmax(x->local_error, 0); };
-  const auto* worst = *std::ranges::max_element(program, {}, known);
-  const double peak = std::fmax(known(worst), worst->total_error);
+  const auto* worst = *std::ranges::max_element(program, {}, &InstructionDiagnosis::share);
+  const double peak = std::fmax(std::fmax(worst->local_error, 0), worst->total_error);
   plot.Label(plot.X(worst->position), plot.Y(std::log10(peak)) - 9, "middle", worst->place.name);
   return plot.Finish();
 }

@@ -69,21 +69,23 @@ std::string BirthReport(const NonFiniteBirth& birth) {
   return text;
 }
 
-std::string OpcodesOf(const std::vector<InstructionPlace>& places) {
+std::string WidePart(const MixedLine& line) {
+  constexpr size_t kMaxOpcodes = 3;
+  if (line.wide.empty() || line.narrowed == 0) return "";
   std::vector<std::string> opcodes;
-  for (const InstructionPlace& place : places) {
+  for (const InstructionPlace& place : line.wide) {
     if (std::ranges::count(opcodes, place.opcode) == 0) opcodes.push_back(place.opcode);
   }
-  return absl::StrJoin(opcodes, ", ");
+  return opcodes.size() <= kMaxOpcodes
+             ? "only its " + absl::StrJoin(opcodes, ", ")
+             : StrCat(line.wide.size(), " of its ", line.wide.size() + line.narrowed, " ops");
 }
 
 std::string ListLines(const MixedModule& found, bool is_wide, const std::string& heading) {
   Table rows;
   for (const MixedLine& line : found.lines) {
     if (line.wide.empty() == is_wide) continue;
-    rows.push_back({DescribeBriefly(line.source),
-                    is_wide && line.narrowed > 0 ? "only its " + OpcodesOf(line.wide) : "",
-                    Code(line.source)});
+    rows.push_back({DescribeBriefly(line.source), WidePart(line), Code(line.source)});
   }
   if (rows.empty()) return "";
   const size_t left_out = rows.size() - std::min(rows.size(), kMaxSearchedLines);
@@ -129,6 +131,10 @@ std::string ToString(const MixedModule& found) {
         found.has_own_validation ? "a perturbed copy of the inputs" : "the second set of inputs",
         *found.validation_error,
         *found.validation_error > found.tolerance ? ": above the tolerance" : "");
+  }
+  if (!found.noise_results.empty()) {
+    absl::StrAppend(&text, "Of the results, ", found.noise_results.size(),
+                    " would be 0 but for rounding, and no tolerance applies there.\n");
   }
   absl::StrAppendFormat(&text, "A call takes %.3g ms instead of %.3g ms: a speed-up of %.2f.\n",
                         found.mixed_seconds * 1e3, found.original_seconds * 1e3,

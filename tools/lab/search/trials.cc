@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/tools/lab/diagnosis/symptoms.h"
 #include "hlojit/tools/lab/patience.h"
 #include "hlojit/tools/lab/search/perturb.h"
 
@@ -98,6 +99,21 @@ absl::Status Trials::Start() {
     effects_.Rewind();
     longest_run_ = std::max(longest_run_, Clock::now() - start);
   }
+  return searched_.expected.size() > 1 ? FindNoiseResults() : absl::OkStatus();
+}
+
+// Any change to such a result is as large as the result, so it would keep all its sources wide.
+absl::Status Trials::FindNoiseResults() {
+  const DiagnoseOptions options = {.compile = compile_, .run = run_};
+  Subject subject(module_, searched_.arguments, options);
+  HLOJIT_RETURN_IF_ERROR(subject.Lower());
+  Shadow shadow(run_);
+  HLOJIT_RETURN_IF_ERROR(shadow.Run(subject, ""));
+  effects_.Rewind();
+  const std::map<int, double> errors = ErrorsOf(shadow.results());
+  for (const auto& [index, tally] : shadow.results()) {
+    if (!errors.contains(index)) noise_results_.push_back(index);
+  }
   return absl::OkStatus();
 }
 
@@ -113,6 +129,7 @@ absl::StatusOr<double> Trials::ErrorOf(const Executable& variant, const Inputs& 
   HLOJIT_RETURN_IF_ERROR(results.status());
   double error = 0;
   for (size_t i = 0; i < inputs.expected.size(); ++i) {
+    if (std::ranges::count(noise_results_, i) > 0) continue;
     error = std::max(error, RelativeError(inputs.expected[i], (*results)[i]));
   }
   return error;
@@ -139,6 +156,7 @@ absl::Status Trials::Validate(const Executable& mixed, MixedModule& found) {
 
 absl::Status Trials::Finish(MixedModule& found) {
   HLOJIT_ASSIGN_OR_RETURN(const Executable mixed, Compile(found.module, compile_));
+  found.noise_results = noise_results_;
   HLOJIT_RETURN_IF_ERROR(Validate(mixed, found));
   std::vector<Stopwatch> stopwatches;
   for (const Executable& executable : {*original_, mixed}) {

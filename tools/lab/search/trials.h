@@ -33,6 +33,7 @@ class Trials {
 
   absl::StatusOr<std::vector<Literal>> Run(const Executable& executable, const Inputs& inputs);
   absl::StatusOr<double> ErrorOf(const Executable& variant, const Inputs& inputs);
+  absl::Status FindNoiseResults();
   absl::Status Validate(const Executable& mixed, MixedModule& found);
 
   const Module& module_;
@@ -41,6 +42,7 @@ class Trials {
   RunOptions run_;
   std::optional<Executable> original_;
   Inputs searched_, second_;
+  std::vector<int> noise_results_;
   std::chrono::steady_clock::duration longest_run_{};
 };
 

@@ -9,7 +9,6 @@ import linecache
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, Unpack, get_args
 
@@ -71,6 +70,7 @@ class MixedModule:
     lines: list[dict[str, Any]]
     error: float
     validation_error: float | None
+    noise_results: list[int]
     interrupted: bool
     original_seconds: float
     mixed_seconds: float
@@ -103,20 +103,17 @@ def _read_source(file: str) -> str:
 
 @contextlib.contextmanager
 def _status_line() -> Iterator[Progress]:
-    """Once work has taken a second, shows how far it is, if there is a terminal."""
-    erase, start, is_shown = "\r\033[K", time.monotonic(), False
+    """Shows how far the work is on one line of the terminal, if there is one."""
 
     def show(text: str) -> None:
-        nonlocal is_shown
-        if time.monotonic() - start > 1 and sys.stderr and sys.stderr.isatty():
-            is_shown = True
-            print(erase + text[:78], end="", file=sys.stderr, flush=True)
+        if sys.stderr and sys.stderr.isatty():
+            printable = "".join(filter(str.isprintable, text))
+            print(f"\r\033[K{printable[:78]}", end="", file=sys.stderr, flush=True)
 
     try:
         yield show
     finally:
-        if is_shown:
-            print(erase, end="", file=sys.stderr, flush=True)
+        show("")
 
 
 @contextlib.contextmanager
