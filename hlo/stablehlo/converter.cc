@@ -277,7 +277,8 @@ void Converter::Finish(const Operation& op, Builder& b, int first_new, Instructi
     const absl::string_view written = program_.values[op.results[0]].name;
     absl::StrAppend(&name, ".", written.empty() ? absl::StrCat(op.results[0]) : written);
   }
-  const auto origin = std::make_shared<Origin>(Origin{name, op.range, MetadataOf(op.location), stacks_.Of(op.location)});
+  const auto origin = std::make_shared<Origin>(
+      Origin{name, op.range, MetadataOf(op.location), stacks_.Of(op.location)});
   Computation& computation = b.computation();
   if (specializes_ && !converted_.insert(&op).second) {
     copied_ += std::max(computation.id_limit() - first_new, 1);

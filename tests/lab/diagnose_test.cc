@@ -92,7 +92,9 @@ TEST(DiagnoseTest, SaysThatAnErrorIsUnknownWhereTheShadowIsNan) {
     x = f32[] parameter(0)  one = f32[] constant(1)  y = sqrt(subtract(one, add(one, x))) })",
                                        [](int) { return 1e-9; });
   EXPECT_THAT(found.result_errors, ElementsAre(IsNan()));
-  EXPECT_THAT(ToString(found), HasSubstr("is unknown: it is not finite even in the shadow"));
+  EXPECT_THAT(ToString(found), HasSubstr("is unknown: the shadow is not finite"));
+  EXPECT_FALSE(found.is_clean);
+  EXPECT_EQ(found.lines[0].culprit.name, "y");
 }
 
 TEST(DiagnoseTest, BlamesTheSubtractionOfANaiveVariance) {

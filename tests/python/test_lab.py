@@ -170,6 +170,11 @@ def test_an_adaptive_solver_is_compared_with_one_that_chooses_its_own_steps():
     assert found.result_errors[0] < 10 * relative_error(pendulum, start) < 1e-3
 
 
+def test_takes_a_jitted_function_with_static_arguments():
+    f = jax.jit(lambda n, x: (x + 10**n) - 10**n, static_argnums=0, donate_argnums=1)
+    assert hlojit.diagnose(f, 1, 0.3).clean and not hlojit.diagnose(f, 6, 0.3).clean
+
+
 def test_the_tolerance_says_what_is_a_fault():
     def f(x):
         return (x + 100) - 100

@@ -12,7 +12,8 @@ from selenium.webdriver.common.by import By
 
 import hlojit
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+--disable-component-update --disable-sync"""
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +23,7 @@ def browser(tmp_path_factory):
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    profile = f"--user-data-dir={tmp_path_factory.mktemp('profile')}"
-    for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", profile, *QUIET]:
+    for flag in [*FLAGS.split(), f"--user-data-dir={tmp_path_factory.mktemp('profile')}"]:
         options.add_argument(flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")  # It does not start as root otherwise.

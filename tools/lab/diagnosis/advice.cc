@@ -82,6 +82,12 @@ std::string RemedyForCancellation(const Instruction& op) {
   if (HasConstant(op, 1) && HasOperand(op, IsExponential)) return "Write expm1(x) for exp(x) - 1.";
   if (HasConstant(op, 1) && HasOperand(op, kCos))
     return "Write 2 * sin(x / 2) ** 2 for 1 - cos(x).";
+  const auto is_sigmoid = [](const Instruction& x) {
+    return x.is(kLogistic) || (x.is(kDivide) && HasConstant(x, 1) && HasOperand(x, kAdd));
+  };
+  if (HasConstant(op, 1) && HasOperand(op, is_sigmoid)) {
+    return "Write sigmoid(-x) for 1 - sigmoid(x), and log_sigmoid(-x) for its logarithm.";
+  }
   if (HasOperand(op, kSqrt)) return "Write a - sqrt(b) as (a * a - b) / (a + sqrt(b)), simplified.";
   const auto is_square = [](const Instruction& x) { return IsProductWithItself(x, kMultiply); };
   if (op.is(kSubtract) && HasOperand(op, is_square)) {
@@ -99,26 +105,38 @@ Explanation ExplainOverflow(const Instruction& op, const NumberFormat& format) {
                             : "Scale its operands down, or use a type with more exponent bits.")};
 }
 
+absl::string_view RemedyForUnderflow(const Instruction& op) {
+  if (IsBackward(op)) {
+    return "Multiply the loss by a large number and divide the gradients by it in f32, or use a "
+           "type "
+           "with more exponent bits.";
+  }
+  if (op.is(kExp)) return "Subtract the maximum first, or keep logarithms, as log_softmax does.";
+  if (op.is(kReduce) && !IsFloatSum(op)) return "Add up logarithms instead of multiplying.";
+  return "Scale them up, or use a type with more exponent bits.";
+}
+
 Explanation ExplainUnderflow(const Instruction& op, const Tally& tally) {
   return {StrCat("underflows ", tally.format.name),
           StrFormat("It underflows: its values go down to %.2g, and %s loses bits below %.2g. %s",
                     tally.seen.smallest, tally.format.name, tally.format.smallest_normal(),
-                    IsBackward(op) ? "Multiply the loss by a large number and divide the gradients "
-                                     "by it in f32, or use a type with more exponent bits."
-                    : op.is(kExp)  ? "Subtract the maximum before the exponential, or work with "
-                                     "logarithms."
-                                   : "Scale them up, or use a type with more exponent bits.")};
+                    RemedyForUnderflow(op))};
 }
 
 Explanation ExplainIllConditioned(const Instruction& op) {
   const Instruction* gram = FindNear(
       op, /*looks_back=*/true, [](const Instruction& x) { return IsProductWithItself(x, kDot); });
+  const std::string source = gram != nullptr ? PlaceOf(*gram).source : "";
   return {
       "ill-conditioned",
-      StrCat("Its matrix is ill-conditioned, which magnifies the rounding of the elements. ",
-             gram != nullptr ? "The product A.T @ A squares the condition number: give A itself "
-                               "to lstsq or to a QR factorization."
-                             : "Scale or regularize the matrix, or use a wider type.")};
+      StrCat(
+          "Its matrix is ill-conditioned, which magnifies the rounding of the elements. ",
+          gram == nullptr
+              ? "Scale or regularize the matrix, or use a wider type."
+              : StrCat("The product A.T @ A",
+                       source.empty() || source == PlaceOf(op).source ? "" : StrCat(" at ", source),
+                       " squares the condition number: give A itself to lstsq or to a QR "
+                       "factorization."))};
 }
 
 Explanation ExplainMagnified(const ErrorFlow::Node& node) {
@@ -158,12 +176,10 @@ bool IsHiddenByWhere(const Instruction& op) {
   const std::string line = PlaceOf(op).source;
   const auto is_backward = [](const Instruction& x) { return IsBackward(x); };
   if (FindNear(op, /*looks_back=*/false, is_backward) == nullptr) return false;
+  const auto is_select = [](const Instruction& x) { return x.is(kSelect) && IsBackward(x); };
   return std::ranges::any_of(op.parent().PostOrder(), [&](const Instruction* x) {
-    const auto is_select = [](const Instruction& y) { return y.is(kSelect) && IsBackward(y); };
-    return x->is(kMultiply) || x->is(kDivide)
-               ? IsBackward(*x) && PlaceOf(*x).source == line &&
-                     FindNear(*x, /*looks_back=*/true, is_select) != nullptr
-               : false;
+    return (x->is(kMultiply) || x->is(kDivide)) && PlaceOf(*x).source == line && IsBackward(*x) &&
+           FindNear(*x, /*looks_back=*/true, is_select) != nullptr;
   });
 }
 
@@ -194,6 +210,14 @@ Explanation Explain(const ErrorFlow::Node& node, double passes, double runs) {
       StrCat("rounds to ", tally.format.name),
       StrCat("Its rounding to ", tally.format.name,
              " is what the results suffer from. Compute it, and what uses it, in a wider type.")};
+}
+
+Explanation ExplainLostShadow(const Instruction& op) {
+  if (op.is(kCustomCall) && !IsHostCall(op)) return ExplainIllConditioned(op);
+  return {
+      "finite only by rounding",
+      "It is finite only thanks to a rounding: the exact operand is on the edge of its domain, or "
+      "beyond. Clip the operand, or add an epsilon."};
 }
 
 Explanation ExplainDecision(const Instruction& op) {
@@ -233,8 +257,10 @@ const Instruction* PlaceOfLostEpsilon(const Birthplace& found, const NumberForma
 Explanation Explain(const Birthplace& found, const NumberFormat& format) {
   const Instruction& op = *found.op;
   if (op.is(kParameter)) {
+    const bool has_path = op.origin() != nullptr && !op.origin()->metadata.op_name.empty();
     return {"an argument is NaN",
-            StrCat("The argument ", PlaceOf(op).name, " holds a NaN already.")};
+            StrCat("The argument ", has_path ? op.origin()->metadata.op_name : PlaceOf(op).name,
+                   " holds a NaN already.")};
   }
   if (PlaceOfLostEpsilon(found, format) != nullptr) {
     return {

@@ -18,6 +18,8 @@ Explanation Explain(const ErrorFlow::Node& node, double passes, double runs);
 // `format` is that of the op.
 Explanation Explain(const Birthplace& found, const NumberFormat& format);
 
+// For an op that is finite in the module, and not in the shadow.
+Explanation ExplainLostShadow(const Instruction& op);
 // For a decision that a rounding tips the other way.
 Explanation ExplainDecision(const Instruction& op);
 

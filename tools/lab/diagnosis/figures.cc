@@ -6,7 +6,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_format.h"
-#include "hlojit/tools/lab/diagnosis/advice.h"
 #include "hlojit/tools/lab/diagnosis/blind_spots.h"
 #include "hlojit/tools/lab/reports/wording.h"
 #include "hlojit/tools/lab/wide/ops.h"
@@ -31,12 +30,12 @@ std::string WhyUnknown(const Statistics& seen, const Instruction* blind_spot, do
   if (measured == kInfinity) return "";
   if (blind_spot != nullptr) return "the shadow cannot follow " + Describe(PlaceOf(*blind_spot));
   if (seen.unmeasured == 0) return "";
-  std::string reason =
-      seen.elements == 1
-          ? "it is not finite even in the shadow"
-          : absl::StrFormat("%.0f of its %.0f numbers are not finite even in the shadow",
-                            seen.unmeasured, seen.elements);
-  if (seen.magnitude > 0) absl::StrAppendFormat(&reason, "; the others err by %.1e", measured);
+  std::string reason = seen.non_finite < seen.unmeasured
+                           ? "the shadow is not finite"
+                           : "it is not finite, and nor is the shadow";
+  if (seen.magnitude == 0) return reason;
+  absl::StrAppendFormat(&reason, ", in %.0f of %.0f numbers; the error of the others is %s",
+                        seen.unmeasured, seen.elements, ErrorText(measured));
   return reason;
 }
 
@@ -123,7 +122,7 @@ void AddFigures(const Module& module, const Evidence& evidence, const Ranking& r
     InstructionDiagnosis found = Interpret(node, runs, is_harmed);
     found.share = ranking.ShareOf(i);
     if (found.local_error >= kOrdinaryRoundings * node.unit) {
-      found.advice = Explain(node, ranking.PassesOf(i), runs).advice;
+      found.advice = ranking.ExplanationOf(i).advice;
     }
     if (blind_spots.Behind(op, 0) != nullptr) {
       if (found.total_error != kInfinity) found.total_error = kUnknown;

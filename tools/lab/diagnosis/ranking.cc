@@ -5,7 +5,6 @@
 #include <map>
 
 #include "hlojit/hlo/status.h"
-#include "hlojit/tools/lab/diagnosis/advice.h"
 #include "hlojit/tools/lab/reports/wording.h"
 
 namespace hlojit {
@@ -34,7 +33,7 @@ Ranking::Ranking(Subject& subject, const Evidence& evidence, SourceLines& source
     shares_.push_back(passes_[i] * (symptoms_.sinks.contains(i) ? 1 : nodes_[i].kept));
   }
   GroupByLine();
-  is_clean_ = !symptoms_.has_faulty_birth && IsWithinTolerance();
+  is_clean_ = !symptoms_.has_non_finite_fault && IsWithinTolerance();
 }
 
 void Ranking::SortLines() {
@@ -191,19 +190,24 @@ bool Ranking::NeedsCloserLook() const {
   return doubtful > 0.25;
 }
 
+Explanation Ranking::ExplanationOf(int culprit) const {
+  const Node& node = nodes_[culprit];
+  if (evidence_.birthplace && culprit == symptoms_.born_at) {
+    return Explain(*evidence_.birthplace, node.tally->format);
+  }
+  if (culprit == symptoms_.shadow_lost_at) return ExplainLostShadow(*node.op);
+  if (IsDecision(*node.op)) return ExplainDecision(*node.op);
+  return Explain(node, passes_[culprit], evidence_.shadow.RunsOf(node.op->parent()));
+}
+
 std::vector<LineDiagnosis> Ranking::Lines() const {
   std::vector<LineDiagnosis> found;
   for (const Line& line : lines_) {
     const int culprit = line.nodes[0];
     const Node& node = nodes_[culprit];
-    const bool is_birth = evidence_.birthplace && culprit == symptoms_.born_at;
-    auto [cause, advice] =
-        is_birth ? Explain(*evidence_.birthplace, node.tally->format)
-        : IsDecision(*node.op)
-            ? ExplainDecision(*node.op)
-            : Explain(node, passes_[culprit], evidence_.shadow.RunsOf(node.op->parent()));
-    const bool is_notable =
-        found.empty() || is_birth || (line.share >= kNotableShare && found.size() < kMaxChecks);
+    auto [cause, advice] = ExplanationOf(culprit);
+    const bool is_notable = found.empty() || culprit == symptoms_.born_at ||
+                            (line.share >= kNotableShare && found.size() < kMaxChecks);
     if (is_clean_ || !is_notable) advice.clear();
     found.push_back({line.source, std::min(line.share, 1.0), line.error_if_exact, PlaceOf(*node.op),
                      IsBackward(*node.op), std::move(cause), std::move(advice)});

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "hlojit/tools/lab/diagnosis/advice.h"
 #include "hlojit/tools/lab/diagnosis/symptoms.h"
 #include "hlojit/tools/lab/places.h"
 
@@ -19,7 +20,7 @@ class Ranking {
   bool is_clean() const { return is_clean_; }
   const Symptoms& symptoms() const { return symptoms_; }
   double ShareOf(int node) const { return shares_[node]; }
-  double PassesOf(int node) const { return passes_[node]; }
+  Explanation ExplanationOf(int culprit) const;
 
   // Makes the top lines exact, one run each, and corrects their shares.
   absl::Status Check();

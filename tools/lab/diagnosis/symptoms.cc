@@ -24,8 +24,20 @@ void BlameBirth(const Birthplace& found, const ErrorFlow& flow, double weight, S
     symptoms.born_at = node = unguarded != nullptr ? flow.NodeOf(*unguarded, 0) : node;
     symptoms.sinks.insert(node);
   }
-  symptoms.has_faulty_birth = true;
+  symptoms.has_non_finite_fault = true;
   symptoms.seeds.emplace_back(node, weight);
+}
+
+// The module's finite result is then only the luck of its roundings.
+void BlameLostShadow(const ErrorFlow& flow, double weight, Symptoms& symptoms) {
+  const auto lost = std::ranges::find_if(flow.nodes(), [](const ErrorFlow::Node& node) {
+    return node.tally != nullptr && node.tally->seen.unmeasured > node.tally->seen.non_finite;
+  });
+  if (lost == flow.nodes().end()) return;
+  symptoms.shadow_lost_at = static_cast<int>(lost - flow.nodes().begin());
+  symptoms.sinks.insert(symptoms.shadow_lost_at);
+  symptoms.seeds.emplace_back(symptoms.shadow_lost_at, weight);
+  symptoms.has_non_finite_fault = symptoms.is_born_in_shadow_too = true;
 }
 
 // A decision is itself to blame, unless its operands had lost half of their bits already.
@@ -66,7 +78,7 @@ Symptoms FindSymptoms(const Module& module, const Evidence& evidence) {
   const std::optional<Birthplace>& birthplace = evidence.birthplace;
   const bool is_faulty = birthplace && (birthplace->birth.is_nan || !birthplace->is_deliberate);
   const std::map<int, double> errors = ErrorsOf(evidence.results);
-  double of_births = 0, of_decisions = 0;
+  double of_births = 0, of_lost_shadows = 0, of_decisions = 0;
   for (const auto& [index, tally] : evidence.results) {
     if (!errors.contains(index)) {
       symptoms.noise_results.push_back(index);
@@ -82,6 +94,8 @@ Symptoms FindSymptoms(const Module& module, const Evidence& evidence) {
     if (is_faulty && tally.seen.non_finite > 0) {
       ++of_births;
       symptoms.is_born_in_shadow_too |= tally.seen.non_finite > tally.seen.needlessly_non_finite;
+    } else if (tally.seen.unmeasured > tally.seen.non_finite) {
+      ++of_lost_shadows;
     } else if (has_error && !evidence.shadow.disputed().empty() &&
                weight > 4 * with_same_decisions && !evidence.reference.empty()) {
       of_decisions += weight;
@@ -90,6 +104,7 @@ Symptoms FindSymptoms(const Module& module, const Evidence& evidence) {
     }
   }
   if (birthplace && of_births > 0) BlameBirth(*birthplace, evidence.flow, of_births, symptoms);
+  if (of_lost_shadows > 0) BlameLostShadow(evidence.flow, of_lost_shadows, symptoms);
   if (of_decisions > 0) BlameDecisions(evidence, of_decisions, symptoms);
   double total = 0;
   for (const auto& [node, weight] : symptoms.seeds) total += weight;

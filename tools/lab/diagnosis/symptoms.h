@@ -28,11 +28,12 @@ struct Symptoms {
   std::vector<int> noise_results;
 
   ErrorFlow::Seeds seeds;  // They add up to 1.
-  // These keep all the blame that they get: decisions that were tipped, and `born_at`.
+  // These keep all the blame that they get: decisions that were tipped, and the next two.
   ErrorFlow::Nodes sinks;
   int born_at = ErrorFlow::kNone;
-  bool has_faulty_birth = false;
-  bool is_born_in_shadow_too = false;  // So no precision would help.
+  int shadow_lost_at = ErrorFlow::kNone;  // It stops being finite there, and the module goes on.
+  bool has_non_finite_fault = false;
+  bool is_born_in_shadow_too = false;  // So making a line exact would not help.
 };
 Symptoms FindSymptoms(const Module& module, const Evidence& evidence);
 

@@ -186,15 +186,16 @@ std::string ListInstructions(const Diagnosis& diagnosis) {
 
 std::string ToHtml(const Diagnosis& diagnosis, absl::string_view title) {
   const auto& birth = diagnosis.first_non_finite;
-  return absl::StrReplaceAll(kPage, {{"$title", EscapeHtml(title)},
-                                     {"$summary", Wrap("p", Summarize(diagnosis))},
-                                     {"$advice", ListAdvice(diagnosis)},
-                                     {"$birth", birth ? ShowBirth(*birth) : ""},
-                                     {"$caveats", Wrap("p", ListCaveats(diagnosis))},
-                                     {"$source", ShowSource(diagnosis)},
-                                     {"$errors", PlotErrors(diagnosis)},
-                                     {"$ranges", PlotRanges(diagnosis)},
-                                     {"$table", ListInstructions(diagnosis)}});
+  return absl::StrReplaceAll(kPage,
+                             {{"$title", EscapeHtml(title)},
+                              {"$summary", Wrap("p", Summarize(diagnosis))},
+                              {"$advice", ListAdvice(diagnosis)},
+                              {"$birth", birth && !diagnosis.is_clean ? ShowBirth(*birth) : ""},
+                              {"$caveats", Wrap("p", ListCaveats(diagnosis))},
+                              {"$source", ShowSource(diagnosis)},
+                              {"$errors", PlotErrors(diagnosis)},
+                              {"$ranges", PlotRanges(diagnosis)},
+                              {"$table", ListInstructions(diagnosis)}});
 }
 
 }  // namespace hlojit

@@ -111,7 +111,9 @@ std::string ToString(const Diagnosis& diagnosis) {
                         Code(line.source)});
     }
   }
-  if (diagnosis.first_non_finite) text += BirthReport(*diagnosis.first_non_finite);
+  if (const auto& birth = diagnosis.first_non_finite; birth && !diagnosis.is_clean) {
+    text += BirthReport(*birth);
+  }
   if (others.size() > 1) text += "\n" + Columns("", others);
   const std::vector<std::string> caveats = ListCaveats(diagnosis);
   if (!caveats.empty()) text += "\n";

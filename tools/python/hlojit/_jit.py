@@ -42,7 +42,11 @@ class Specialization:
     """A traced function, compiled for leaves that are like these."""
 
     def __init__(
-        self, traced: jax.stages.Traced, lowering: Lowering, handle: _native.Handle, leaves: list[Any]
+        self,
+        traced: jax.stages.Traced,
+        lowering: Lowering,
+        handle: _native.Handle,
+        leaves: list[Any],
     ) -> None:
         import jax
 

@@ -73,7 +73,9 @@ class FunctionSubject(ModuleSubject):
         return [None] * self._lowering.tokens + self._leaves_of(arguments)
 
     def as_results(self, values: list[Any]) -> Any:
-        return self._result_tree.unflatten(values[self._lowering.tokens :])
+        import jax
+
+        return jax.tree.unflatten(self._result_tree, values[self._lowering.tokens :])
 
     def as_function(self, handle: _native.Handle) -> Callable[..., Any]:
         run = Specialization(self._traced, self._lowering, handle, self._leaves_of(self._arguments))

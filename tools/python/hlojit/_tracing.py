@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import os
 import pathlib
 import weakref
@@ -58,12 +59,12 @@ class Traceable:
             keep_unused=True,
         )
 
-    def _static_positions(self, count: int) -> list[int]:
+    def static_positions(self, count: int) -> list[int]:
         return [i for i in range(count) if i in self.numbers or i - count in self.numbers]
 
     def split(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, Hashable]:
         """The other arguments, and a key for the static ones, with their types since 1 == 1.0."""
-        fixed = self._static_positions(len(args))
+        fixed = self.static_positions(len(args))
         key = (
             *[(i, type(args[i]), args[i]) for i in fixed],
             *[(name, type(kwargs[name]), kwargs[name]) for name in self.names if name in kwargs],
@@ -90,7 +91,7 @@ class Traceable:
             is_known = isinstance(leaf, np.ndarray | np.generic | jax.Array)
             return leaf if is_known or not hasattr(leaf, "__array__") else np.asarray(leaf)
 
-        fixed = self._static_positions(len(args))
+        fixed = self.static_positions(len(args))
         return (
             [x if i in fixed else jax.tree.map(convert, x) for i, x in enumerate(args)],
             {k: x if k in self.names else jax.tree.map(convert, x) for k, x in kwargs.items()},
@@ -112,10 +113,13 @@ def traceable_of(f: Callable[..., Any], args: Sequence[Any]) -> Traceable:
         return jitted[f]
     if not isinstance(f, jax.stages.Wrapped):
         return Traceable(f)
-    # Inside another jit, that of jax.jit would lose its donations.
-    infos, _ = f.trace(*Traceable(f).for_jax(args, {})[0]).args_info
-    donated = [i for i, info in enumerate(infos) if any(x.donated for x in jax.tree.leaves(info))]
-    return Traceable(f, donate_argnums=donated)
+    # Inside another jit, that of jax.jit would lose its static arguments and its donations.
+    fixed = getattr(getattr(f, "_jit_info", None), "static_argnums", ())
+    traceable = Traceable(f, fixed)
+    infos, _ = f.trace(*traceable.for_jax(args, {})[0]).args_info
+    others = [i for i in range(len(args)) if i not in traceable.static_positions(len(args))]
+    is_donated = [any(x.donated for x in jax.tree.leaves(info)) for info in infos]
+    return Traceable(f, fixed, donate_argnums=itertools.compress(others, is_donated))
 
 
 def lower(traced: jax.stages.Traced) -> jax.stages.Lowered:
@@ -165,8 +169,8 @@ def export(f: Callable[..., Any], *args: Any, path: str | os.PathLike[str]) -> d
     """Writes the module of f(*args), constants and all: a proto if `path` ends in .pb, or text.
 
     Of a JAX function, the arguments may be jax.ShapeDtypeStructs. The module has a parameter for
-    each of their leaves, used or not, except for the arguments that `hlojit.jit` has made static.
-    What `hlojit.jit` or `jax.jit` donates becomes the module's aliases.
+    each of their leaves, used or not, except for those that `hlojit.jit` or `jax.jit` has made
+    static. What they donate becomes the module's aliases.
 
     Of a tf.function or a Keras model, they may be tf.TensorSpecs. The variables and tensors that it
     has captured become further parameters, and are returned as NumPy arrays, under their names.
