@@ -1,16 +1,14 @@
 #pragma once
 
-#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "hlojit/tools/lab/diagnosis/watched_shadow.h"
 
 namespace hlojit {
 
-// Estimates which ops are to blame for the error of an array, from the tallies of one run.
-// error_flow.cc has the idea.
+// The module's arrays as a graph, along which the blame for an error flows back to its causes. It
+// is weighed by the tallies of one run. error_flow.cc has the idea.
 class ErrorFlow {
  public:
   static constexpr int kNone = -1;
@@ -37,9 +35,9 @@ class ErrorFlow {
     double rounding = 0;
     double out_of_range = 0;
     double magnified = 0;
+    double inherited = 0;     // What its operands' errors make of it, but for their magnifying.
     double cancellation = 1;  // How much larger a sum's terms are than the sum.
 
-    double inherited = 0;
     double kept = 1;  // Its own part of the blame that reaches it.
     bool is_sampled = false;
     bool has_rare_errors = false;  // What matters of its inputs' errors is in a few small elements.
@@ -48,18 +46,13 @@ class ErrorFlow {
 
     double local_error() const { return rounding + out_of_range + magnified; }
   };
-  using Seeds = std::vector<std::pair<int, double>>;
-  using Nodes = absl::flat_hash_set<int>;
 
   ErrorFlow(const Module& module, const WatchedShadow& shadow);
 
   const std::vector<Node>& nodes() const { return nodes_; }
+  const std::vector<int>& loop_heads() const { return loop_heads_; }
   // kNone for an array with no error of its own, such as a constant.
   int NodeOf(const Instruction& op, int array) const;
-
-  // Puts blame on the seeds, and gives how much reaches each node, over all its passes. The nodes
-  // in `sinks` keep all that they get.
-  std::vector<double> Trace(const Seeds& seeds, const Nodes& sinks) const;
 
  private:
   using Arrays = std::vector<int>;

@@ -28,7 +28,7 @@ Ranking::Ranking(Subject& subject, const Evidence& evidence, SourceLines& source
       nodes_(evidence.flow.nodes()),
       sources_(sources),
       symptoms_(FindSymptoms(subject.module(), evidence)),
-      passes_(evidence.flow.Trace(symptoms_.seeds, symptoms_.sinks)) {
+      passes_(TraceBlame(evidence.flow, symptoms_.seeds, symptoms_.sinks)) {
   for (int i = 0; i < std::ssize(nodes_); ++i) {
     shares_.push_back(passes_[i] * (symptoms_.sinks.contains(i) ? 1 : nodes_[i].kept));
   }
@@ -77,8 +77,8 @@ bool Ranking::IsWithinTolerance() const {
 
 // An exact value is of no use if its type cannot hold it, so its users have to be exact too. Gives
 // the nodes that are out of range.
-ErrorFlow::Nodes Ranking::ExtendWhileOutOfRange(ErrorFlow::Nodes& exact) const {
-  ErrorFlow::Nodes out_of_range;
+NodeSet Ranking::ExtendWhileOutOfRange(NodeSet& exact) const {
+  NodeSet out_of_range;
   for (bool changed = true; std::exchange(changed, false);) {
     for (int i = 0; i < std::ssize(nodes_); ++i) {
       const Node& node = nodes_[i];
@@ -93,8 +93,8 @@ ErrorFlow::Nodes Ranking::ExtendWhileOutOfRange(ErrorFlow::Nodes& exact) const {
   return out_of_range;
 }
 
-ErrorFlow::Nodes Ranking::CulpritsOf(const Line& line) const {
-  ErrorFlow::Nodes culprits;
+NodeSet Ranking::CulpritsOf(const Line& line) const {
+  NodeSet culprits;
   for (const int node : line.nodes) {
     if (shares_[node] >= shares_[line.nodes[0]] / 10) culprits.insert(node);
   }
@@ -110,19 +110,19 @@ ErrorFlow::Nodes Ranking::CulpritsOf(const Line& line) const {
 }
 
 // An exact op also mends the errors that come to it from other lines, which are not its share.
-double Ranking::OwnPart(const Line& line, const ErrorFlow::Nodes& culprits) const {
-  ErrorFlow::Nodes sinks = symptoms_.sinks;
+double Ranking::OwnPart(const Line& line, const NodeSet& culprits) const {
+  NodeSet sinks = symptoms_.sinks;
   sinks.insert(culprits.begin(), culprits.end());
-  const std::vector<double> reached = evidence_.flow.Trace(symptoms_.seeds, sinks);
+  const std::vector<double> reached = TraceBlame(evidence_.flow, symptoms_.seeds, sinks);
   double mended = 0;
   for (int i = 0; i < std::ssize(reached); ++i) mended += culprits.contains(i) ? reached[i] : 0;
   return std::fmin(line.estimate / mended, 1);
 }
 
 absl::Status Ranking::Check(Line& line) {
-  const ErrorFlow::Nodes culprits = CulpritsOf(line);
-  ErrorFlow::Nodes exact = culprits;
-  const ErrorFlow::Nodes out_of_range = ExtendWhileOutOfRange(exact);
+  const NodeSet culprits = CulpritsOf(line);
+  NodeSet exact = culprits;
+  const NodeSet out_of_range = ExtendWhileOutOfRange(exact);
   OpSet ops;
   for (const int node : exact) {
     if (nodes_[node].tally != nullptr || culprits.contains(node)) ops.insert(nodes_[node].op);

@@ -41,9 +41,9 @@ class Ranking {
   void GroupByLine();
   void SortLines();
   bool IsWithinTolerance() const;
-  ErrorFlow::Nodes CulpritsOf(const Line& line) const;
-  ErrorFlow::Nodes ExtendWhileOutOfRange(ErrorFlow::Nodes& exact) const;
-  double OwnPart(const Line& line, const ErrorFlow::Nodes& culprits) const;
+  NodeSet CulpritsOf(const Line& line) const;
+  NodeSet ExtendWhileOutOfRange(NodeSet& exact) const;
+  double OwnPart(const Line& line, const NodeSet& culprits) const;
   absl::Status Check(Line& line);
 
   Subject& subject_;

@@ -1,5 +1,7 @@
 #include "hlojit/tools/lab/diagnosis/subject.h"
 
+#include <algorithm>
+
 #include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/analysis/reducers.h"
 #include "hlojit/hlo/status.h"
@@ -72,9 +74,8 @@ absl::Status Subject::Run(const std::string& purpose, bool takes_same_path,
       (takes_same_path ? executable->Run(arguments_, options_.run)
                        : RunPatiently(*executable, arguments_, options_.run, longest_run_))
           .status();
-  const Clock::duration running = Clock::now() - compiled;
-  if (takes_same_path)
-    longest_run_ = std::max<std::chrono::duration<double>>(longest_run_, running);
+  const std::chrono::duration<double> running = Clock::now() - compiled;
+  if (takes_same_path) longest_run_ = std::max(longest_run_, running);
   effects_.Rewind();
   executable = absl::CancelledError();  // Frees the code while the clock runs.
   compiling_ += Clock::now() - start - running;

@@ -1,10 +1,11 @@
 // What is wrong with the results, and where in the flow of errors the blame for that starts.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
-#include "hlojit/tools/lab/diagnosis/error_flow.h"
+#include "hlojit/tools/lab/diagnosis/blame.h"
 #include "hlojit/tools/lab/diagnosis/non_finite_origins.h"
 
 namespace hlojit {
@@ -27,9 +28,9 @@ struct Symptoms {
   std::vector<Result> results;  // Those that have an error.
   std::vector<int> noise_results;
 
-  ErrorFlow::Seeds seeds;  // They add up to 1.
+  Seeds seeds;  // They add up to 1.
   // These keep all the blame that they get: decisions that were tipped, and the next two.
-  ErrorFlow::Nodes sinks;
+  NodeSet sinks;
   int born_at = ErrorFlow::kNone;
   int shadow_lost_at = ErrorFlow::kNone;  // It stops being finite there, and the module goes on.
   bool has_non_finite_fault = false;
