@@ -300,6 +300,15 @@ TEST(DiagnoseTest, NamesTheTripOnWhichALoopOverflows) {
   }
 }
 
+TEST(DiagnoseTest, HoldsReducePrecisionToItsOwnFormat) {
+  const Diagnosis found = DiagnoseText("f32",
+                                       "ENTRY e { x = f32[64] parameter(0)  y = "
+                                       "reduce-precision(x), exponent_bits=8, mantissa_bits=7 }",
+                                       [](int i) { return std::sin(i); });
+  EXPECT_TRUE(found.is_clean);
+  EXPECT_EQ(found.lines[0].cause, "rounds to bf16");
+}
+
 TEST(DiagnoseTest, CountsUnderflow) {
   const Diagnosis found =
       DiagnoseText("f16", "ENTRY e { x = f16[4] parameter(0)  y = multiply(x, x) }",

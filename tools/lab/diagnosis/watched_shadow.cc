@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "absl/strings/str_cat.h"
 #include "hlojit/hlo/analysis/aliases.h"
 #include "hlojit/tools/lab/wide/ops.h"
 
@@ -28,6 +29,16 @@ constexpr Budget kFirstRuns = {1 << 10, 2};
 bool IsMeasured(const Instruction& op) {
   if (op.is(kSlice) || op.is(kDynamicSlice) || op.is(kGather)) return true;
   return !op.has(kMovesData) && !op.is(kConstant) && !wide::PairsComplexParts(op);
+}
+
+// The format that the op itself rounds to.
+NumberFormat RoundedFormat(const Instruction& op, ElementType type) {
+  NumberFormat own = NumberFormat::Of(type);
+  if (!op.is(kReducePrecision)) return own;
+  const auto& attrs = op.attrs<ReducePrecisionAttrs>();
+  const int exponent_bits = std::min(attrs.exponent_bits, FormatOf(type).exponent_bits);
+  const int mantissa_bits = std::min(attrs.mantissa_bits, own.mantissa_bits);
+  return NumberFormat::Parse(absl::StrCat("e", exponent_bits, "m", mantissa_bits)).value_or(own);
 }
 
 }  // namespace
@@ -120,7 +131,7 @@ void WatchedShadow::AddShadows(Builder& b, ShadowStep& step) {
       if (*part != nullptr) *part = b.BitcastConvert(*part, ComponentType((*part)->type()));
     }
     Tally& tally = tallies_[{&op, i}] = {
-        simulator().FormatOfResult(op).value_or(NumberFormat::Of(type)), is_rounded};
+        simulator().FormatOfResult(op).value_or(RoundedFormat(op, type)), is_rounded};
     visits.tallies.push_back(&tally);
     Instruction* choice = op.is(kSelect) ? step.operands[0].real : nullptr;
     if (is_exhaustive_) {
