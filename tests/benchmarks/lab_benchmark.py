@@ -1,14 +1,16 @@
 """What hlojit.diagnose costs beside its compiling, in plain calls.
 
-    tools/dev python tests/benchmarks/lab_benchmark.py MODULE.hlo...
+    tools/dev python tests/benchmarks/lab_benchmark.py [--fresh-pages] MODULE.hlo...
 
+A plain call is timed on memory that exists already. So is the diagnosis, unless --fresh-pages.
 A MODULE.json beside a module may give the `scales` of its random arguments.
 """
 
+import argparse
+import ctypes
 import json
 import pathlib
 import statistics
-import sys
 import time
 
 import numpy as np
@@ -41,9 +43,22 @@ def time_call(executable, arguments):
     return statistics.median(seconds)
 
 
+def keep_freed_memory():
+    m_trim_threshold, m_mmap_max = -1, -4  # From glibc's malloc.h.
+    libc = ctypes.CDLL(None)
+    libc.mallopt(m_trim_threshold, 2**31 - 1)
+    libc.mallopt(m_mmap_max, 0)
+
+
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("modules", nargs="+", type=pathlib.Path)
+    parser.add_argument("--fresh-pages", action="store_true")
+    options = parser.parse_args()
+    if not options.fresh_pages:
+        keep_freed_memory()
     ratios = []
-    for path in map(pathlib.Path, sys.argv[1:]):
+    for path in options.modules:
         executable = hlojit.compile(path)
         arguments = random_arguments(path, executable.arguments)
         rounds = [
