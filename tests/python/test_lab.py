@@ -184,6 +184,17 @@ def test_the_tolerance_says_what_is_a_fault():
     assert "nearly equal" in hlojit.diagnose(f, x, tolerance=1e-7).lines[0]["advice"]
 
 
+def test_a_stray_conversion_is_checked_by_giving_its_users_the_exact_value():
+    def f(x, w):
+        h = jnp.tanh(x @ w)
+        h = h.astype(jnp.float16).astype(jnp.float32).T
+        return jnp.exp(h).sum(0)
+
+    first = hlojit.diagnose(f, *arguments(), tolerance=1e-6).lines[0]
+    assert first["cause"] == "rounds to f16" and first["share"] > 0.9
+    assert first["error_if_exact"] < 1e-6
+
+
 def exact_solve(a, b):
     rows = np.concatenate([a, b], axis=1)
     for i in range(len(a)):

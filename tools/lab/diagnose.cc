@@ -31,8 +31,9 @@ bool NeedsFreeRun(const Module& module, const Evidence& evidence, bool is_clean)
   const auto is_in_loop = [&](const Instruction& op) {
     return IsDecision(op) && &op.parent() != module.entry();
   };
-  return !evidence.birthplace && (!evidence.shadow.disputed().empty() ||
-                                  (!is_clean && lowering::AnyInstruction(module, is_in_loop)));
+  if (evidence.birthplace && evidence.birthplace->is_fault()) return false;
+  return !evidence.shadow.disputed().empty() ||
+         (!is_clean && lowering::AnyInstruction(module, is_in_loop));
 }
 
 absl::Status CompareWithFreeRun(Subject& subject, Evidence& evidence) {

@@ -75,22 +75,33 @@ bool Ranking::IsWithinTolerance() const {
   });
 }
 
-// An exact value is of no use if its type cannot hold it, so its users have to be exact too. Gives
-// the nodes that are out of range.
-NodeSet Ranking::ExtendWhileOutOfRange(NodeSet& exact) const {
-  NodeSet out_of_range;
+bool Ranking::IsOutOfRange(int node) const {
+  const Tally* tally = nodes_[node].tally;
+  return node == symptoms_.born_at ||
+         (tally != nullptr && tally->seen.RangeError() > 4 * nodes_[node].unit);
+}
+
+// An exact value is of no use if its type cannot hold it: because it is out of range, or because
+// rounding it once is all that the op does wrong. Then its users have to be exact too. Gives the
+// nodes that cannot hold their values.
+NodeSet Ranking::AddUsers(NodeSet& exact) const {
+  NodeSet unheld;
+  for (const int i : exact) {
+    const Node& node = nodes_[i];
+    if (!node.is_carried && node.rounding > node.local_error() / 2) unheld.insert(i);
+  }
   for (bool changed = true; std::exchange(changed, false);) {
     for (int i = 0; i < std::ssize(nodes_); ++i) {
-      const Node& node = nodes_[i];
-      for (const ErrorFlow::Input& input : node.inputs) {
-        if (out_of_range.contains(input.node)) exact.insert(i);
+      const auto is_unheld = [&](const ErrorFlow::Input& x) { return unheld.contains(x.node); };
+      const bool is_user = std::ranges::any_of(nodes_[i].inputs, is_unheld);
+      if (is_user) exact.insert(i);
+      const bool is_copy = nodes_[i].tally == nullptr || nodes_[i].op->has(kMovesData);
+      if ((is_user && is_copy) || (exact.contains(i) && IsOutOfRange(i))) {
+        changed |= unheld.insert(i).second;
       }
-      const bool is_out = node.tally == nullptr || i == symptoms_.born_at ||
-                          node.tally->seen.RangeError() > 4 * node.unit;
-      if (is_out && exact.contains(i)) changed |= out_of_range.insert(i).second;
     }
   }
-  return out_of_range;
+  return unheld;
 }
 
 NodeSet Ranking::CulpritsOf(const Line& line) const {
@@ -110,19 +121,23 @@ NodeSet Ranking::CulpritsOf(const Line& line) const {
 }
 
 // An exact op also mends the errors that come to it from other lines, which are not its share.
-double Ranking::OwnPart(const Line& line, const NodeSet& culprits) const {
+double Ranking::OwnPart(const Line& line, const NodeSet& exact) const {
   NodeSet sinks = symptoms_.sinks;
-  sinks.insert(culprits.begin(), culprits.end());
+  sinks.insert(exact.begin(), exact.end());
   const std::vector<double> reached = TraceBlame(evidence_.flow, symptoms_.seeds, sinks);
   double mended = 0;
-  for (int i = 0; i < std::ssize(reached); ++i) mended += culprits.contains(i) ? reached[i] : 0;
+  for (int i = 0; i < std::ssize(reached); ++i) mended += exact.contains(i) ? reached[i] : 0;
   return std::fmin(line.estimate / mended, 1);
 }
 
 absl::Status Ranking::Check(Line& line) {
   const NodeSet culprits = CulpritsOf(line);
   NodeSet exact = culprits;
-  const NodeSet out_of_range = ExtendWhileOutOfRange(exact);
+  const NodeSet unheld = AddUsers(exact);
+  // No run can show a gain in a result that cannot hold its exact value.
+  std::vector<Symptoms::Result> results = symptoms_.results;
+  std::erase_if(results, [&](const auto& result) { return unheld.contains(result.node); });
+  if (2 * results.size() <= symptoms_.results.size()) return absl::OkStatus();
   OpSet ops;
   for (const int node : exact) {
     if (nodes_[node].tally != nullptr || culprits.contains(node)) ops.insert(nodes_[node].op);
@@ -133,15 +148,17 @@ absl::Status Ranking::Check(Line& line) {
 
   std::map<int, double> errors = ErrorsOf(trial.results());
   double before = 0, after = 0, worst = 0;
-  for (const Symptoms::Result& result : symptoms_.results) {
-    const double error = out_of_range.contains(result.node) ? 0 : errors[result.index];
+  for (const Symptoms::Result& result : results) {
+    const double error = errors[result.index];
     worst = std::max(worst, error);
     before += std::min(result.error, 1.0);
     after += std::min(error / (std::isinf(result.error) ? 1 : std::max(result.error, 1.0)), 1.0);
   }
   // Where several births spoil a result, mending one shows no gain, but is needed all the same.
   if (std::isinf(worst) && line.nodes[0] == symptoms_.born_at) after = 0;
-  line.share = std::max(1 - after / before, 0.0) * OwnPart(line, culprits);
+  // Values that are out of range stay so in their users, whose errors are then this line's too.
+  const NodeSet& mended = IsOutOfRange(line.nodes[0]) ? culprits : exact;
+  line.share = std::max(1 - after / before, 0.0) * OwnPart(line, mended);
   line.error_if_exact = worst;
   return absl::OkStatus();
 }

@@ -42,8 +42,9 @@ class Ranking {
   void SortLines();
   bool IsWithinTolerance() const;
   NodeSet CulpritsOf(const Line& line) const;
-  NodeSet ExtendWhileOutOfRange(NodeSet& exact) const;
-  double OwnPart(const Line& line, const NodeSet& culprits) const;
+  bool IsOutOfRange(int node) const;
+  NodeSet AddUsers(NodeSet& exact) const;
+  double OwnPart(const Line& line, const NodeSet& exact) const;
   absl::Status Check(Line& line);
 
   Subject& subject_;

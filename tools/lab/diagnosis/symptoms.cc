@@ -76,7 +76,7 @@ std::map<int, double> ErrorsOf(const ResultTallies& results) {
 Symptoms FindSymptoms(const Module& module, const Evidence& evidence) {
   Symptoms symptoms;
   const std::optional<Birthplace>& birthplace = evidence.birthplace;
-  const bool is_faulty = birthplace && (birthplace->birth.is_nan || !birthplace->is_deliberate);
+  const bool is_faulty = birthplace && birthplace->is_fault();
   const std::map<int, double> errors = ErrorsOf(evidence.results);
   double of_births = 0, of_lost_shadows = 0, of_decisions = 0;
   for (const auto& [index, tally] : evidence.results) {
