@@ -11,8 +11,6 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "hlojit/hlo/status.h"
-#include "hlojit/hlo/verifier.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -110,24 +108,21 @@ std::string ReadPythonFile(const std::string& file) {
 
 }  // namespace
 
-absl::StatusOr<Module> WithWholeStacks(const Module& module) {
-  HLOJIT_RETURN_IF_ERROR(Verify(module));
-  Module copy = module.Clone();
+void CompleteStacks(Module& module) {
   std::vector<std::pair<Computation*, std::shared_ptr<const Origin>>> pending = {
-      {copy.entry(), std::make_shared<Origin>()}};
+      {module.entry(), std::make_shared<Origin>()}};
   while (!pending.empty()) {
     const auto [computation, caller] = pending.back();
     pending.pop_back();
     CompleteOrigins(*computation, *caller);
     for (Instruction* op : computation->PostOrder()) {
       for (int i = 0; i < std::ssize(op->callees()); ++i) {
-        op->set_callee(i, copy.AddClone(*op->callee(i)));
+        op->set_callee(i, module.AddClone(*op->callee(i)));
         pending.emplace_back(op->callee(i), op->origin());
       }
     }
   }
-  copy.RemoveDeadComputations();
-  return copy;
+  module.RemoveDeadComputations();
 }
 
 InstructionPlace PlaceOf(const Instruction& op) {

@@ -6,15 +6,14 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/status/statusor.h"
 #include "hlojit/lab/diagnose.h"
 
 namespace hlojit {
 
-// A verified copy in which each instruction has an Origin of its own, with the whole call stack.
-// JAX lowers a function or a loop's body once for all its callers, and ends the stacks there. So
-// here each caller gets a copy of its callees.
-absl::StatusOr<Module> WithWholeStacks(const Module& module);
+// Gives each instruction of a verified module an Origin of its own, with the whole call stack. JAX
+// lowers a function or a loop's body once for all its callers, and ends the stacks there. So here
+// each caller gets a copy of its callees.
+void CompleteStacks(Module& module);
 
 // The rest is for the instructions of such a module, and for what passes make of them.
 

@@ -8,6 +8,7 @@
 #include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/exceptions_to_status.h"
 #include "hlojit/hlo/status.h"
+#include "hlojit/hlo/verifier.h"
 #include "hlojit/passes/lowering/values.h"
 #include "hlojit/tools/lab/number_format.h"
 #include "hlojit/tools/lab/places.h"
@@ -226,7 +227,9 @@ absl::StatusOr<MixedModule> Search(const Module& module, absl::Span<const Litera
     if (!format.type)
       return InvalidArgument("cannot compute in ", format.name, ": it is no HLO type");
     if (!(options.tolerance >= 0)) return InvalidArgument("the tolerance has to be at least 0");
-    HLOJIT_ASSIGN_OR_RETURN(const Module traced, WithWholeStacks(module));
+    HLOJIT_RETURN_IF_ERROR(Verify(module));
+    Module traced = module.Clone();
+    CompleteStacks(traced);
     HLOJIT_ASSIGN_OR_RETURN(const Module inlined, Inlined(traced));
     Trials trials(module, arguments, options);
     HLOJIT_RETURN_IF_ERROR(trials.Start());

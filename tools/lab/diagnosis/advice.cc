@@ -38,7 +38,7 @@ std::optional<double> ConstantIn(const Instruction* x) {
 const Instruction* FindNear(const Instruction& from, bool looks_back, Test is_wanted) {
   constexpr size_t kMaxOps = 48;
   std::vector<const Instruction*> near = {&from};
-  for (size_t i = 0; i < std::min(near.size(), kMaxOps); ++i) {
+  for (size_t i = 0; i < near.size(); ++i) {
     if (is_wanted(*near[i])) return near[i];
     const auto add = [&](const Instruction* x) {
       if (near.size() < kMaxOps && HasInexact(x->shape()) && std::ranges::count(near, x) == 0) {
@@ -108,8 +108,7 @@ Explanation ExplainOverflow(const Instruction& op, const NumberFormat& format) {
 absl::string_view RemedyForUnderflow(const Instruction& op) {
   if (IsBackward(op)) {
     return "Multiply the loss by a large number and divide the gradients by it in f32, or use a "
-           "type "
-           "with more exponent bits.";
+           "type with more exponent bits.";
   }
   if (op.is(kExp)) return "Subtract the maximum first, or keep logarithms, as log_softmax does.";
   if (op.is(kReduce) && !IsFloatSum(op)) return "Add up logarithms instead of multiplying.";
@@ -297,16 +296,17 @@ Explanation Explain(const Birthplace& found, const NumberFormat& format) {
   const double value = found.birth.operands[faulty];
   const bool is_root =
       op.is(kRsqrt) || op.is(kPower) || (op.is(kDivide) && BeforeViews(op.operand(1)).is(kSqrt));
-  const std::string cause = is_root && value == 0 && IsBackward(op) ? "infinite derivative at 0"
-                            : faulty == 1 ? "divides by zero"
-                                          : StrFormat("%s of %.3g", Name(op.opcode()), value);
+  const bool is_slope_at_zero = is_root && value == 0 && IsBackward(op);
+  const std::string cause = is_slope_at_zero ? "infinite derivative at 0"
+                            : faulty == 1    ? "divides by zero"
+                                             : StrFormat("%s of %.3g", Name(op.opcode()), value);
   if (IsHiddenByWhere(op)) {
     return {
         StrCat(cause, ", behind a where"),
         "A where hides this value from the forward pass, but the backward pass multiplies it by "
         "0, which gives NaN. Guard the operand too: where(ok, f(where(ok, x, 1)), 0)."};
   }
-  if (is_root && value == 0 && IsBackward(op)) {
+  if (is_slope_at_zero) {
     return {cause,
             "The derivative of a root is infinite at 0, so that of a norm is NaN there. Add an "
             "epsilon under the root, as in sqrt(x + 1e-12), or use the squared norm."};

@@ -107,8 +107,7 @@ class Stamper final : public ShadowBuilder {
 
   static Instruction* Move(Builder& b, const ShadowStep& step) {
     Values operands;
-    for (const Shadowed& x : step.operands)
-      operands.push_back(x.shadow != nullptr ? x.shadow : x.real);
+    for (const Shadowed& x : step.operands) operands.push_back(x.ShadowOrReal());
     return b.OpWithShape(step.op.opcode(), step.op.shape().WithType(kStampType), operands,
                          step.op.attrs());
   }

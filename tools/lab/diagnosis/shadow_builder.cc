@@ -35,12 +35,6 @@ ShadowedArrays WithoutShadows(InstructionSpan arrays) {
   return bare;
 }
 
-Values Reals(const ShadowedArrays& arrays) {
-  Values reals;
-  for (const Shadowed& x : arrays) reals.push_back(x.real);
-  return reals;
-}
-
 }  // namespace
 
 bool IsDecision(const Instruction& op) {

@@ -1,14 +1,11 @@
 #include "hlojit/tools/lab/diagnosis/subject.h"
 
-#include <algorithm>
-
 #include "hlojit/hlo/analysis/exactness.h"
 #include "hlojit/hlo/analysis/reducers.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/passes/lowering/lowering.h"
 #include "hlojit/passes/rewriter.h"
 #include "hlojit/runtime/plans/custom_calls.h"
-#include "hlojit/tools/lab/patience.h"
 #include "hlojit/tools/lab/places.h"
 #include "hlojit/tools/lab/simulation/simulator.h"
 #include "hlojit/tools/lab/wide/routines.h"
@@ -41,13 +38,13 @@ Subject::Subject(const Module& given, absl::Span<const Literal> arguments,
     : module_(given.Clone()),
       arguments_(arguments),
       options_(options),
-      effects_(given, options.compile.custom_calls) {}
+      runner_(given, options.compile, options.run) {}
 
 absl::Status Subject::Lower() {
   const Clock::time_point start = Clock::now();
   HLOJIT_RETURN_IF_ERROR(CheckCustomCallTargets(module_, options_.compile.custom_calls));
   HLOJIT_RETURN_IF_ERROR(CheckChoices(module_, options_.simulate.only));
-  HLOJIT_ASSIGN_OR_RETURN(module_, WithWholeStacks(module_));
+  CompleteStacks(module_);
   // A narrow sum stays one instruction. It is widened when a copy is compiled.
   HLOJIT_RETURN_IF_ERROR(RunInterpreterPipeline(module_, {.disabled_passes = {"sum-widening"}}));
   HLOJIT_RETURN_IF_ERROR(RewriteOnce(module_, {CheckRoutine, OpenReducer}).status());
@@ -60,9 +57,7 @@ absl::Status Subject::Run(const std::string& purpose, bool takes_same_path,
                           absl::FunctionRef<Computation*(Module&, CustomCalls&)> instrument) {
   if (options_.progress) HLOJIT_RETURN_IF_ERROR(options_.progress(purpose));
   const Clock::time_point start = Clock::now();
-  CompileOptions compile = options_.compile;
-  compile.custom_calls = effects_.calls();
-  compile.donations.emplace();
+  CompileOptions compile = runner_.compile_options();
   Computation* entry = module_.entry();
   module_.set_entry(instrument(module_, compile.custom_calls));
   absl::StatusOr<Executable> executable = Compile(module_, compile);
@@ -70,13 +65,10 @@ absl::Status Subject::Run(const std::string& purpose, bool takes_same_path,
   module_.RemoveDeadComputations();
   HLOJIT_RETURN_IF_ERROR(executable.status());
   const Clock::time_point compiled = Clock::now();
-  const absl::Status status =
-      (takes_same_path ? executable->Run(arguments_, options_.run)
-                       : RunPatiently(*executable, arguments_, options_.run, longest_run_))
-          .status();
-  const std::chrono::duration<double> running = Clock::now() - compiled;
-  if (takes_same_path) longest_run_ = std::max(longest_run_, running);
-  effects_.Rewind();
+  const absl::Status status = (takes_same_path ? runner_.Run(*executable, arguments_)
+                                               : runner_.RunVariant(*executable, arguments_))
+                                  .status();
+  const Clock::duration running = Clock::now() - compiled;
   executable = absl::CancelledError();  // Frees the code while the clock runs.
   compiling_ += Clock::now() - start - running;
   return status;

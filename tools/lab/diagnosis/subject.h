@@ -5,14 +5,14 @@
 
 #include "absl/functional/function_ref.h"
 #include "hlojit/lab/diagnose.h"
-#include "hlojit/tools/lab/recorded_effects.h"
+#include "hlojit/tools/lab/runner.h"
 
 namespace hlojit {
 
 // The module that is being diagnosed, and the means to run instrumented copies of it.
 class Subject {
  public:
-  // It points to `arguments` and `options`.
+  // `given` is verified. It points to `arguments` and `options`.
   Subject(const Module& given, absl::Span<const Literal> arguments, const DiagnoseOptions& options);
 
   // Call it first.
@@ -34,9 +34,8 @@ class Subject {
   Module module_;
   absl::Span<const Literal> arguments_;
   const DiagnoseOptions& options_;
-  RecordedEffects effects_;
+  Runner runner_;
   std::chrono::duration<double> compiling_{};
-  std::chrono::duration<double> longest_run_{};
 };
 
 }  // namespace hlojit

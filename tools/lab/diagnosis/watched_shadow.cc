@@ -54,6 +54,10 @@ WatchedShadow::WatchedShadow(const Subject& subject, bool is_exhaustive)
   }
 }
 
+double WatchedShadow::FirstRuns() const {
+  return static_cast<double>(kFirstRuns.ForEachOf(watched_ops_));
+}
+
 const Tally* WatchedShadow::Find(const Instruction& op, int array) const {
   const auto found = tallies_.find(std::pair(&op, array));
   return found != tallies_.end() ? &found->second : nullptr;
@@ -145,35 +149,33 @@ void WatchedShadow::AddShadows(Builder& b, ShadowStep& step) {
   if (&op.parent() == entry_ && !is_light) WatchEntry(b);
 }
 
-// Run number n is seen with a chance of first_runs / n, and then stands for n / first_runs. All its
-// measuring is in one branch, so that the other runs pay only for a test.
+// Run number n is seen with a chance of FirstRuns() / n, and then stands for the inverse of that.
+// All its measuring is in one branch, so that the other runs pay only for a test.
 void WatchedShadow::AfterCallee(Builder& b, const Computation& computation) {
   Visits& visits = visits_[&computation];
   ReportDisputes(b, visits);
   if (visits.watched.empty()) return;
-  const auto first_runs = static_cast<double>(kFirstRuns.ForEachOf(watched_ops_));
   const Expr n = Expr(b, progress().runs.at(&computation)).Convert(ElementType::kF64) + 1;
   Builder probe = b.NewComputation("probe");
   Sampler sampler(probe, kLoopElements.ForEachOf(watched_ops_), /*is_called=*/true);
-  Notify(probe, {sampler.Import(n.get())}, [&visits, first_runs](const CustomCall& call) {
-    visits.weight = std::max(1.0, call.operands[0].As<double>()->front() / first_runs);
+  Notify(probe, {sampler.Import(n.get())}, [this, &visits](const CustomCall& call) {
+    visits.weight = std::max(1.0, call.operands[0].As<double>()->front() / FirstRuns());
   });
   for (const Watched& watched : visits.watched) {
     Watch(probe, sampler, watched, visits);
   }
   const Expr spread = n * std::numbers::phi;
-  If((spread - Op(kFloor, spread)) * n < first_runs, sampler.FinishCalled(), sampler.captures());
+  If((spread - Op(kFloor, spread)) * n < FirstRuns(), sampler.FinishCalled(), sampler.captures());
 }
 
 void WatchedShadow::AfterEntry(Builder& b) {
   WatchEntry(b);
   ReportDisputes(b, visits_[entry_]);
-  const auto first_runs = static_cast<double>(kFirstRuns.ForEachOf(watched_ops_));
   for (const auto& [inner, runs] : progress().runs) {
-    Notify(b, {runs}, [this, first_runs, &visits = visits_[inner]](const CustomCall& call) {
+    Notify(b, {runs}, [this, &visits = visits_[inner]](const CustomCall& call) {
       visits.runs = static_cast<double>(call.operands[0].As<int64_t>()->front());
       for (Tally* tally : visits.tallies) {
-        tally->is_sampled |= !is_exhaustive_ && visits.runs > first_runs;
+        tally->is_sampled |= !is_exhaustive_ && visits.runs > FirstRuns();
       }
     });
   }

@@ -42,6 +42,7 @@ class WatchedShadow final : public Shadow {
   void AddShadows(Builder& b, ShadowStep& step) override;
   void AfterCallee(Builder& b, const Computation& computation) override;
   void AfterEntry(Builder& b) override;
+  double FirstRuns() const;
   void WatchDecision(Builder& b, const ShadowStep& step);
   void ReportDisputes(Builder& b, const Visits& visits);
   void WatchEntry(Builder& b);

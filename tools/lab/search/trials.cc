@@ -1,13 +1,12 @@
 #include "hlojit/tools/lab/search/trials.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <limits>
 
-#include "absl/cleanup/cleanup.h"
 #include "hlojit/hlo/status.h"
 #include "hlojit/tools/lab/diagnosis/symptoms.h"
-#include "hlojit/tools/lab/patience.h"
 #include "hlojit/tools/lab/search/perturb.h"
 
 namespace hlojit {
@@ -37,6 +36,11 @@ double RelativeError(const Literal& expected, const Literal& actual) {
   if (largest_error == 0) return 0;
   return static_cast<double>(
       std::max(std::sqrt(squared_errors / squares), largest_error / largest));
+}
+
+CompileOptions WithoutCache(CompileOptions options) {
+  options.cache_dir.clear();
+  return options;
 }
 
 // Calls an executable again and again, on buffers that exist already.
@@ -80,36 +84,31 @@ class Stopwatch {
 Trials::Trials(const Module& original, absl::Span<const Literal> arguments,
                const SearchOptions& options)
     : module_(original),
-      effects_(original, options.compile.custom_calls),
-      compile_(options.compile),
-      run_(options.run),
+      runner_(original, WithoutCache(options.compile), options.run),
       searched_{{arguments.begin(), arguments.end()}},
-      second_{{options.validation_arguments.begin(), options.validation_arguments.end()}} {
-  compile_.custom_calls = effects_.calls();
-  compile_.donations.emplace();
-  compile_.cache_dir.clear();
+      second_{{options.validation_arguments.begin(), options.validation_arguments.end()}} {}
+
+absl::Status Trials::RunOriginal(Inputs& inputs) {
+  HLOJIT_ASSIGN_OR_RETURN(inputs.expected, runner_.Run(*original_, inputs.arguments));
+  return absl::OkStatus();
 }
 
 absl::Status Trials::Start() {
-  HLOJIT_ASSIGN_OR_RETURN(original_, Compile(module_, compile_));
-  for (Inputs* inputs : {&searched_, &second_}) {
-    if (inputs == &second_ && second_.arguments.empty()) break;
-    const Clock::time_point start = Clock::now();
-    HLOJIT_ASSIGN_OR_RETURN(inputs->expected, original_->Run(inputs->arguments, run_));
-    effects_.Rewind();
-    longest_run_ = std::max(longest_run_, Clock::now() - start);
-  }
+  HLOJIT_ASSIGN_OR_RETURN(original_, Compile(module_, runner_.compile_options()));
+  HLOJIT_RETURN_IF_ERROR(RunOriginal(searched_));
+  if (!second_.arguments.empty()) HLOJIT_RETURN_IF_ERROR(RunOriginal(second_));
   return searched_.expected.size() > 1 ? FindNoiseResults() : absl::OkStatus();
 }
 
 // Any change to such a result is as large as the result, so it would keep all its sources wide.
 absl::Status Trials::FindNoiseResults() {
-  const DiagnoseOptions options = {.compile = compile_, .run = run_};
+  const DiagnoseOptions options = {.compile = runner_.compile_options(),
+                                   .run = runner_.run_options()};
   Subject subject(module_, searched_.arguments, options);
   HLOJIT_RETURN_IF_ERROR(subject.Lower());
-  Shadow shadow(run_);
+  Shadow shadow(runner_.run_options());
   HLOJIT_RETURN_IF_ERROR(shadow.Run(subject, ""));
-  effects_.Rewind();
+  runner_.effects().Rewind();
   const std::map<int, double> errors = ErrorsOf(shadow.results());
   for (const auto& [index, tally] : shadow.results()) {
     if (!errors.contains(index)) noise_results_.push_back(index);
@@ -117,14 +116,9 @@ absl::Status Trials::FindNoiseResults() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Literal>> Trials::Run(const Executable& executable,
-                                                 const Inputs& inputs) {
-  const absl::Cleanup rewind = [this] { effects_.Rewind(); };
-  return RunPatiently(executable, inputs.arguments, run_, longest_run_);
-}
-
 absl::StatusOr<double> Trials::ErrorOf(const Executable& variant, const Inputs& inputs) {
-  const absl::StatusOr<std::vector<Literal>> results = Run(variant, inputs);
+  const absl::StatusOr<std::vector<Literal>> results =
+      runner_.RunVariant(variant, inputs.arguments);
   if (absl::IsDeadlineExceeded(results.status())) return kInfinity;
   HLOJIT_RETURN_IF_ERROR(results.status());
   double error = 0;
@@ -136,17 +130,18 @@ absl::StatusOr<double> Trials::ErrorOf(const Executable& variant, const Inputs& 
 }
 
 absl::StatusOr<double> Trials::ErrorOf(const Module& variant) {
-  HLOJIT_ASSIGN_OR_RETURN(const Executable executable, Compile(variant, compile_));
+  HLOJIT_ASSIGN_OR_RETURN(const Executable executable, Compile(variant, runner_.compile_options()));
   return ErrorOf(executable, searched_);
 }
 
 absl::Status Trials::Validate(const Executable& mixed, MixedModule& found) {
   found.has_own_validation = second_.arguments.empty();
   if (found.has_own_validation) {
-    second_.arguments = Perturbed(searched_.arguments, run_.seed);
+    second_.arguments = Perturbed(searched_.arguments, runner_.run_options().seed);
     if (second_.arguments == searched_.arguments) return absl::OkStatus();
     // The module itself may fail on inputs that we have made up, or never end.
-    absl::StatusOr<std::vector<Literal>> expected = Run(*original_, second_);
+    absl::StatusOr<std::vector<Literal>> expected =
+        runner_.RunVariant(*original_, second_.arguments);
     if (!expected.ok()) return absl::OkStatus();
     second_.expected = *std::move(expected);
   }
@@ -155,16 +150,17 @@ absl::Status Trials::Validate(const Executable& mixed, MixedModule& found) {
 }
 
 absl::Status Trials::Finish(MixedModule& found) {
-  HLOJIT_ASSIGN_OR_RETURN(const Executable mixed, Compile(found.module, compile_));
+  HLOJIT_ASSIGN_OR_RETURN(const Executable mixed, Compile(found.module, runner_.compile_options()));
   found.noise_results = noise_results_;
   HLOJIT_RETURN_IF_ERROR(Validate(mixed, found));
   std::vector<Stopwatch> stopwatches;
   for (const Executable& executable : {*original_, mixed}) {
-    HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, executable.Prepare(run_));
+    HLOJIT_ASSIGN_OR_RETURN(PreparedCall call, executable.Prepare(runner_.run_options()));
     stopwatches.emplace_back(std::move(call), searched_.arguments, executable.result_shapes());
   }
   for (int i = 0; i < (found.is_interrupted ? 1 : 9); ++i) {
-    for (Stopwatch& stopwatch : stopwatches) HLOJIT_RETURN_IF_ERROR(stopwatch.Sample(effects_));
+    for (Stopwatch& stopwatch : stopwatches)
+      HLOJIT_RETURN_IF_ERROR(stopwatch.Sample(runner_.effects()));
   }
   found.original_seconds = stopwatches[0].Median();
   found.mixed_seconds = stopwatches[1].Median();

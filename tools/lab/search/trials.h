@@ -1,12 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "hlojit/lab/search.h"
-#include "hlojit/tools/lab/recorded_effects.h"
+#include "hlojit/tools/lab/runner.h"
 
 namespace hlojit {
 
@@ -31,19 +30,16 @@ class Trials {
     std::vector<Literal> expected;
   };
 
-  absl::StatusOr<std::vector<Literal>> Run(const Executable& executable, const Inputs& inputs);
+  absl::Status RunOriginal(Inputs& inputs);
   absl::StatusOr<double> ErrorOf(const Executable& variant, const Inputs& inputs);
   absl::Status FindNoiseResults();
   absl::Status Validate(const Executable& mixed, MixedModule& found);
 
   const Module& module_;
-  RecordedEffects effects_;
-  CompileOptions compile_;
-  RunOptions run_;
+  Runner runner_;
   std::optional<Executable> original_;
   Inputs searched_, second_;
   std::vector<int> noise_results_;
-  std::chrono::steady_clock::duration longest_run_{};
 };
 
 }  // namespace hlojit

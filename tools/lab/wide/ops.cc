@@ -20,19 +20,23 @@ using lowering::Values;
 
 constexpr ElementType kF64 = ElementType::kF64;
 
-void StartAfresh(Builder& b, ShadowedArrays& results) {
-  for (Shadowed& x : results) {
-    if (HasInexact(x.real->shape())) x.shadow = b.Convert(x.real, Widened(x.real->shape()).type());
+// The shadows of `results` become these arrays, widened.
+void SetShadows(Builder& b, ShadowedArrays& results, InstructionSpan arrays) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!HasInexact(arrays[i]->shape())) continue;
+    results[i].shadow = b.Convert(arrays[i], Widened(arrays[i]->shape()).type());
   }
+}
+
+Instruction* PartOrZeros(Builder& b, const Shadowed& x, Instruction* Shadowed::* part) {
+  return x.*part != nullptr ? x.*part : b.SplatLike(x.shadow, 0);
 }
 
 // The op on one part of each shadow, with indices and predicates as they are.
 Instruction* OnPart(Builder& b, const ShadowStep& step, Instruction* Shadowed::* part) {
   Values operands;
   for (const Shadowed& x : step.operands) {
-    operands.push_back(x.shadow == nullptr  ? x.real
-                       : x.*part != nullptr ? x.*part
-                                            : b.SplatLike(x.shadow, 0));
+    operands.push_back(x.shadow == nullptr ? x.real : PartOrZeros(b, x, part));
   }
   Instruction* copy = b.computation().AddClone(step.op, operands);
   copy->set_shape(Widened(step.op.shape()));
@@ -82,8 +86,7 @@ void FollowArithmetic(Builder& b, ShadowStep& step) {
 
 // The comparator sees only the real values, and the shadows are sorted along.
 void FollowSort(Builder& b, ShadowStep& step) {
-  Values arrays;
-  for (const Shadowed& x : step.operands) arrays.push_back(x.real);
+  Values arrays = Reals(step.operands);
   std::vector<Instruction**> outputs;
   for (size_t i = 0; i < step.operands.size(); ++i) {
     for (const auto part : {&Shadowed::shadow, &Shadowed::low}) {
@@ -129,9 +132,6 @@ void FollowReducer(Builder& b, ShadowStep& step) {
     if (IsFloat(step.results[i].real->type())) parts.push_back({i, &Shadowed::shadow});
     if (NeedsPair(step.results[i].real->type())) parts.push_back({i, &Shadowed::low});
   }
-  const auto part_of = [](Builder& builder, const Shadowed& x, const Part& part) {
-    return x.*part.member != nullptr ? x.*part.member : builder.SplatLike(x.shadow, 0);
-  };
 
   Builder inner = b.NewComputation(reducer.name());
   ShadowedArrays values(reducer.id_limit());
@@ -140,7 +140,7 @@ void FollowReducer(Builder& b, ShadowStep& step) {
     if (side == 1 && step.op.is(kScatter)) operands.push_back(step.operands[count].real);
     for (const Part& part : parts) {
       const size_t index = part.array + side * (step.operands.size() - count);
-      operands.push_back(part_of(b, step.operands[index], part));
+      operands.push_back(PartOrZeros(b, step.operands[index], part.member));
       const Instruction* parameter = reducer.parameter(part.array + side * count);
       values[parameter->id()].*part.member =
           inner.Parameter(part.member == &Shadowed::real ? parameter->shape() : Shape(kF64));
@@ -157,7 +157,7 @@ void FollowReducer(Builder& b, ShadowStep& step) {
       inner_step.results[0].real = inner.computation().AddClone(*op, reals);
     }
     if (!op->has(kElementwise)) {
-      StartAfresh(inner, inner_step.results);
+      SetShadows(inner, inner_step.results, Reals(inner_step.results));
     } else if (IsFloat(op->type())) {
       NormalizeOperands(inner, inner_step);
       FollowArithmetic(inner, inner_step);
@@ -168,7 +168,7 @@ void FollowReducer(Builder& b, ShadowStep& step) {
   for (const Part& part : parts) {
     const Instruction* root = reducer.root();
     if (root->is(kTuple)) root = root->operand(static_cast<int64_t>(part.array));
-    roots.push_back(part_of(inner, values[root->id()], part));
+    roots.push_back(PartOrZeros(inner, values[root->id()], part.member));
   }
   inner.Finish(roots.size() == 1 ? roots[0] : inner.Tuple(roots));
 
@@ -216,13 +216,9 @@ void FollowReduction(Builder& b, ShadowStep& step) {
 // The host's function takes only the types that it was written for.
 void FollowHostCall(Builder& b, ShadowStep& step) {
   Values leaves;
-  for (const Shadowed& x : step.operands) leaves.push_back(x.shadow != nullptr ? x.shadow : x.real);
+  for (const Shadowed& x : step.operands) leaves.push_back(x.ShadowOrReal());
   Instruction* operands = lowering::FromLeaves(b, TupleOfShapes(step.op.operands()), leaves);
-  const Values results = Leaves(b, b.computation().AddClone(step.op, operands->operands()));
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (!HasInexact(results[i]->shape())) continue;
-    step.results[i].shadow = b.Convert(results[i], Widened(results[i]->shape()).type());
-  }
+  SetShadows(b, step.results, Leaves(b, b.computation().AddClone(step.op, operands->operands())));
 }
 
 // In an interpolation, x - floor(x) has to go with the index, which is the real one's.
@@ -265,14 +261,11 @@ void Follow(Builder& b, ShadowStep& step, HostCallBuilder call_host) {
   NormalizeOperands(b, step);
   if (op.is(kParameter) || op.is(kConstant)) {
     // The real value may have been rounded to a simulated format.
-    ShadowedArrays given = step.operands;
-    if (op.is(kConstant)) {
-      for (Instruction* leaf : Leaves(b, b.computation().AddClone(op, {}))) given.push_back({leaf});
-    }
-    StartAfresh(b, given);
-    for (size_t i = 0; i < given.size(); ++i) step.results[i].shadow = given[i].shadow;
+    SetShadows(
+        b, step.results,
+        op.is(kConstant) ? Leaves(b, b.computation().AddClone(op, {})) : Reals(step.operands));
   } else if (!CanFollow(op) || MakesIndex(op)) {
-    StartAfresh(b, step.results);
+    SetShadows(b, step.results, Reals(step.results));
   } else if (op.has(kMovesData) || op.is(kBitcastConvert) || op.is(kFft)) {
     OnEachPart(b, step);
   } else if (IsHostCall(op)) {

@@ -172,10 +172,9 @@ bool CanRefine(const Instruction& op) {
 
 void FollowRoutine(Builder& b, ShadowStep& step, HostCallBuilder call_host) {
   const Instruction& op = step.op;
-  Values operands, module;
-  for (const Shadowed& x : step.operands)
-    operands.push_back(x.shadow != nullptr ? x.shadow : x.real);
-  for (const Shadowed& x : step.results) module.push_back(x.real);
+  const Values module = Reals(step.results);
+  Values operands;
+  for (const Shadowed& x : step.operands) operands.push_back(x.ShadowOrReal());
   CustomCallAttrs attrs = op.attrs<CustomCallAttrs>();
   if (absl::StartsWith(attrs.target, "lapack_")) {
     attrs.target[kTypeLetter] = LapackLetter(operands[0]->type());

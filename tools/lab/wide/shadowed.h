@@ -15,6 +15,8 @@ struct Shadowed {
   Instruction* shadow = nullptr;  // Null unless `real` holds floats or complex numbers.
   Instruction* low = nullptr;     // If the shadow is a wide::Pair, its low part, unless that is 0.
 
+  // Indices and predicates stand for themselves.
+  Instruction* ShadowOrReal() const { return shadow != nullptr ? shadow : real; }
   wide::Pair AsPair(Builder& b) const { return {{b, shadow}, low != nullptr ? Expr(b, low) : 0}; }
   void Set(wide::Pair pair) {
     shadow = pair.high.get();
@@ -22,6 +24,12 @@ struct Shadowed {
   }
 };
 using ShadowedArrays = std::vector<Shadowed>;
+
+inline std::vector<Instruction*> Reals(const ShadowedArrays& arrays) {
+  std::vector<Instruction*> reals;
+  for (const Shadowed& x : arrays) reals.push_back(x.real);
+  return reals;
+}
 
 // An instruction of the module, and what stands for its arrays. Tuples are flattened.
 struct ShadowStep {

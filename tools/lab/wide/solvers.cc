@@ -36,6 +36,10 @@ Expr Times(Expr lhs, Expr rhs) {
           lhs.builder().Dot(lhs.get(), rhs.get(), {batch, {rank - 1}, batch, {rank - 2}})};
 }
 
+Pair MatrixProduct(Pair lhs, Pair rhs) {
+  return ProductLike(*Times(lhs.high, rhs.high).get(), lhs, rhs);
+}
+
 // lower^-1 * x * upper^-1.
 Expr Between(Expr lower, Expr x, Expr upper) {
   Builder& b = x.builder();

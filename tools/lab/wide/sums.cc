@@ -63,14 +63,6 @@ Pair ProductLike(const Instruction& op, Pair lhs, Pair rhs) {
   return Corrected(product(lhs_head, rhs_head), tails);
 }
 
-Pair MatrixProduct(Pair lhs, Pair rhs) {
-  const int64_t rank = lhs.high->shape().rank();
-  const DimVector batch = Sequence(rank - 2);
-  const Instruction* model = lhs.high.builder().Dot(lhs.high.get(), rhs.high.get(),
-                                                    {batch, {rank - 1}, batch, {rank - 2}});
-  return ProductLike(*model, lhs, rhs);
-}
-
 Pair SumLike(const Instruction& op, Pair terms, Pair initial) {
   Builder& b = terms.high.builder();
   const DimVector dims = op.is(kReduce) ? op.attrs<DimsAttrs>().dims : AllDims(terms);

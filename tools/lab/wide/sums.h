@@ -6,8 +6,6 @@ namespace hlojit::wide {
 
 // A dot or a convolution like `op`, on these operands.
 Pair ProductLike(const Instruction& op, Pair lhs, Pair rhs);
-// Of matrices in the last two dimensions.
-Pair MatrixProduct(Pair lhs, Pair rhs);
 
 // A reduce or a reduce-window like `op`, which adds up `terms`.
 Pair SumLike(const Instruction& op, Pair terms, Pair initial);
